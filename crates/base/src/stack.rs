@@ -1,0 +1,104 @@
+//! The one guard that all recursion goes through.
+
+use std::cell::Cell;
+
+use crate::limits::MAX_STACK_BYTES;
+use crate::{abort, error};
+
+/// Room for the frames between two guards, which are large in debug builds.
+const RED_ZONE_BYTES: usize = 256 << 10;
+const SEGMENT_BYTES: usize = 8 << 20;
+
+thread_local! {
+    /// Below this address the stack is nearly used up. It starts above all, so the first guard works it out.
+    static FLOOR: Cell<usize> = const { Cell::new(usize::MAX) };
+    static ADDED_BYTES: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Runs one level of a recursion, on a new stack segment if this one is nearly full.
+///
+/// So depth does not depend on the thread or the build profile. Past [`MAX_STACK_BYTES`] the statement is
+/// [aborted](abort) with 54001.
+#[inline(always)]
+pub fn guard<R>(level: impl FnOnce() -> R) -> R {
+    if stack_address() > FLOOR.get() { level() } else { near_floor(level) }
+}
+
+#[inline(always)]
+fn stack_address() -> usize {
+    let marker = std::mem::MaybeUninit::<u8>::uninit();
+    marker.as_ptr().addr()
+}
+
+#[cold]
+#[inline(never)]
+fn near_floor<R>(level: impl FnOnce() -> R) -> R {
+    let mut level = Some(level);
+    let mut result = None;
+    with_room(&mut || result = level.take().map(|level| level()));
+    result.expect("with_room runs its argument")
+}
+
+fn with_room(level: &mut dyn FnMut()) {
+    if find_floor() {
+        return level();
+    }
+    let added = ADDED_BYTES.get();
+    if added >= MAX_STACK_BYTES {
+        abort::raise(
+            error!(STATEMENT_TOO_COMPLEX, "stack depth limit exceeded")
+                .with_detail(format!("A statement may use {} MiB of stack.", MAX_STACK_BYTES >> 20)),
+        );
+    }
+    let _restore = Restore { floor: FLOOR.get(), added };
+    ADDED_BYTES.set(added + SEGMENT_BYTES);
+    stacker::grow(SEGMENT_BYTES, || {
+        find_floor();
+        level();
+    });
+}
+
+/// Records the floor of the current segment, and says whether there is room above it.
+fn find_floor() -> bool {
+    let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(RED_ZONE_BYTES);
+    FLOOR.set(stack_address().saturating_sub(room));
+    room > 0
+}
+
+struct Restore {
+    floor: usize,
+    added: usize,
+}
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        FLOOR.set(self.floor);
+        ADDED_BYTES.set(self.added);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::SqlState;
+    use std::hint::black_box;
+
+    fn descend(levels: usize) -> usize {
+        let frame = black_box([0u8; 4096]);
+        if levels == 0 { 0 } else { guard(|| descend(levels - 1)) + 1 + usize::from(black_box(&frame)[0]) }
+    }
+
+    #[test]
+    fn a_small_thread_recurses_deeply() {
+        let thread = std::thread::Builder::new().stack_size(64 << 10).spawn(|| guard(|| descend(10_000)));
+        assert_eq!(thread.unwrap().join().unwrap(), 10_000);
+    }
+
+    #[test]
+    fn endless_recursion_is_an_error_and_the_thread_goes_on() {
+        ADDED_BYTES.set(MAX_STACK_BYTES - SEGMENT_BYTES);
+        let error = abort::catch(|| Ok(descend(usize::MAX))).unwrap_err();
+        assert_eq!(error.sqlstate(), SqlState::STATEMENT_TOO_COMPLEX);
+        assert_eq!(descend(500), 500);
+    }
+}

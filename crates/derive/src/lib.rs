@@ -1,0 +1,1 @@
+//! Internal to pgloop: derives for tree nodes.

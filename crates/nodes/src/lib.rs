@@ -1,0 +1,1 @@
+//! Internal to pgloop: raw, query and plan trees.

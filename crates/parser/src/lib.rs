@@ -1,0 +1,1 @@
+//! Internal to pgloop: the lexer and parser.

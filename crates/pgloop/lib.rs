@@ -1,0 +1,1 @@
+//! A PostgreSQL front end in a loop.

@@ -1,1 +1,3 @@
 //! Internal to pgloop: the lexer and parser.
+
+pub mod split;

@@ -1,1 +1,3 @@
 //! Internal to pgloop: the pest grammars.
+
+pub mod pgbench;

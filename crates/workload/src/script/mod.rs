@@ -1,0 +1,113 @@
+//! The pgbench script language, of which plain SQL is a part.
+//!
+//! - `compile` turns a file into [`Step`]s, with `parse` for expressions and `template` for statements.
+//! - `expression` and `function` evaluate, on the `value`s held in `variables`.
+//! - `sample` walks a script once, through every branch, to give each statement a text that can be checked.
+
+mod compile;
+mod expression;
+mod function;
+mod parse;
+mod sample;
+mod template;
+mod value;
+mod variables;
+
+use pgloop_base::Origin;
+
+pub(crate) use compile::compile;
+pub(crate) use sample::sample;
+pub(crate) use variables::{Names, Variables, is_variable_name};
+
+use crate::ScriptError;
+use crate::random::Stream;
+use expression::Expression;
+use template::Template;
+use value::Value;
+use variables::Slot;
+
+/// One thing that a script does. Targets are indexes of steps, and lie ahead.
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    /// Hands out a statement.
+    Send { statement: usize, template: Template },
+    /// `\set`
+    Set { slot: Slot, command: Box<Command> },
+    /// `\set name random(first, first + span)` with bounds that never change, as in most scripts.
+    Draw { slot: Slot, first: i64, span: u64 },
+    /// The test of an `\if` or `\elif`.
+    JumpUnless { target: usize, command: Box<Command> },
+    /// The end of a branch, or a statement that was left out.
+    Jump { target: usize },
+}
+
+/// An expression, with what is needed to report its failure.
+#[derive(Clone, Debug)]
+pub(crate) struct Command {
+    expression: Expression,
+    text: String,
+    origin: Origin,
+}
+
+impl Command {
+    fn evaluate(&self, state: &mut State) -> Result<Value, ScriptError> {
+        self.expression.evaluate(state).map_err(|error| ScriptError::new(error, &self.text, &self.origin))
+    }
+}
+
+/// What one client's scripts read and change.
+#[derive(Clone, Debug)]
+pub(crate) struct State {
+    pub(crate) variables: Variables,
+    pub(crate) random: Stream,
+}
+
+/// One pass through a script. `buffer` holds the text of a statement that has variables.
+#[inline]
+pub(crate) fn run<E: From<ScriptError>>(
+    steps: &[Step],
+    state: &mut State,
+    buffer: &mut String,
+    mut each: impl FnMut(usize, &str) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut next = 0;
+    while let Some(step) = steps.get(next) {
+        next += 1;
+        match step {
+            Step::Send { statement, template } => each(*statement, template.fill(&state.variables, buffer))?,
+            Step::Draw { slot, first, span } => state.draw(*slot, *first, *span),
+            Step::Set { slot, command } => state.assign(*slot, command)?,
+            Step::JumpUnless { target, command } => {
+                if !command.evaluate(state)?.is_true() {
+                    next = *target;
+                }
+            }
+            Step::Jump { target } => next = *target,
+        }
+    }
+    Ok(())
+}
+
+impl State {
+    #[inline]
+    fn draw(&mut self, slot: Slot, first: i64, span: u64) {
+        self.variables.set(slot, Value::Int(first.wrapping_add_unsigned(self.random.up_to(span))));
+    }
+
+    fn assign(&mut self, slot: Slot, command: &Command) -> Result<(), ScriptError> {
+        let value = command.evaluate(self)?;
+        self.variables.set(slot, value);
+        Ok(())
+    }
+}
+
+/// Turns each `\set` that qualifies into a [`Step::Draw`]. `constants` holds the variables that never change.
+pub(crate) fn fold_bounds(steps: &mut [Step], constants: &mut State) {
+    for step in steps {
+        if let Step::Set { slot, command } = step
+            && let Some((first, span)) = command.expression.constant_range(constants)
+        {
+            *step = Step::Draw { slot: *slot, first, span };
+        }
+    }
+}

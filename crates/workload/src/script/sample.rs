@@ -1,0 +1,46 @@
+//! Gives every statement of a script a text, also those that the first pass does not reach.
+//!
+//! The steps that the first pass reaches run as they would. The others run on the side: they draw from another
+//! stream, their failures do not count, and when their branch ends the variables get their values back.
+//! A variable that had none keeps its new one, for the sake of later branches that are not taken either.
+
+use super::variables::{Binding, Slot};
+use super::{State, Step};
+use crate::{ScriptError, Statement};
+
+pub(crate) fn sample(steps: &[Step], state: &mut State, statements: &mut [Statement]) -> Result<(), ScriptError> {
+    let mut buffer = String::new();
+    let mut next_reached = 0;
+    let mut reached_stream = state.random.clone();
+    let mut overwritten: Vec<(Slot, Binding)> = Vec::new();
+    for (position, step) in steps.iter().enumerate() {
+        let is_reached = position == next_reached;
+        if is_reached {
+            next_reached += 1;
+            state.random = reached_stream.clone();
+            for (slot, binding) in overwritten.drain(..).rev().filter(|(_, old)| *old != Binding::Undefined) {
+                *state.variables.binding(slot) = binding;
+            }
+        } else if let Step::Set { slot, .. } | Step::Draw { slot, .. } = step {
+            overwritten.push((*slot, *state.variables.binding(*slot)));
+        }
+        match step {
+            Step::Send { statement, template } => {
+                statements[*statement].text = template.fill(&state.variables, &mut buffer).into();
+            }
+            Step::Draw { slot, first, span } => state.draw(*slot, *first, *span),
+            Step::Set { slot, command } => match state.assign(*slot, command) {
+                Err(error) if is_reached => return Err(error),
+                _ => {}
+            },
+            Step::JumpUnless { .. } | Step::Jump { .. } if !is_reached => {}
+            Step::JumpUnless { command, .. } if command.evaluate(state)?.is_true() => {}
+            Step::JumpUnless { target, .. } | Step::Jump { target } => next_reached = *target,
+        }
+        if is_reached {
+            reached_stream = state.random.clone();
+        }
+    }
+    state.random = reached_stream;
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Statements with variables in them. As in pgbench this is plain text: quotes and comments hide nothing.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use pgloop_base::{Location, Result, bail};
+use pgloop_parser::split::{Token, tokens};
+
+use super::variables::{Names, Slot, Variables, name_length};
+
+/// pgbench's limit under `-M extended` and `-M prepared`.
+const MAX_VARIABLE_PARAMETERS: usize = 255;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Template {
+    /// Each variable, with the text before it.
+    holes: Box<[(Box<str>, Slot)]>,
+    tail: Box<str>,
+}
+
+impl Template {
+    /// Values will be pasted in.
+    pub(super) fn with_holes(text: &str, names: &mut Names) -> Self {
+        let mut end = 0;
+        let hole = |range: Range<usize>| {
+            let before = &text[std::mem::replace(&mut end, range.end)..range.start];
+            (before.into(), names.slot(&text[range.start + 1..range.end]))
+        };
+        let holes = references(text).map(hole).collect();
+        Template { holes, tail: text[end..].into() }
+    }
+
+    /// Each mention of a variable is a new `$n`, numbered after those that the text already has.
+    pub(super) fn with_parameters(text: &str) -> Result<Self> {
+        let written = tokens(text).filter(|(token, _)| *token == Token::Parameter);
+        let highest = written.filter_map(|(_, range)| text[range][1..].parse::<u32>().ok()).max().unwrap_or(0);
+        let mut tail = String::with_capacity(text.len());
+        let mut end = 0;
+        for (count, range) in references(text).enumerate() {
+            if count == MAX_VARIABLE_PARAMETERS {
+                bail!(PROGRAM_LIMIT_EXCEEDED, at Location::new(range.start),
+                    "statement has too many arguments (maximum is {MAX_VARIABLE_PARAMETERS})");
+            }
+            let _ = write!(tail, "{}${}", &text[end..range.start], highest as usize + count + 1);
+            end = range.end;
+        }
+        tail.push_str(&text[end..]);
+        Ok(Template { holes: Box::default(), tail: tail.into() })
+    }
+
+    #[inline]
+    pub(super) fn fill<'t>(&'t self, variables: &Variables, buffer: &'t mut String) -> &'t str {
+        if self.holes.is_empty() {
+            return &self.tail;
+        }
+        buffer.clear();
+        for (before, slot) in &self.holes {
+            buffer.push_str(before);
+            variables.write(*slot, buffer);
+        }
+        if !self.tail.is_empty() {
+            buffer.push_str(&self.tail);
+        }
+        buffer
+    }
+}
+
+/// Each `:name` that does not follow another colon.
+fn references(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices(':').filter_map(move |(colon, _)| {
+        let length = name_length(&text[colon + 1..]);
+        (length > 0 && !text[..colon].ends_with(':')).then_some(colon..colon + 1 + length)
+    })
+}

@@ -1,0 +1,2 @@
+-- The least that a statement can cost.
+SELECT 1;

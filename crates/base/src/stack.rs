@@ -61,7 +61,10 @@ fn with_room(level: &mut dyn FnMut()) {
 /// Records the floor of the current segment, and says whether there is room above it.
 fn find_floor() -> bool {
     let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(RED_ZONE_BYTES);
-    FLOOR.set(stack_address().saturating_sub(room));
+    // With no room this address is inside the red zone, and a floor set here would creep down with each call.
+    if room > 0 {
+        FLOOR.set(stack_address().saturating_sub(room));
+    }
     room > 0
 }
 
@@ -92,6 +95,15 @@ mod tests {
     fn a_small_thread_recurses_deeply() {
         let thread = std::thread::Builder::new().stack_size(64 << 10).spawn(|| guard(|| descend(10_000)));
         assert_eq!(thread.unwrap().join().unwrap(), 10_000);
+    }
+
+    #[test]
+    fn a_leaf_at_every_level_does_not_lower_the_floor() {
+        fn comb(levels: usize) -> usize {
+            if levels == 0 { 0 } else { guard(|| black_box(1)) + guard(|| comb(levels - 1)) }
+        }
+        let thread = std::thread::Builder::new().stack_size(512 << 10).spawn(|| comb(50_000));
+        assert_eq!(thread.unwrap().join().unwrap(), 50_000);
     }
 
     #[test]

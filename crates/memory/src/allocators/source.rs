@@ -1,0 +1,53 @@
+//! Where blocks come from.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use crate::header::system_is_full;
+
+/// A general allocator with C's interface.
+pub(crate) trait Source: 'static {
+    const MALLOC: unsafe extern "C" fn(usize) -> *mut c_void;
+    const REALLOC: unsafe extern "C" fn(*mut c_void, usize) -> *mut c_void;
+    const FREE: unsafe extern "C" fn(*mut c_void);
+
+    /// `size` bytes, which is more than 0, or an aborted statement.
+    #[inline]
+    fn take(size: usize) -> NonNull<u8> {
+        // SAFETY: malloc takes any size.
+        NonNull::new(unsafe { Self::MALLOC(size) }.cast()).unwrap_or_else(|| system_is_full(size))
+    }
+
+    /// # Safety
+    /// `memory` is null, or live and from this source. It is not used again, unless the statement is aborted.
+    #[inline]
+    unsafe fn resize(memory: *mut u8, size: usize) -> NonNull<u8> {
+        // SAFETY: the caller's contract.
+        NonNull::new(unsafe { Self::REALLOC(memory.cast(), size) }.cast()).unwrap_or_else(|| system_is_full(size))
+    }
+
+    /// # Safety
+    /// `memory` is null, or live and from this source. It is not used again.
+    #[inline]
+    unsafe fn give_back(memory: *mut u8) {
+        // SAFETY: the caller's contract.
+        unsafe { Self::FREE(memory.cast()) }
+    }
+}
+
+/// The C library, as in a server.
+pub(crate) struct Libc;
+
+impl Source for Libc {
+    const MALLOC: unsafe extern "C" fn(usize) -> *mut c_void = libc::malloc;
+    const REALLOC: unsafe extern "C" fn(*mut c_void, usize) -> *mut c_void = libc::realloc;
+    const FREE: unsafe extern "C" fn(*mut c_void) = libc::free;
+}
+
+pub(crate) struct Mimalloc;
+
+impl Source for Mimalloc {
+    const MALLOC: unsafe extern "C" fn(usize) -> *mut c_void = libmimalloc_sys::mi_malloc;
+    const REALLOC: unsafe extern "C" fn(*mut c_void, usize) -> *mut c_void = libmimalloc_sys::mi_realloc;
+    const FREE: unsafe extern "C" fn(*mut c_void) = libmimalloc_sys::mi_free;
+}

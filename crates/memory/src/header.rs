@@ -1,0 +1,160 @@
+//! What every context starts with, and the method table that it points to.
+
+use std::ptr::{self, NonNull};
+
+use pgloop_base::limits::{MAX_CONTEXT_BYTES, MAX_PALLOC_BYTES};
+use pgloop_base::{abort, error};
+
+/// The start of a chunk's payload, aligned to 8.
+pub(crate) type Chunk = NonNull<u8>;
+
+#[repr(C)]
+pub(crate) struct Header {
+    pub(crate) methods: &'static Methods,
+    /// Stands for `CurrentMemoryContext`: the forms of palloc differ in who loads it. It points to this header.
+    pub(crate) current: *mut Header,
+    /// Room that a caller may bump into without a call. Empty, except in `bump`.
+    pub(crate) window: Window,
+    /// Bytes taken from the C library or mimalloc.
+    pub(crate) held: usize,
+    pub(crate) peak_held: usize,
+}
+
+impl Header {
+    pub(crate) fn new(methods: &'static Methods, this: *mut Header, held: usize) -> Self {
+        Header { methods, current: this, window: Window::EMPTY, held, peak_held: held }
+    }
+
+    /// Accounts for `bytes` more, or aborts the statement with nothing changed.
+    #[inline]
+    pub(crate) fn hold(&mut self, bytes: usize) {
+        let held = self.held + bytes;
+        if held > self.peak_held {
+            if held > MAX_CONTEXT_BYTES {
+                context_is_full();
+            }
+            self.peak_held = held;
+        }
+        self.held = held;
+    }
+}
+
+/// Unused bytes at the end of a block; their number is a multiple of 8.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Window {
+    pub(crate) next: *mut u8,
+    pub(crate) end: *mut u8,
+}
+
+impl Window {
+    pub(crate) const EMPTY: Window = Window { next: ptr::null_mut(), end: ptr::null_mut() };
+
+    #[inline(always)]
+    pub(crate) fn room(&self) -> usize {
+        self.end.addr() - self.next.addr()
+    }
+
+    /// Takes `size` bytes, rounded up to 8, if they fit.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, size: usize) -> Option<Chunk> {
+        // Wrapping sends a size of 0 to the slow path, so an empty window never hands out its null pointer.
+        if size.wrapping_sub(1) >= self.room() {
+            return None;
+        }
+        let chunk = self.next;
+        self.next = chunk.wrapping_add(round_up(size));
+        // SAFETY: the window had room, so it lies in a block.
+        Some(unsafe { NonNull::new_unchecked(chunk) })
+    }
+}
+
+/// Each method needs the header of a live context that was made with this table, used by one caller at a time.
+/// Those that take a chunk need a live one from that context.
+pub(crate) struct Methods {
+    pub(crate) alloc: unsafe fn(*mut Header, usize) -> Chunk,
+    /// The same as `alloc`, except under an observer, which so learns that list code asked.
+    pub(crate) alloc_list: unsafe fn(*mut Header, usize) -> Chunk,
+    pub(crate) free: unsafe fn(*mut Header, Chunk),
+    /// Takes the number of bytes to keep, then the new size.
+    pub(crate) realloc: unsafe fn(*mut Header, Chunk, usize, usize) -> Chunk,
+    /// What a chunk occupies, header included. An allocator without headers answers from the size given.
+    pub(crate) space: unsafe fn(*mut Header, Chunk, usize) -> usize,
+    pub(crate) reset: unsafe fn(*mut Header),
+    pub(crate) delete: unsafe fn(*mut Header),
+}
+
+/// An allocator's state. The methods have the contracts of [`Methods`].
+///
+/// # Safety
+/// The type is `repr(C)` and starts with a [`Header`]. Chunks are aligned to 8, and do not overlap while live.
+pub(crate) unsafe trait Allocate: Sized {
+    const METHODS: &'static Methods = &Methods {
+        alloc: alloc::<Self>,
+        alloc_list: alloc::<Self>,
+        // SAFETY: the caller passes a context of this type and one of its chunks.
+        free: |this, chunk| unsafe { (*this.cast::<Self>()).free(chunk) },
+        // SAFETY: as above.
+        realloc: |this, chunk, keep, size| unsafe { (*this.cast::<Self>()).realloc(chunk, keep, size) },
+        // SAFETY: as above.
+        space: |_, chunk, requested| unsafe { Self::space(chunk, requested) },
+        // SAFETY: the caller passes a context of this type, and is done with its chunks.
+        reset: |this| unsafe { (*this.cast::<Self>()).reset() },
+        // SAFETY: as above, and it is done with the context.
+        delete: |this| unsafe { Self::delete(this.cast()) },
+    };
+
+    fn alloc(&mut self, size: usize) -> Chunk;
+    unsafe fn free(&mut self, chunk: Chunk);
+    unsafe fn realloc(&mut self, chunk: Chunk, keep: usize, size: usize) -> Chunk;
+    unsafe fn space(chunk: Chunk, requested: usize) -> usize;
+    unsafe fn reset(&mut self);
+    unsafe fn delete(this: *mut Self);
+
+    /// The repalloc of last resort: allocate, copy, free.
+    unsafe fn relocate(&mut self, chunk: Chunk, keep: usize, size: usize) -> Chunk {
+        let moved = self.alloc(size);
+        // SAFETY: `chunk` is live and holds `keep` bytes; `moved` is another chunk, of `size` bytes.
+        unsafe {
+            moved.copy_from_nonoverlapping(chunk, keep.min(size));
+            self.free(chunk);
+        }
+        moved
+    }
+}
+
+unsafe fn alloc<A: Allocate>(this: *mut Header, size: usize) -> Chunk {
+    // SAFETY: the caller passes a context of this type, which nothing else is using.
+    unsafe { (*this.cast::<A>()).alloc(size) }
+}
+
+#[inline(always)]
+pub(crate) const fn round_up(size: usize) -> usize {
+    (size + 7) & !7
+}
+
+/// Aborts the statement if no chunk may be this large.
+#[inline]
+pub(crate) fn check_size(size: usize) {
+    if size > MAX_PALLOC_BYTES {
+        chunk_is_too_large(size);
+    }
+}
+
+#[cold]
+fn chunk_is_too_large(size: usize) -> ! {
+    let detail = format!("A request of {size} bytes is past the limit of 1 GiB for one allocation.");
+    abort::raise(error!(OUT_OF_MEMORY, "out of memory").with_detail(detail))
+}
+
+#[cold]
+fn context_is_full() -> ! {
+    let limit = MAX_CONTEXT_BYTES >> 30;
+    abort::raise(error!(OUT_OF_MEMORY, "out of memory: the limit for one statement is {limit} GiB"))
+}
+
+#[cold]
+pub(crate) fn system_is_full(size: usize) -> ! {
+    let detail = format!("The system refused a request of {size} bytes.");
+    abort::raise(error!(OUT_OF_MEMORY, "out of memory").with_detail(detail))
+}

@@ -1,0 +1,1 @@
+//! The checks that every layout must pass.

@@ -1,0 +1,254 @@
+//! Our own layout. Most lists have one element, and most of a list's cost is its birth, so such a list is not
+//! allocated at all: the handle is the element, with the top bit set.
+//!
+//! A longer list is one chunk, with a header of one word. It is exact when made or copied, and otherwise fills a power
+//! of two: 3 cells, then 7, 15... It grows by repalloc, which is safe here because a changing list has only one handle.
+
+use std::ptr::NonNull;
+
+use pgloop_memory::{ListMemory, Palloc, Word};
+
+use super::slots;
+use crate::{Handle, Layout};
+
+/// No address has this bit. An element that does, such as another list of one, goes in a chunk.
+const SINGLE: usize = 1 << 63;
+
+/// The `slim` layout.
+pub struct Slim;
+
+#[repr(C)]
+struct Header {
+    len: u32,
+    capacity: u32,
+}
+
+#[inline(always)]
+fn single(list: Handle) -> Option<Word> {
+    (list.addr().get() & SINGLE != 0).then(|| Word(list.as_ptr().map_addr(|bits| bits & !SINGLE)))
+}
+
+#[inline(always)]
+fn header(list: Handle) -> *mut Header {
+    list.cast().as_ptr()
+}
+
+#[inline(always)]
+unsafe fn parts(list: Handle) -> (NonNull<Word>, usize) {
+    // SAFETY: the caller passes a live chunk, whose cells follow its header.
+    unsafe { (list.cast::<Word>().add(1), (*header(list)).len as usize) }
+}
+
+/// A chunk with `len` unwritten cells, and room for `capacity`.
+#[inline(always)]
+fn new_chunk<C: Palloc>(memory: ListMemory<'_, C>, len: usize, capacity: usize) -> (Handle, NonNull<Word>) {
+    let list = memory.palloc(8 + 8 * capacity);
+    // SAFETY: the chunk is new, and fits the header and the cells.
+    unsafe {
+        header(list).write(Header { len: len as u32, capacity: capacity as u32 });
+        (list, parts(list).0)
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn one_in_chunk<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
+    Slim::make(memory, value, &[])
+}
+
+#[inline(always)]
+fn capacity_for(len: usize) -> usize {
+    (len + 1).next_power_of_two() - 1
+}
+
+/// Adds `more` unwritten cells at the end. Returns the list, now surely a chunk, its cells, and how many there were.
+#[inline(always)]
+unsafe fn lengthen<C: Palloc>(
+    memory: ListMemory<'_, C>,
+    mut list: Handle,
+    more: usize,
+) -> (Handle, NonNull<Word>, usize) {
+    // SAFETY: the caller has the only handle to a live list in this context.
+    unsafe {
+        if let Some(value) = single(list) {
+            let (list, cells) = new_chunk(memory, 1 + more, capacity_for(1 + more));
+            cells.write(value);
+            return (list, cells, 1);
+        }
+        let len = parts(list).1;
+        if len + more > (*header(list)).capacity as usize {
+            let capacity = capacity_for(len + more);
+            list = memory.repalloc(list, 8 + 8 * len, 8 + 8 * capacity);
+            (*header(list)).capacity = capacity as u32;
+        }
+        (*header(list)).len = (len + more) as u32;
+        (list, parts(list).0, len)
+    }
+}
+
+#[inline(always)]
+unsafe fn shorten<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, len: usize) -> Option<Handle> {
+    // SAFETY: the caller has the only handle to a chunk of this context.
+    unsafe {
+        if len == 0 {
+            memory.pfree(list);
+            return None;
+        }
+        (*header(list)).len = len as u32;
+    }
+    Some(list)
+}
+
+#[inline(never)]
+unsafe fn copy_cells<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
+    let (list, cells) = new_chunk(memory, count, count);
+    // SAFETY: the caller passes a chunk that has these cells, and the new one has room for them.
+    unsafe { cells.copy_from_nonoverlapping(parts(source).0.add(start), count) };
+    list
+}
+
+// SAFETY: a handle is its one element, or the address of a chunk of its own whose first `len` cells are written.
+unsafe impl Layout for Slim {
+    const NAME: &'static str = "slim";
+    const SUMMARY: &'static str = "ours: one element in the handle itself, and exact short arrays";
+
+    #[inline(always)]
+    fn one<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
+        if value.bits() & SINGLE != 0 {
+            return one_in_chunk(memory, value);
+        }
+        // SAFETY: a word with a bit set is not null.
+        unsafe { NonNull::new_unchecked(value.0.map_addr(|bits| bits | SINGLE)) }
+    }
+
+    #[inline]
+    fn make<C: Palloc>(memory: ListMemory<'_, C>, first: Word, rest: &[Word]) -> Handle {
+        let (list, cells) = new_chunk(memory, 1 + rest.len(), 1 + rest.len());
+        // SAFETY: the chunk was made with room for these.
+        unsafe { slots::fill(cells, first, rest) };
+        list
+    }
+
+    #[inline(always)]
+    unsafe fn len(list: Handle) -> usize {
+        // SAFETY: the contract of `Layout`.
+        if single(list).is_some() { 1 } else { unsafe { parts(list).1 } }
+    }
+
+    #[inline(always)]
+    unsafe fn step(list: Handle, index: usize, _: &mut Word) -> Word {
+        // SAFETY: the contract of `Layout`.
+        unsafe { Self::nth(list, index) }
+    }
+
+    #[inline(always)]
+    unsafe fn nth(list: Handle, index: usize) -> Word {
+        // SAFETY: the contract of `Layout`.
+        single(list).unwrap_or_else(|| unsafe { parts(list).0.add(index).read() })
+    }
+
+    unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
+        // SAFETY: the contract of `Layout`; the new cell is written at once.
+        unsafe {
+            let (list, cells, len) = lengthen(memory, list, 1);
+            cells.add(len).write(value);
+            list
+        }
+    }
+
+    unsafe fn insert<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize, value: Word) -> Handle {
+        // SAFETY: the contract of `Layout`; the new cell is written at once.
+        unsafe {
+            let (list, cells, len) = lengthen(memory, list, 1);
+            slots::insert(cells, len, index, value);
+            list
+        }
+    }
+
+    #[inline]
+    unsafe fn copy<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
+        // SAFETY: the contract of `Layout`; a list of several cells is a chunk.
+        unsafe {
+            if count == 1 {
+                Self::one(memory, Self::nth(source, start))
+            } else {
+                copy_cells(memory, source, start, count)
+            }
+        }
+    }
+
+    unsafe fn extend<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, source: Handle) -> Handle {
+        // SAFETY: the contract of `Layout`; the new cells are written at once.
+        unsafe {
+            if let Some(value) = single(source) {
+                return Self::append(memory, list, value);
+            }
+            let (added, count) = parts(source);
+            let (list, cells, len) = lengthen(memory, list, count);
+            cells.add(len).copy_from_nonoverlapping(added, count);
+            list
+        }
+    }
+
+    #[inline]
+    unsafe fn retain<C: Palloc>(
+        memory: ListMemory<'_, C>,
+        list: Handle,
+        mut keep: impl FnMut(Word) -> bool,
+    ) -> Option<Handle> {
+        // SAFETY: the contract of `Layout`.
+        unsafe {
+            match single(list) {
+                Some(value) => keep(value).then_some(list),
+                None => shorten(memory, list, slots::retain(parts(list).0, parts(list).1, keep)),
+            }
+        }
+    }
+
+    unsafe fn delete<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize) -> Option<Handle> {
+        if single(list).is_some() {
+            return None;
+        }
+        // SAFETY: the contract of `Layout`; the list is a chunk.
+        unsafe {
+            let (cells, len) = parts(list);
+            slots::remove(cells, len, index);
+            shorten(memory, list, len - 1)
+        }
+    }
+
+    #[inline]
+    unsafe fn update<C: Palloc>(
+        memory: ListMemory<'_, C>,
+        list: Handle,
+        mut change: impl FnMut(Word) -> Word,
+    ) -> Handle {
+        if let Some(value) = single(list) {
+            return Self::one(memory, change(value));
+        }
+        // SAFETY: the contract of `Layout`; the list is a chunk.
+        unsafe { slots::update(parts(list).0, parts(list).1, change) };
+        list
+    }
+
+    #[inline]
+    unsafe fn truncate<C: Palloc>(_: ListMemory<'_, C>, list: Handle, len: usize) -> Handle {
+        // SAFETY: the contract of `Layout`; a list of several cells is a chunk.
+        unsafe { (*header(list)).len = len as u32 };
+        list
+    }
+
+    #[inline]
+    unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle) {
+        if single(list).is_none() {
+            // SAFETY: the contract of `Layout`; the list is a chunk.
+            unsafe { memory.pfree(list) }
+        }
+    }
+
+    #[inline]
+    unsafe fn contiguous(list: Handle) -> Option<NonNull<[Word]>> {
+        // SAFETY: the contract of `Layout`; the list is a chunk.
+        single(list).is_none().then(|| unsafe { NonNull::slice_from_raw_parts(parts(list).0, parts(list).1) })
+    }
+}

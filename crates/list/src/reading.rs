@@ -1,0 +1,117 @@
+//! The methods that only read, which all three kinds of list have.
+
+/// Expands inside an `impl` whose type has `T`, `D`, `handle()` and `iter()`.
+macro_rules! reading_methods {
+    () => {
+        #[inline(always)]
+        pub fn is_empty(&self) -> bool {
+            self.handle().is_none()
+        }
+
+        #[inline(always)]
+        pub fn len(&self) -> usize {
+            // SAFETY: the handle is a live list of this layout.
+            self.handle().map_or(0, |list| unsafe { D::Layout::len(list) })
+        }
+
+        /// The item at `index`. This may take linear time, so never call it in a loop over the list.
+        #[inline]
+        pub fn nth(&self, index: usize) -> Option<T> {
+            let list = self.handle().filter(|_| index < self.len())?;
+            // SAFETY: the list is live, the index is within it, and its cells hold `T`s.
+            Some(unsafe { T::from_word(D::Layout::nth(list, index)) })
+        }
+
+        #[inline]
+        pub fn first(&self) -> Option<T> {
+            // SAFETY: a live list has a first cell, which holds a `T`.
+            self.handle().map(|list| unsafe { T::from_word(D::Layout::step(list, 0, &mut { Word::ZERO })) })
+        }
+
+        /// The last item, in constant time under the built-in layouts.
+        #[inline]
+        pub fn last(&self) -> Option<T> {
+            self.nth(self.len().wrapping_sub(1))
+        }
+
+        /// The item, if there is exactly one.
+        #[inline]
+        pub fn single(&self) -> Option<T> {
+            if self.len() == 1 { self.first() } else { None }
+        }
+
+        /// The items, if there are exactly `N`: `if let Some([left, right]) = args.exactly()`.
+        #[inline]
+        pub fn exactly<const N: usize>(&self) -> Option<[T; N]> {
+            let mut items = self.iter();
+            // SAFETY: the length was just checked.
+            (self.len() == N).then(|| std::array::from_fn(|_| unsafe { items.next().unwrap_unchecked() }))
+        }
+
+        /// A copy: `list_copy`.
+        #[inline]
+        pub fn copy(&self, mcx: Mcx<'m, D>) -> OwnedList<'m, T, D> {
+            self.copy_range(mcx, 0..self.len())
+        }
+
+        /// A copy of the part of `range` that exists: `list_copy_head` and `list_copy_tail`.
+        #[inline]
+        pub fn copy_range(&self, mcx: Mcx<'m, D>, range: std::ops::Range<usize>) -> OwnedList<'m, T, D> {
+            let count = range.end.min(self.len()).saturating_sub(range.start);
+            let source = self.handle().filter(|_| count > 0);
+            // SAFETY: the range is within the live list, and the copy is a new list of `T`s in `'m`.
+            unsafe {
+                OwnedList::from_handle(source.map(|list| D::Layout::copy(mcx.list_memory(), list, range.start, count)))
+            }
+        }
+
+        /// A copy, in any context, with each item then changed: `list_copy_deep`. It is made at its full length,
+        /// where [`map`](Self::map) appends.
+        #[inline]
+        pub fn copy_with<'n, U: Item>(&self, mcx: Mcx<'n, D>, mut change: impl FnMut(T) -> U) -> OwnedList<'n, U, D> {
+            let memory = mcx.list_memory();
+            // SAFETY: the copy is new, and each of its cells is turned from a `T` into a `U` once.
+            unsafe {
+                OwnedList::from_handle(self.handle().map(|list| {
+                    let copy = D::Layout::copy(memory, list, 0, D::Layout::len(list));
+                    D::Layout::update(memory, copy, |cell| change(T::from_word(cell)).into_word())
+                }))
+            }
+        }
+
+        /// A new list, made by appending what `change` makes of each item.
+        #[inline]
+        pub fn map<U: Item>(&self, mcx: Mcx<'m, D>, change: impl FnMut(T) -> U) -> List<'m, U, D> {
+            List::collect(mcx, self.iter().map(change))
+        }
+
+        /// Like [`map`](Self::map), stopping at the first error.
+        #[inline]
+        pub fn try_map<U: Item, E>(
+            &self,
+            mcx: Mcx<'m, D>,
+            mut change: impl FnMut(T) -> Result<U, E>,
+        ) -> Result<List<'m, U, D>, E> {
+            let mut changed = OwnedList::new();
+            for item in self.iter() {
+                changed.lappend(mcx, change(item)?);
+            }
+            Ok(changed.share())
+        }
+
+        /// Whether an item equals `wanted`.
+        #[inline]
+        pub fn contains(&self, wanted: T) -> bool
+        where
+            T: PartialEq,
+        {
+            self.iter().any(|item| item == wanted)
+        }
+
+        /// Whether an item is the same word as `wanted`, so the very same node: `list_member_ptr`.
+        #[inline]
+        pub fn contains_same(&self, wanted: T) -> bool {
+            self.iter().any(|item| item.into_word() == wanted.into_word())
+        }
+    };
+}

@@ -16,6 +16,7 @@
 // The derives name this crate by its outside path.
 extern crate self as pgloop_nodes;
 
+pub mod raw;
 pub mod tree;
 
 /// What nearly every file of a stage needs.

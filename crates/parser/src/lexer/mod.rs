@@ -1,0 +1,162 @@
+//! PostgreSQL's lexical rules. Nothing here is generic, and nothing allocates except to make an error.
+//!
+//! The lexer only finds where a token ends; [`literal`] works out its value when the parser asks.
+
+mod keyword;
+mod keyword_list;
+pub(crate) mod literal;
+mod number;
+mod operator;
+mod quoted;
+mod token;
+
+use logos::Logos;
+use pgloop_base::{Error, Location, error};
+
+pub(crate) use keyword::Class;
+pub(crate) use token::Token;
+
+type Scanner<'t> = logos::Lexer<'t, Token>;
+
+/// What a token's callback found out besides its kind.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Notes {
+    /// Why the last [`Token::Malformed`] is.
+    problem: &'static str,
+    /// The escape character of the last `U&` token.
+    escape: u8,
+    /// Up to this offset the text is `+` and `-`, each a token of its own.
+    signs_end: usize,
+}
+
+/// Runs only the lexer over `text`, and counts its tokens. No parser can be faster than this.
+pub fn count_tokens(text: &str) -> usize {
+    let mut lexer = Lexer::new(text);
+    let mut count = 0;
+    while lexer.next() != Token::Eof {
+        count += 1;
+    }
+    count
+}
+
+/// A cursor over the tokens of a text.
+#[derive(Clone)]
+pub(crate) struct Lexer<'t> {
+    scanner: Scanner<'t>,
+}
+
+impl<'t> Lexer<'t> {
+    #[inline]
+    pub(crate) fn new(text: &'t str) -> Self {
+        Lexer { scanner: Token::lexer(text) }
+    }
+
+    /// Moves to the next token.
+    #[inline(never)]
+    pub(crate) fn next(&mut self) -> Token {
+        let token = scan(&mut self.scanner);
+        if token.is(Class::LOOKS_AHEAD) { self.refine(token) } else { token }
+    }
+
+    /// The token after this one.
+    pub(crate) fn peek(&self) -> Token {
+        self.clone().next()
+    }
+
+    /// Where this token starts.
+    #[inline]
+    pub(crate) fn location(&self) -> Location {
+        Location::new(self.scanner.span().start)
+    }
+
+    /// This token as it was written.
+    #[inline]
+    pub(crate) fn text(&self) -> &'t str {
+        self.scanner.slice()
+    }
+
+    /// This token, to be decoded.
+    #[inline]
+    pub(crate) fn literal(&self) -> literal::Literal<'t> {
+        literal::Literal { text: self.text(), start: self.scanner.span().start, escape: self.scanner.extras.escape }
+    }
+
+    /// An error at this token, which is `token`. A fault in the token itself comes first, as in a server.
+    #[cold]
+    pub(crate) fn error(&self, token: Token, message: &str) -> Error {
+        let location = self.location();
+        let message = match token {
+            Token::Eof => return error!(SYNTAX_ERROR, at location, "{message} at end of input"),
+            Token::Malformed => self.scanner.extras.problem,
+            Token::EncodedString | Token::EncodedIdent => match self.literal().decode(&mut vec![0; self.text().len()]) {
+                Ok(_) => message,
+                Err(error) => return error,
+            },
+            _ => message,
+        };
+        error!(SYNTAX_ERROR, at location, "{message} at or near \"{}\"", self.text())
+    }
+
+    /// Tells apart the tokens whose meaning depends on the next one, as a server's grammar does.
+    #[inline(never)]
+    fn refine(&mut self, token: Token) -> Token {
+        let mut ahead = self.scanner.clone();
+        match (token, scan(&mut ahead)) {
+            (_, Token::Malformed) => {
+                self.scanner = ahead;
+                Token::Malformed
+            }
+            (Token::Format, Token::Json) => Token::FormatBeforeJson,
+            (Token::Not, Token::Between | Token::In | Token::Like | Token::Ilike | Token::Similar) => {
+                Token::NotBeforePredicate
+            }
+            (Token::Nulls, Token::First | Token::Last) => Token::NullsBeforeOrder,
+            (Token::With, Token::Time | Token::Ordinality) => Token::WithBeforeTime,
+            (Token::Without, Token::Time) => Token::WithoutBeforeTime,
+            (Token::UnicodeString, next) => self.unicode_escape(Token::EncodedString, next, ahead),
+            (Token::UnicodeIdent, next) => self.unicode_escape(Token::EncodedIdent, next, ahead),
+            _ => token,
+        }
+    }
+
+    /// Makes `UESCAPE 'c'` part of the `U&` token before it.
+    fn unicode_escape(&mut self, token: Token, next: Token, mut ahead: Scanner<'t>) -> Token {
+        self.scanner.extras.escape = b'\\';
+        if next != Token::Uescape {
+            return token;
+        }
+        let problem = match scan(&mut ahead) {
+            Token::PlainString | Token::EncodedString => match literal::escape_character(ahead.slice()) {
+                Some(escape) => {
+                    self.scanner.extras.escape = escape;
+                    self.scanner.bump(ahead.span().end - self.scanner.span().end);
+                    return token;
+                }
+                None => "invalid Unicode escape character",
+            },
+            Token::Malformed => ahead.extras.problem,
+            Token::Eof => {
+                self.scanner = ahead;
+                return Token::Eof;
+            }
+            _ => "UESCAPE must be followed by a simple string literal",
+        };
+        self.scanner = ahead;
+        malformed(&mut self.scanner, problem)
+    }
+}
+
+#[inline(always)]
+fn scan(scanner: &mut Scanner<'_>) -> Token {
+    match scanner.next() {
+        Some(Ok(token)) => token,
+        Some(Err(())) => Token::Stray,
+        None => Token::Eof,
+    }
+}
+
+#[cold]
+fn malformed(scanner: &mut Scanner<'_>, problem: &'static str) -> Token {
+    scanner.extras.problem = problem;
+    Token::Malformed
+}

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use pgloop_base::SourceFile;
 
@@ -15,6 +16,15 @@ pub enum Input {
     File {
         /// `-` is standard input.
         path: PathBuf,
+        /// 1 unless the user gave one.
+        weight: u32,
+    },
+    /// The bytes of a file in any [`InputFormat`].
+    Bytes {
+        /// What messages call it. Its extension counts as a file's does.
+        name: Arc<str>,
+        /// All of it.
+        bytes: Vec<u8>,
         /// 1 unless the user gave one.
         weight: u32,
     },

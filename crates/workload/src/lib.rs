@@ -12,10 +12,12 @@
 #![forbid(unsafe_code)]
 
 mod client;
+mod detect;
 mod error;
 mod input;
 mod options;
 mod random;
+mod recorded;
 mod script;
 mod workload;
 

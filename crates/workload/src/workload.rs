@@ -1,15 +1,17 @@
 //! The loaded inputs, and the account of what is left out of them.
 
 use std::fmt;
+use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 
 use pgloop_base::{Error, Origin, SourceFile};
 
 use crate::client::Runnable;
+use crate::detect::Opened;
 use crate::random::{Stream, Weighted};
 use crate::script::{self, Names, State, Step};
-use crate::{Client, Input, LoadError, NothingToRun, Options};
+use crate::{Client, Input, InputFormat, LoadError, NothingToRun, Options, recorded};
 
 /// Weighted inputs, cut into statements.
 #[derive(Clone, Debug)]
@@ -52,7 +54,7 @@ pub struct Omission {
     pub origin: Origin,
     /// Its index, if it is one of [`Workload::statements`].
     pub statement: Option<usize>,
-    /// How often it ran, if it is from an export or a log.
+    /// How often it ran, where an export or a log says so.
     pub calls: Option<u64>,
     /// Why.
     pub reason: Reason,
@@ -175,10 +177,27 @@ impl Workload {
         let first = self.contents.statements.len();
         let (steps, weight) = match input {
             Input::Script { source, weight } => (Some(self.compile(source)?), *weight),
-            Input::File { path, weight } => (Some(self.compile(&SourceFile::read(path)?)?), *weight),
+            Input::File { path, weight } => {
+                let (file, reader) = SourceFile::open(path)?;
+                (self.read(file, reader)?, *weight)
+            }
+            Input::Bytes { name, bytes, weight } => (self.read(name.clone(), &bytes[..])?, *weight),
         };
         self.sources.push(Source { weight, statements: first..self.contents.statements.len(), steps });
         Ok(())
+    }
+
+    fn read(&mut self, file: Arc<str>, reader: impl Read) -> Result<Option<Vec<Step>>, LoadError> {
+        let opened = Opened::new(file, reader)?;
+        let contents = &mut self.contents;
+        match self.options.format.map_or_else(|| opened.format(), Ok)? {
+            InputFormat::Sql => return self.compile(&opened.into_text()?).map(Some),
+            InputFormat::Export => recorded::read_export(&opened.into_text()?, contents)?,
+            InputFormat::Stderr => recorded::read_stderr(opened, contents)?,
+            InputFormat::Csvlog => recorded::read_csvlog(opened, contents)?,
+            InputFormat::Jsonlog => recorded::read_jsonlog(opened, contents)?,
+        }
+        Ok(None)
     }
 
     fn compile(&mut self, source: &SourceFile) -> Result<Vec<Step>, LoadError> {

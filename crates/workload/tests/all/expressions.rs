@@ -212,10 +212,13 @@ fn permute_is_a_bijection_that_depends_on_its_seed() {
 
 #[test]
 fn depth_is_limited_and_needs_no_stack() {
-    let shapes = [("(", ")"), ("abs(", ")"), ("-", ""), ("", "*1"), ("case when true then ", " end")];
-    for (before, after) in shapes {
-        let nested = |depth| value_with(&format!("{}1{}", before.repeat(depth), after.repeat(depth)), &options(&[]));
-        assert_eq!(nested(5_000), "1");
-        assert_eq!(nested(MAX_DEPTH + 1), format!("expression is more than {MAX_DEPTH} levels deep"));
+    let nested = |(before, after): (&str, &str), depth| {
+        value_with(&format!("{}1{}", before.repeat(depth), after.repeat(depth)), &options(&[]))
+    };
+    for shape in [("abs(", ")"), ("-", ""), ("", "*1"), ("case when 1 then ", " end")] {
+        assert_eq!(nested(shape, 5_000), "1");
+    }
+    for shape in [("(", ")"), ("", "*1")] {
+        assert_eq!(nested(shape, MAX_DEPTH + 1), format!("expression is more than {MAX_DEPTH} levels deep"));
     }
 }

@@ -3,7 +3,7 @@ use std::path::Path;
 use pgloop_base::Error;
 use pgloop_workload::{Define, Input, NothingToRun, Options, QueryMode, Reason, ScriptError, Seed, Workload};
 
-use crate::{first_client, load, options, script, sent, texts, warnings};
+use crate::{first_client, lines, load, omissions, options, script, sent, texts, warnings};
 
 fn failure(text: &str) -> String {
     load(text, &options(&[])).unwrap_err().to_string()
@@ -18,7 +18,7 @@ fn statements_start_at_their_first_token() {
     let text = "-- é; it's\r\n/* a /* b; */ */ SELECT 1\r\n;\r\n\r\nSELECT '\\if' \\; SELECT a[1\\:2]\r\n\\SET a \\\r\n 3\r\nEND";
     let workload = load(text, &options(&[])).unwrap();
     assert_eq!(texts(&workload), ["SELECT 1", "SELECT '\\if'", "SELECT a[1:2]", "END"]);
-    assert_eq!(workload.statements().iter().map(|statement| statement.origin.line).collect::<Vec<_>>(), [2, 5, 5, 8]);
+    assert_eq!(lines(&workload), [2, 5, 5, 8]);
     assert_eq!(workload.coverage(), None);
 }
 
@@ -90,6 +90,8 @@ fn scripts_are_picked_as_pgbench_picks_them() {
     assert_eq!(texts(&workload), ["a", "never", "b", "c"]);
     assert_eq!(sent(&mut first_client(&workload), 12).concat(), "bcccbbbacbbc");
     assert_eq!(first_client(&workload).frequencies().unwrap(), [1.0 / 6.0, 0.0, 0.5, 2.0 / 6.0]);
+    let two = Workload::load(&inputs, &Options { clients: 2, ..options(&[]) }).unwrap();
+    assert_eq!(sent(&mut two.clients().unwrap()[1], 12).concat(), "bcbbacccabca");
     assert!(Workload::load(&[script("a", 0)], &options(&[])).unwrap_err().to_string().contains("add up to zero"));
 }
 
@@ -107,8 +109,10 @@ fn a_statement_that_is_left_out_keeps_its_index() {
     workload.leave_out(1, Reason::Utility("VACUUM".into()));
     workload.leave_out(1, Reason::Utility("twice".into()));
     workload.leave_out(3, Reason::Failed(Error::unsupported("c")));
-    let omissions: Vec<_> = workload.omissions().iter().map(ToString::to_string).collect();
-    assert_eq!(omissions, ["s.sql:2: VACUUM is a utility statement", "s.sql:1: 0A000: pgloop does not support c"]);
+    assert_eq!(
+        omissions(&workload),
+        ["s.sql:2: VACUUM is a utility statement", "s.sql:1: 0A000: pgloop does not support c"]
+    );
 
     let mut indexes = Vec::new();
     let collect = |index, _: &str| {
@@ -182,6 +186,32 @@ fn a_bad_value_is_shown_with_its_file_and_line() {
     let mut run = || client.transaction(|_, _| Ok::<_, ScriptError>(()));
     run().unwrap();
     assert!(run().unwrap_err().to_string().starts_with("s.sql:2: ERROR:  22012: division by zero"));
+}
+
+#[test]
+fn a_warm_client_does_not_touch_the_heap() {
+    let text = r"\set a random(1, 100000 * :scale)
+        \set b CASE WHEN :a % 2 THEN random_gaussian(1, :a, 2.5) ELSE permute(hash(:a), :given) END
+        \set c greatest(:a, :b) / 7.0
+        \if :b > :a / 2
+            SELECT :a, :b;
+        \endif
+        SELECT :c, :given, :nope;";
+    let export = Input::Bytes { name: "e.csv".into(), bytes: "query,calls\nSELECT 1,2\nSELECT 2,3".into(), weight: 1 };
+    let mut client = first_client(&Workload::load(&[script(text, 1), export], &options(&["given=9"])).unwrap());
+    sent(&mut client, 1_000);
+    let mut statements = 0;
+    let heap = allocation_counter::measure(|| {
+        for _ in 0..1_000 {
+            let count = |_, _: &str| {
+                statements += 1;
+                Ok::<_, ScriptError>(())
+            };
+            client.transaction(count).unwrap();
+        }
+    });
+    assert!(statements > 1_000);
+    assert_eq!(heap.count_total, 0);
 }
 
 #[test]

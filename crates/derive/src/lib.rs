@@ -16,7 +16,7 @@ use syn::{DeriveInput, parse_macro_input};
 
 use shape::Shape;
 
-/// Implements `CopyTo`, `Equal` and `Inspect`.
+/// Implements `CopyTo`, `Equal` and `Inspect`; for an enum with no fields, `Walk` too.
 ///
 /// On the type, `#[tree(no_inspect)]` leaves `Inspect` to be written by hand. On a field, `#[tree(no_equal)]` leaves
 /// it out of comparisons and `#[tree(hidden)]` out of inspection. On the type, a variant or a field,
@@ -27,6 +27,8 @@ pub fn derive_tree(input: TokenStream) -> TokenStream {
 }
 
 /// Implements `Walk`. A field with `#[tree(no_walk)]` is not visited, and is cloned by `mutate`.
+///
+/// `#[tree(query)]` marks the type whose references go to the `query` callbacks.
 #[proc_macro_derive(Walk, attributes(tree))]
 pub fn derive_walk(input: TokenStream) -> TokenStream {
     expand(parse_macro_input!(input), walk::expand)

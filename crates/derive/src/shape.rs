@@ -35,6 +35,7 @@ pub(crate) struct Options {
     pub(crate) no_equal: bool,
     pub(crate) no_walk: bool,
     pub(crate) hidden: bool,
+    pub(crate) query: bool,
 }
 
 impl Shape {
@@ -121,7 +122,8 @@ impl Options {
                     "no_equal" => options.no_equal = true,
                     "no_walk" => options.no_walk = true,
                     "hidden" => options.hidden = true,
-                    _ => return Err(meta.error("expected name, no_inspect, no_equal, no_walk or hidden")),
+                    "query" => options.query = true,
+                    _ => return Err(meta.error("expected name, no_inspect, no_equal, no_walk, hidden or query")),
                 }
                 Ok(())
             })?;

@@ -9,7 +9,9 @@ use crate::shape::{Shape, Variant};
 pub(crate) fn expand(shape: &Shape) -> TokenStream {
     let (copy, equal) = (copy(shape), equal(shape));
     let inspect = (!shape.options.no_inspect).then(|| inspect(shape));
-    quote!(#copy #equal #inspect)
+    let is_plain_enum = shape.is_enum && shape.variants.iter().all(|variant| variant.fields.is_empty());
+    let leaf = is_plain_enum.then(|| shape.in_context(quote!('m))).map(|node| quote!(::pgloop_nodes::leaves!(#node);));
+    quote!(#copy #equal #inspect #leaf)
 }
 
 fn copy(shape: &Shape) -> TokenStream {

@@ -21,9 +21,22 @@ pub(crate) fn expand(shape: &Shape) -> TokenStream {
         });
         quote!(#pattern => #mapped)
     });
+    let callbacks = shape.options.query.then(|| {
+        quote! {
+            fn walk_shared(&'m self, visitor: &mut dyn #tree::Visitor<'m, D>) -> #tree::Flow {
+                visitor.query(self)
+            }
+
+            fn mutate_shared(&'m self, _: #prelude::Mcx<'m, D>, mutator: &mut dyn #tree::Mutator<'m, D>) -> &'m Self {
+                mutator.query(self)
+            }
+        }
+    });
     quote! {
         #[automatically_derived]
         impl<'m, D: #prelude::Design> #tree::Walk<'m, D> for #node {
+            #callbacks
+
             #[inline]
             fn walk(&self, _visitor: &mut dyn #tree::Visitor<'m, D>) -> #tree::Flow {
                 match self { #(#walks),* }

@@ -16,6 +16,8 @@
 // The derives name this crate by its outside path.
 extern crate self as pgloop_nodes;
 
+pub mod expr;
+pub mod query;
 pub mod raw;
 pub mod tree;
 

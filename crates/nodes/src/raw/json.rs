@@ -21,7 +21,9 @@ impl Writer<'_> {
     /// What a server holds as a `Node *`, and so prints with its type.
     fn tagged(&mut self, value: &dyn Inspect) {
         self.object(|writer| match value.view() {
-            View::Node { name: "RowsFromItem", .. } => writer.key("List").object(|writer| writer.key("items").list(value)),
+            View::Node { name: "RowsFromItem", .. } => {
+                writer.key("List").object(|writer| writer.key("items").list(value))
+            }
             View::Node { name, .. } => writer.key(node_name(name)).node(name, value),
             View::List => writer.key("List").object(|writer| writer.key("items").list(value)),
             View::Text(_) => writer.key("String").object(|writer| writer.field("", "sval", value)),
@@ -138,7 +140,8 @@ fn constant_fields(node: &str) -> Option<&'static str> {
 
 /// Fields that are typed here, but are a `Node *` in a server.
 fn is_generic_pointer(node: &str, field: &str) -> bool {
-    matches!(field, "select_stmt" | "subselect" | "subquery" | "query") || (node, field) == ("RangeTableSample", "relation")
+    matches!(field, "select_stmt" | "subselect" | "subquery" | "query")
+        || (node, field) == ("RangeTableSample", "relation")
 }
 
 fn field_name(node: &str, field: &str) -> String {
@@ -148,7 +151,9 @@ fn field_name(node: &str, field: &str) -> String {
         (_, "overriding") => "override".to_owned(),
         ("SelectStmt" | "InsertStmt" | "UpdateStmt" | "DeleteStmt" | "MergeStmt" | "MergeWhenClause", _)
         | ("OnConflictClause" | "InferClause" | "LockingClause" | "WindowDef" | "SubLink", _)
-        | (_, "type_name" | "array_bounds" | "coll_clause" | "use_op" | "is_natural" | "using_clause") => camel_case(field),
+        | (_, "type_name" | "array_bounds" | "coll_clause" | "use_op" | "is_natural" | "using_clause") => {
+            camel_case(field)
+        }
         _ => field.to_owned(),
     }
 }

@@ -1,12 +1,14 @@
-//! What can be done to any tree: copy, compare, inspect and print it. `#[derive(Tree)]` implements all of it.
+//! What can be done to any tree: copy, compare, inspect and print it; and to an analyzed one: walk and mutate it.
 
 mod copy;
 mod equal;
 mod family;
 mod inspect;
+mod walk;
 
 pub use copy::CopyTo;
 pub use equal::Equal;
 #[doc(hidden)]
 pub use family::Pointer;
 pub use inspect::{Inspect, View};
+pub use walk::{CONTINUE, Flow, Mutator, STOP, Step, Visitor, Walk, any, replace, replace_deep, visit, visit_deep};

@@ -1,1 +1,4 @@
-//! Internal to pgloop: the analyzer.
+//! Turns a raw statement into a typed `Query`.
+#![forbid(unsafe_code)]
+
+mod state;

@@ -1,4 +1,4 @@
-//! The trees: [`raw`] from the parser, [`query`] and [`expr`] from the analyzer, and `plan` from the planner.
+//! The trees: [`raw`] from the parser, [`query`] and [`expr`] from the analyzer, and [`plan`] from the planner.
 //!
 //! Internal to `pgloop`; nothing here is a stable interface unless that crate re-exports it.
 //!
@@ -17,6 +17,7 @@
 extern crate self as pgloop_nodes;
 
 pub mod expr;
+pub mod plan;
 pub mod query;
 pub mod raw;
 pub mod tree;

@@ -1,3 +1,4 @@
 //! Internal to pgloop: the pest grammars.
 
+pub mod ddl;
 pub mod pgbench;

@@ -64,6 +64,9 @@ pub struct Collation {
 }
 
 impl Catalog {
+    /// The OID of a user's first object of each kind.
+    pub const FIRST_USER_OID: Oid = Oid(crate::table::FIRST_USER_OID);
+
     /// The built-in objects, with `public` as the search path.
     pub fn new() -> Self {
         let mut catalog = Catalog {

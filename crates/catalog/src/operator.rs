@@ -129,6 +129,11 @@ impl Catalog {
         }
     }
 
+    /// A user's cast, by the OID that [`Catalog::add`] gave it.
+    pub fn cast(&self, oid: Oid) -> &Cast {
+        self.casts.get(oid)
+    }
+
     /// The declared cast. With `source == target`, the function that applies a type modifier.
     #[inline]
     pub fn find_cast(&self, source: Oid, target: Oid) -> Option<&Cast> {

@@ -348,6 +348,7 @@ pub struct Trigger {
     pub timing: TriggerTiming,
     pub events: Vec<Event>,
     pub for_each_row: bool,
+    pub function: Oid,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

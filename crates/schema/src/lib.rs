@@ -1,1 +1,84 @@
-//! Internal to pgloop: the schema loader.
+//! Turns DDL, dumps and folders of migrations into a [`Catalog`]. Start at [`Loader`].
+//!
+//! Internal to `pgloop`; nothing here is a stable interface unless that crate re-exports it.
+//!
+//! # Invariants
+//! - What cannot be loaded is a [`Warning`], and costs as little as it can: never another statement, and never a table
+//!   or a constraint for the sake of an unknown extension, type or operator class.
+//! - Expressions and queries stay text. Their types are learned through [`Describe`], so this crate knows no tree.
+//! - Stored text stays true: when something that it names is renamed, the text is edited.
+//! - The loader is not a validator. It accepts some DDL that a server would refuse.
+#![forbid(unsafe_code)]
+
+mod alter_table;
+mod block;
+mod column;
+mod constraint;
+mod dependency;
+mod drop;
+mod extension;
+mod follow;
+mod function;
+mod index;
+mod inheritance;
+mod loader;
+mod migrations;
+mod naming;
+mod object;
+mod operator;
+mod resolve;
+mod scan;
+mod syntax;
+mod table;
+mod types;
+mod view;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use pgloop_base::{Oid, Origin, ReadError, Result};
+use pgloop_catalog::Catalog;
+
+pub use loader::Loader;
+
+/// Tells the loader what a query returns: for views, `CREATE TABLE AS` and the expressions of indexes.
+pub trait Describe {
+    /// Analyzes one query under the catalog's current search path.
+    fn columns(&self, catalog: &Catalog, query: &str) -> Result<Vec<DescribedColumn>>;
+}
+
+/// A column of a query's result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DescribedColumn {
+    pub name: String,
+    /// The type of the expression. A domain stays a domain.
+    pub type_oid: Oid,
+    pub typmod: i32,
+    pub collation: Oid,
+}
+
+/// A statement, or a part of one, that was not loaded as written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub origin: Origin,
+    /// The cause, and what came of it.
+    pub message: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.origin, self.message)
+    }
+}
+
+/// Why a path gave no SQL at all.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("{0}: this is a pg_dump archive; turn it into SQL with `pg_restore --schema-only -f schema.sql {0}`")]
+    Archive(PathBuf),
+    #[error("{0}: this folder has no .sql file to apply")]
+    NoMigrations(PathBuf),
+}

@@ -1,0 +1,128 @@
+//! Schemas and extensions. What an extension creates is generated SQL, which is read only when it is asked for.
+
+use std::collections::HashMap;
+
+use pgloop_base::{Oid, Result, bail, error};
+
+use crate::Loader;
+use crate::dependency::Id;
+use crate::syntax::{Node, Rule};
+
+const SCRIPTS: &str = include_str!("../data/extensions.sql");
+/// Starts a script; the rest of its line is the extension's name and those that it requires.
+const HEADER: &str = "\n-- extension ";
+
+#[derive(Default)]
+pub(crate) struct Extensions {
+    installed: HashMap<String, Extension>,
+    /// What the extension that is being created has added so far.
+    creating: Option<Vec<Id>>,
+}
+
+struct Extension {
+    namespace: Oid,
+    members: Vec<Id>,
+}
+
+impl Extensions {
+    pub(crate) fn note_member(&mut self, id: Id) {
+        if let Some(members) = &mut self.creating {
+            members.push(id);
+        }
+    }
+}
+
+/// The extensions that one requires, and its script.
+fn script(name: &str) -> Option<(impl Iterator<Item = &'static str>, &'static str)> {
+    SCRIPTS.split(HEADER).skip(1).find_map(|section| {
+        let (header, script) = section.split_once('\n').unwrap_or((section, ""));
+        let mut words = header.split_whitespace();
+        (words.next() == Some(name)).then_some((words, script))
+    })
+}
+
+impl Loader<'_> {
+    pub(crate) fn create_schema(&mut self, statement: &Node<'_>) -> Result<()> {
+        let name = statement.name();
+        // Older dumps create `public`, which a new database has already.
+        if self.namespace(&name, statement.location()).is_ok()
+            && !statement.has(Rule::if_not_exists)
+            && name != "public"
+        {
+            bail!(DUPLICATE_SCHEMA, "schema \"{name}\" already exists");
+        }
+        self.ensure_namespace(&name);
+        let outer = self.set_search_path([&[name], self.search_path_names()].concat());
+        for element in statement.all(Rule::schema_element) {
+            let first_note = self.notes.len();
+            self.run(element.text());
+            self.relocate_notes(first_note, |offset| element.offset() + offset);
+        }
+        self.set_search_path(outer);
+        Ok(())
+    }
+
+    pub(crate) fn create_extension(&mut self, statement: &Node<'_>) -> Result<()> {
+        let name = statement.name();
+        if self.extensions.installed.contains_key(&name) && !statement.has(Rule::if_not_exists) {
+            bail!(DUPLICATE_OBJECT, "extension \"{name}\" already exists");
+        }
+        let namespace = match statement.find(Rule::in_schema) {
+            // Hosted servers come with a schema for extensions, which no migration creates.
+            Some(clause) => self.ensure_namespace(&clause.name()),
+            None => self.catalog.current_namespace().unwrap_or(pgloop_catalog::oids::namespace::PUBLIC),
+        };
+        self.install(&name, namespace);
+        Ok(())
+    }
+
+    fn install(&mut self, name: &str, namespace: Oid) {
+        if self.extensions.installed.contains_key(name) {
+            return;
+        }
+        let mut members = Vec::new();
+        if let Some((required, script)) = script(name) {
+            let mut path = vec![namespace];
+            for other in required {
+                self.install(other, namespace);
+                path.push(self.extensions.installed[other].namespace);
+            }
+            let outer =
+                self.set_search_path(path.iter().map(|&oid| self.catalog.namespace(oid).name.to_string()).collect());
+            self.extensions.creating = Some(Vec::new());
+            self.run_script(script);
+            members = self.extensions.creating.take().unwrap_or_default();
+            self.set_search_path(outer);
+        } else {
+            self.warn(
+                error!(DATA_EXCEPTION, "extension \"{name}\" is not known"),
+                "its types are opaque and its functions missing",
+            );
+        }
+        self.extensions.installed.insert(name.to_owned(), Extension { namespace, members });
+    }
+
+    fn take_extension(&mut self, name: &str) -> Result<Extension> {
+        self.extensions
+            .installed
+            .remove(name)
+            .ok_or_else(|| error!(UNDEFINED_OBJECT, "extension \"{name}\" does not exist"))
+    }
+
+    pub(crate) fn drop_extension(&mut self, name: &str) -> Result<()> {
+        self.take_extension(name)?.members.into_iter().rev().for_each(|member| self.drop_object(member));
+        Ok(())
+    }
+
+    /// Forgets the extensions of a schema that was dropped with all that they made.
+    pub(crate) fn forget_extensions_in(&mut self, namespace: Oid) {
+        self.extensions.installed.retain(|_, extension| extension.namespace != namespace);
+    }
+
+    pub(crate) fn move_extension(&mut self, name: &str, namespace: Oid) -> Result<()> {
+        let members = self.take_extension(name)?.members;
+        let result = members.iter().try_for_each(|&member| self.move_to(member, namespace));
+        self.extensions.installed.insert(name.to_owned(), Extension { namespace, members });
+        result
+    }
+}

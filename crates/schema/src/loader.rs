@@ -1,0 +1,264 @@
+//! Takes a file's statements one by one, and hands each to the module that applies it.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use pgloop_base::{Error, Location, Oid, Result, SourceFile, abort, bail, error};
+use pgloop_catalog::{Catalog, SqlText};
+use pgloop_parser::split::{PieceKind, split};
+
+use crate::dependency::Dependencies;
+use crate::extension::Extensions;
+use crate::operator::Partner;
+use crate::syntax::{self, Node, Rule};
+use crate::{Describe, DescribedColumn, LoadError, Warning, migrations};
+
+const DEFAULT_SEARCH_PATH: &str = "public";
+
+/// Builds a catalog from schema files, in the order in which they are given.
+pub struct Loader<'d> {
+    pub(crate) catalog: Catalog,
+    describe: &'d dyn Describe,
+    warnings: Vec<Warning>,
+    /// The warnings of the current statement, located within it.
+    pub(crate) notes: Vec<Error>,
+    /// As it was set, with the schemas that do not exist yet.
+    search_path: Vec<String>,
+    /// What the path goes back to when a transaction ends, after SET LOCAL.
+    session_search_path: Option<Vec<String>>,
+    pub(crate) dependencies: Dependencies,
+    pub(crate) extensions: Extensions,
+    /// By schema and name, the tables that have or once had a constraint of that name.
+    pub(crate) constraint_names: HashMap<(Oid, String), Vec<Oid>>,
+    /// For a partitioned table's index, the indexes that were attached to it.
+    pub(crate) index_children: HashMap<Oid, Vec<Oid>>,
+    /// For a table, its columns' sequences.
+    pub(crate) owned_sequences: HashMap<Oid, Vec<(i16, Oid)>>,
+    /// The other way round.
+    pub(crate) sequence_owners: HashMap<Oid, Oid>,
+    /// By name and operand types, the operators that others have named and that do not exist yet.
+    pub(crate) awaited_operators: HashMap<(String, Oid, Oid), Vec<(Oid, Partner)>>,
+}
+
+impl<'d> Loader<'d> {
+    /// Starts from the built-in catalog.
+    pub fn new(describe: &'d dyn Describe) -> Self {
+        Loader {
+            catalog: Catalog::new(),
+            describe,
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            search_path: vec![DEFAULT_SEARCH_PATH.to_owned()],
+            session_search_path: None,
+            dependencies: Dependencies::default(),
+            extensions: Extensions::default(),
+            constraint_names: HashMap::new(),
+            index_children: HashMap::new(),
+            owned_sequences: HashMap::new(),
+            sequence_owners: HashMap::new(),
+            awaited_operators: HashMap::new(),
+        }
+    }
+
+    /// Loads a file (`-` is standard input), or the migrations in a folder.
+    pub fn load_path(&mut self, path: &Path) -> Result<(), LoadError> {
+        for file in migrations::files(path)? {
+            self.load(&migrations::read(&file)?);
+        }
+        Ok(())
+    }
+
+    /// Loads one file. It starts with `public` as its search path, as a new session would.
+    pub fn load(&mut self, file: &SourceFile) {
+        let mut lines = file.lines();
+        for (kind, range) in migrations::forward_pieces(&file.text) {
+            let text = &file.text[range.clone()];
+            match kind {
+                PieceKind::Command => self.command(text),
+                _ => self.run(text),
+            }
+            for note in self.notes.drain(..) {
+                let origin = lines.origin(range.start + note.location().offset().unwrap_or(0).min(text.len()));
+                self.warnings.push(Warning { origin, message: note.message().to_owned() });
+            }
+        }
+        self.reset_session();
+    }
+
+    /// The catalog, with `public` as its search path, and the warnings in order.
+    pub fn finish(mut self) -> (Catalog, Vec<Warning>) {
+        self.catalog.finish_changes();
+        (self.catalog, self.warnings)
+    }
+
+    /// A psql command.
+    fn command(&mut self, line: &str) {
+        match line.split_whitespace().next().unwrap_or_default() {
+            "\\c" | "\\connect" => self.reset_session(),
+            name @ ("\\i" | "\\ir" | "\\include" | "\\include_relative") => {
+                self.warn(
+                    error!(FEATURE_NOT_SUPPORTED, "{name} is not followed"),
+                    "load that file as a schema of its own",
+                );
+            }
+            name @ ("\\if" | "\\gexec") => {
+                self.warn(error!(FEATURE_NOT_SUPPORTED, "{name} needs a server"), "the command is ignored");
+            }
+            _ => {}
+        }
+    }
+
+    /// Applies one statement, or notes why not.
+    pub(crate) fn run(&mut self, text: &str) {
+        let result = self.try_run(text);
+        self.or_warn(result, "the statement is skipped");
+    }
+
+    pub(crate) fn try_run(&mut self, text: &str) -> Result<()> {
+        // Rows of data can be most of a dump, and need no parsing.
+        if text.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("insert ")) {
+            return Ok(());
+        }
+        let text = syntax::blank_comments(text)?;
+        let mut nodes = syntax::parse(Rule::statement, &text)?;
+        let statement = nodes.find(|node| !matches!(node.rule(), Rule::Create | Rule::Alter));
+        statement.map_or(Ok(()), |statement| self.apply(&statement))
+    }
+
+    fn apply(&mut self, statement: &Node<'_>) -> Result<()> {
+        match statement.rule() {
+            Rule::create_table => self.create_table(statement),
+            Rule::create_index => self.create_index(statement),
+            Rule::create_view => self.create_view(statement),
+            Rule::create_sequence => self.create_sequence(statement),
+            Rule::create_rule => self.create_rule(statement),
+            Rule::create_trigger => self.create_trigger(statement),
+            Rule::create_schema => self.create_schema(statement),
+            Rule::create_extension => self.create_extension(statement),
+            Rule::create_type => self.create_type(statement),
+            Rule::create_domain => self.create_domain(statement),
+            Rule::create_collation => self.create_collation(statement),
+            Rule::create_function => self.create_function(statement),
+            Rule::create_aggregate => self.create_aggregate(statement),
+            Rule::create_operator => self.create_operator(statement),
+            Rule::create_cast => self.create_cast(statement),
+            Rule::create_method => self.create_method(statement),
+            Rule::create_family => self.create_family(statement),
+            Rule::create_class => self.create_class(statement),
+            Rule::alter_object => self.alter_object(statement),
+            Rule::alter_relation => self.alter_relation(statement),
+            Rule::alter_type => self.alter_type(statement),
+            Rule::alter_domain => self.alter_domain(statement),
+            Rule::alter_function => self.alter_function(statement),
+            Rule::alter_family => self.alter_family(statement),
+            Rule::alter_operator => self.alter_operator(statement),
+            Rule::drop => self.drop_objects(statement),
+            Rule::set => self.set(statement),
+            Rule::select => self.select(statement),
+            Rule::do_block => self.do_block(statement),
+            Rule::unapplied => {
+                let word = statement.text().split_whitespace().next().unwrap_or_default().to_uppercase();
+                bail!(FEATURE_NOT_SUPPORTED, "{word} needs a server")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Applies the statements of a script that the loader itself holds.
+    pub(crate) fn run_script(&mut self, script: &str) {
+        let first_note = self.notes.len();
+        for range in statements(script) {
+            self.run(&script[range]);
+        }
+        self.relocate_notes(first_note, |_| 0);
+    }
+
+    /// Moves the notes from `first` on, which were located in a text inside the current statement.
+    pub(crate) fn relocate_notes(&mut self, first: usize, offset: impl Fn(usize) -> usize) {
+        for note in &mut self.notes[first..] {
+            *note = note.clone().at(Location::new(offset(note.location().offset().unwrap_or(0))));
+        }
+    }
+
+    pub(crate) fn warn(&mut self, cause: Error, outcome: &str) {
+        self.notes.push(Error::new(cause.sqlstate(), format!("{}; {outcome}", cause.message())).at(cause.location()));
+    }
+
+    pub(crate) fn or_warn<T>(&mut self, result: Result<T>, outcome: &str) -> Option<T> {
+        result.map_err(|cause| self.warn(cause, outcome)).ok()
+    }
+
+    fn set(&mut self, statement: &Node<'_>) -> Result<()> {
+        if statement.has(Rule::Commit) || statement.has(Rule::End) {
+            if let Some(path) = self.session_search_path.take() {
+                self.set_search_path(path);
+            }
+        } else if statement.has(Rule::Reset) || statement.has(Rule::Default) {
+            self.reset_session();
+        } else {
+            self.set_search_path_for(statement.values(), statement.has(Rule::Local));
+        }
+        Ok(())
+    }
+
+    fn select(&mut self, statement: &Node<'_>) -> Result<()> {
+        if let Some(call) = statement.find(Rule::set_config) {
+            let list = call.get(Rule::string).value();
+            let names = syntax::parse(Rule::name_list, &list)?.filter(|node| node.rule() == Rule::name);
+            self.set_search_path_for(names.map(|name| name.value()).collect(), call.has_true_argument());
+        } else if statement.has(Rule::Into) {
+            self.select_into(statement)?;
+        }
+        Ok(())
+    }
+
+    fn set_search_path_for(&mut self, path: Vec<String>, one_transaction: bool) {
+        let before = self.set_search_path(path);
+        self.session_search_path = one_transaction.then(|| self.session_search_path.take().unwrap_or(before));
+    }
+
+    fn reset_session(&mut self) {
+        self.set_search_path_for(vec![DEFAULT_SEARCH_PATH.to_owned()], false);
+    }
+
+    /// Returns the path that this one replaces.
+    pub(crate) fn set_search_path(&mut self, path: Vec<String>) -> Vec<String> {
+        self.catalog.set_search_path(&path);
+        std::mem::replace(&mut self.search_path, path)
+    }
+
+    /// Finds the schemas of the search path again, after one was created, renamed or dropped.
+    pub(crate) fn refresh_search_path(&mut self) {
+        self.catalog.set_search_path(&self.search_path);
+    }
+
+    pub(crate) fn search_path_names(&self) -> &[String] {
+        &self.search_path
+    }
+
+    /// Keeps `text` with the current search path.
+    pub(crate) fn sql(&self, text: &str) -> SqlText {
+        SqlText { text: text.trim().into(), search_path: self.catalog.search_path().to_vec().into() }
+    }
+
+    /// The columns of a query, read under its own search path.
+    pub(crate) fn describe(&mut self, query: &SqlText) -> Result<Vec<DescribedColumn>> {
+        let path: Vec<_> = query.search_path.iter().map(|&oid| self.catalog.namespace(oid).name.to_string()).collect();
+        self.catalog.set_search_path(&path);
+        let columns = abort::catch(|| self.describe.columns(&self.catalog, &query.text));
+        self.refresh_search_path();
+        columns
+    }
+}
+
+impl Node<'_> {
+    /// Whether the last argument of `set_config` is true.
+    fn has_true_argument(&self) -> bool {
+        self.values().last().is_some_and(|last| last == "true")
+    }
+}
+
+pub(crate) fn statements(script: &str) -> impl Iterator<Item = Range<usize>> {
+    split(script).filter(|piece| matches!(piece.kind, PieceKind::Statement(_))).map(|piece| piece.range)
+}

@@ -16,6 +16,7 @@
 // The derives name this crate by its outside path.
 extern crate self as pgloop_nodes;
 
+pub mod definitions;
 pub mod expr;
 pub mod plan;
 pub mod query;

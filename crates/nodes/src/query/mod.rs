@@ -3,12 +3,20 @@
 mod clauses;
 mod from;
 mod modify;
+mod quals;
 mod range_table;
+mod renumber;
+mod search;
+mod substitute;
 
 pub use clauses::*;
 pub use from::*;
 pub use modify::*;
+pub use quals::*;
 pub use range_table::*;
+pub use renumber::*;
+pub use search::*;
+pub use substitute::*;
 
 use crate::expr::Expr;
 use crate::prelude::*;

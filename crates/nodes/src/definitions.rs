@@ -1,0 +1,44 @@
+//! The analyzed trees of what the catalog stores as text.
+
+use pgloop_catalog::SqlText;
+
+use crate::expr::Expr;
+use crate::prelude::*;
+use crate::query::Query;
+
+/// Lets the rewriter and the planner have stored text analyzed, without calling an earlier stage.
+///
+/// Each call returns a new copy in the caller's context, as a server copies from its catalog caches. A `text` must be
+/// borrowed from the catalog that the statement uses.
+pub trait Definitions<D: Design> {
+    /// A view's query.
+    fn view_query<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText) -> Result<&'m Query<'m, D>>;
+
+    /// A default, a generated column, an index or partition key, a predicate, a check or a partition's bound.
+    ///
+    /// It sees `relation` as range table entry 1, and is cast to `target`, a type and a typmod, as an assignment is.
+    fn expr<'m>(
+        &self,
+        mcx: Mcx<'m, D>,
+        text: &'m SqlText,
+        relation: Option<Oid>,
+        target: Option<(Oid, i32)>,
+    ) -> Result<Expr<'m, D>>;
+
+    /// An action of a rule on `relation`. OLD and NEW are entries 1 and 2; under INSERT ... SELECT, of the SELECT.
+    fn rule_action<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid) -> Result<&'m Query<'m, D>>;
+
+    /// The condition of a rule on `relation`, in which OLD and NEW are entries 1 and 2.
+    fn rule_condition<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid) -> Result<Expr<'m, D>>;
+
+    /// The body of a function in SQL, if it is one valid SELECT, with `Extern` parameters of the given types.
+    ///
+    /// With `result`, the body must be only an expression, which is cast to that type.
+    fn function_body<'m>(
+        &self,
+        mcx: Mcx<'m, D>,
+        function: Oid,
+        arg_types: &[Oid],
+        result: Option<Oid>,
+    ) -> Option<&'m Query<'m, D>>;
+}

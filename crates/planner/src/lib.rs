@@ -1,1 +1,9 @@
 //! Internal to pgloop: the planner.
+#![allow(dead_code, unused_imports)] // Until the stages are joined up.
+
+mod cost;
+mod estimate;
+mod order;
+mod paths;
+mod scan_join;
+mod state;

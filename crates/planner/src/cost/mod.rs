@@ -1,0 +1,43 @@
+//! The cost model, with the server's default settings. A cost of 1 is one page read in sequence.
+
+mod expr;
+mod sort;
+
+pub(crate) use expr::*;
+pub(crate) use sort::*;
+
+pub(crate) const SEQ_PAGE_COST: f64 = 1.0;
+pub(crate) const RANDOM_PAGE_COST: f64 = 4.0;
+pub(crate) const CPU_TUPLE_COST: f64 = 0.01;
+pub(crate) const CPU_INDEX_TUPLE_COST: f64 = 0.005;
+pub(crate) const CPU_OPERATOR_COST: f64 = 0.0025;
+pub(crate) const PAGE_BYTES: f64 = 8192.0;
+/// `work_mem`.
+pub(crate) const WORK_BYTES: f64 = 4.0 * 1024.0 * 1024.0;
+/// `work_mem` times `hash_mem_multiplier`.
+pub(crate) const HASH_BYTES: f64 = 2.0 * WORK_BYTES;
+
+/// Makes an estimate of rows a whole number, at least 1 and far from overflow.
+#[inline]
+pub(crate) fn clamp_rows(rows: f64) -> f64 {
+    const MAX_ROWS: f64 = 1e100;
+    // Adding and subtracting 2^52 rounds to even without a call into libm.
+    const ROUNDER: f64 = (1u64 << 52) as f64;
+    match rows {
+        ..=1.0 => 1.0,
+        ..ROUNDER => (rows + ROUNDER) - ROUNDER,
+        _ => rows.min(MAX_ROWS),
+    }
+}
+
+/// The bytes that rows take when they are stored, with their headers.
+#[inline]
+pub(crate) fn stored_bytes(rows: f64, width: i32) -> f64 {
+    const HEADER_BYTES: f64 = 24.0;
+    rows * (aligned(width) + HEADER_BYTES)
+}
+
+#[inline]
+pub(crate) fn aligned(width: i32) -> f64 {
+    ((i64::from(width) + 7) & !7) as f64
+}

@@ -1,0 +1,5 @@
+//! Sort orders.
+
+mod pathkeys;
+
+pub(crate) use pathkeys::*;

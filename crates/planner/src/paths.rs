@@ -1,0 +1,207 @@
+//! Keeps the paths of a relation that no other path beats, and picks the cheapest.
+
+use std::cmp::Ordering;
+
+use pgloop_memory::Owned;
+use pgloop_nodes::prelude::*;
+
+use crate::order::{KeyOrder, compare_pathkeys, pathkeys_contained_in};
+use crate::state::{Cost, Path, PathKeys, PathRef, RelOptInfo, Relids};
+
+/// Costs within this factor of each other count as the same.
+const FUZZ: f64 = 1.01;
+/// Breaks ties between paths that are alike in all else, without heeding rounding errors.
+const TIE_FUZZ: f64 = 1.000_000_000_1;
+
+/// Which of a path's two costs matters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Criterion {
+    Startup,
+    Total,
+}
+
+impl Cost {
+    /// Compares by `criterion`, and then by the other cost.
+    #[inline]
+    pub(crate) fn compare(self, other: Cost, criterion: Criterion) -> Ordering {
+        let (startup, total) = (self.startup.total_cmp(&other.startup), self.total.total_cmp(&other.total));
+        if criterion == Criterion::Startup { startup.then(total) } else { total.then(startup) }
+    }
+
+    /// Compares the costs of fetching a share of the rows; a share outside (0, 1) means all.
+    pub(crate) fn compare_fraction(self, other: Cost, fraction: f64) -> Ordering {
+        if fraction <= 0.0 || fraction >= 1.0 {
+            return self.compare(other, Criterion::Total);
+        }
+        let part = |cost: Cost| cost.startup + fraction * (cost.total - cost.startup);
+        part(self).total_cmp(&part(other))
+    }
+
+    /// `Less` if this is cheaper, and `None` if each has its use. `quick_start` says whose startup cost is of interest.
+    #[inline]
+    fn compare_fuzzily(self, other: Cost, fuzz: f64, quick_start: [bool; 2]) -> Option<Ordering> {
+        let starts_later = self.startup > other.startup * fuzz;
+        let starts_sooner = other.startup > self.startup * fuzz;
+        if self.total > other.total * fuzz {
+            (!(quick_start[0] && starts_sooner)).then_some(Ordering::Greater)
+        } else if other.total > self.total * fuzz {
+            (!(quick_start[1] && starts_later)).then_some(Ordering::Less)
+        } else {
+            Some(starts_later.cmp(&starts_sooner))
+        }
+    }
+}
+
+/// Combines two verdicts in which `Less` is better; `None` if they disagree.
+#[inline]
+fn combine(first: Ordering, second: Ordering) -> Option<Ordering> {
+    (first == Ordering::Equal || first != second.reverse()).then(|| first.then(second))
+}
+
+impl<'m, D: Design> RelOptInfo<'m, D> {
+    /// Offers a new path. It is freed if another beats it; those that it beats leave the list, but may be in use.
+    #[inline]
+    pub(crate) fn add_path(&self, mcx: Mcx<'m, D>, path: Path<'m, D>) {
+        let path = Owned::new(mcx, path);
+        match self.make_room(mcx, &path) {
+            Some(position) => self.paths.edit(mcx, |paths| paths.insert(mcx, position, path.share())),
+            None => path.free(mcx),
+        }
+    }
+
+    /// Offers a path that something else may refer to.
+    pub(crate) fn add_shared_path(&self, mcx: Mcx<'m, D>, path: PathRef<'m, D>) {
+        if let Some(position) = self.make_room(mcx, path) {
+            self.paths.edit(mcx, |paths| paths.insert(mcx, position, path));
+        }
+    }
+
+    /// Drops the paths that `new` beats, and says where it goes, unless it is beaten itself.
+    fn make_room(&self, mcx: Mcx<'m, D>, new: &Path<'m, D>) -> Option<usize> {
+        let (mut beaten, mut kept, mut position) = (false, 0, 0);
+        self.paths.retain(mcx, |old| {
+            if beaten {
+                return true;
+            }
+            match self.rank(new, old) {
+                Some(Ordering::Less) => return false,
+                Some(_) => beaten = true,
+                None => {}
+            }
+            kept += 1;
+            if new.total_cost() >= old.total_cost() {
+                position = kept;
+            }
+            true
+        });
+        (!beaten).then_some(position)
+    }
+
+    /// `Less` if `new` is at least as good as `old` in cost, order, parameters and rows; `None` if both are needed.
+    #[inline]
+    fn rank(&self, new: &Path<'m, D>, old: &Path<'m, D>) -> Option<Ordering> {
+        let quick_start = [new, old].map(|path| self.wants_quick_start(path.param.is_some()));
+        let costs = new.cost.get().compare_fuzzily(old.cost.get(), FUZZ, quick_start)?;
+        // The order of a parameterized path is of no use, since it will be the inner side of a nested loop.
+        let [new_keys, old_keys] = [new, old].map(|path| if path.param.is_some() { List::NIL } else { path.pathkeys });
+        let order = match compare_pathkeys(new_keys, old_keys) {
+            KeyOrder::Equal => Ordering::Equal,
+            KeyOrder::FirstIsLonger => Ordering::Less,
+            KeyOrder::SecondIsLonger => Ordering::Greater,
+            KeyOrder::Different => return None,
+        };
+        let verdict = combine(combine(costs, order)?, compare_sets(new.required_outer(), old.required_outer())?)?;
+        let rows = new.rows.total_cmp(&old.rows);
+        if verdict != Ordering::Equal {
+            return combine(verdict, rows);
+        }
+        let closely = new.cost.get().compare_fuzzily(old.cost.get(), TIE_FUZZ, quick_start);
+        Some(rows.then(closely.unwrap_or(Ordering::Greater)))
+    }
+
+    #[inline]
+    fn wants_quick_start(&self, parameterized: bool) -> bool {
+        if parameterized { self.consider_param_startup.get() } else { self.consider_startup }
+    }
+
+    /// Whether a path that costs at least `cost` could be kept, and so is worth making.
+    #[inline]
+    pub(crate) fn could_keep(&self, cost: Cost, pathkeys: PathKeys<'m, D>, required_outer: Relids<'_>) -> bool {
+        let parameterized = !required_outer.is_empty();
+        let quick_start = self.wants_quick_start(parameterized);
+        !self.paths.iter().take_while(|old| cost.total > old.total_cost() * FUZZ).any(|old| {
+            (!quick_start || cost.startup > old.startup_cost() * FUZZ)
+                && (parameterized || pathkeys_contained_in(pathkeys, old.pathkeys))
+                && required_outer == old.required_outer()
+        })
+    }
+
+    /// Picks the cheapest paths. If all have parameters, the cheapest in total is the best of the least demanding.
+    pub(crate) fn set_cheapest(&self, mcx: Mcx<'m, D>) {
+        let (mut startup, mut total, mut least_demanding) = (None, None, None::<PathRef<'m, D>>);
+        let mut parameterized = OwnedList::new();
+        for path in &self.paths {
+            if path.param.is_none() {
+                keep_better(&mut startup, path, Criterion::Startup);
+                keep_better(&mut total, path, Criterion::Total);
+                continue;
+            }
+            parameterized.lappend(mcx, path);
+            let is_better = |best: PathRef<'m, D>| {
+                let by_cost = || path.cost.get().compare(best.cost.get(), Criterion::Total);
+                compare_sets(path.required_outer(), best.required_outer())
+                    .is_some_and(|by| by.then_with(by_cost).is_lt())
+            };
+            if total.is_none() && least_demanding.is_none_or(is_better) {
+                least_demanding = Some(path);
+            }
+        }
+        if let Some(total) = total {
+            parameterized.lcons(mcx, total);
+        }
+        self.cheapest_startup.set(startup);
+        self.cheapest_total.set(total.or(least_demanding));
+        self.cheapest_unique.set(None);
+        self.cheapest_parameterized.set(parameterized.share());
+    }
+
+    /// The cheapest path that has an order and needs no relations but `allowed_outer`.
+    pub(crate) fn cheapest_with_order(
+        &self,
+        pathkeys: PathKeys<'m, D>,
+        allowed_outer: Relids<'m>,
+        criterion: Criterion,
+    ) -> Option<PathRef<'m, D>> {
+        let mut best: Option<PathRef<'m, D>> = None;
+        for path in &self.paths {
+            if best.is_none_or(|best| path.cost.get().compare(best.cost.get(), criterion).is_lt())
+                && pathkeys_contained_in(pathkeys, path.pathkeys)
+                && path.required_outer().is_subset(allowed_outer)
+            {
+                best = Some(path);
+            }
+        }
+        best
+    }
+}
+
+/// Of two paths that cost the same, the better sorted wins.
+#[inline]
+fn keep_better<'m, D: Design>(best: &mut Option<PathRef<'m, D>>, path: PathRef<'m, D>, criterion: Criterion) {
+    let is_better = |best: PathRef<'m, D>| match path.cost.get().compare(best.cost.get(), criterion) {
+        Ordering::Equal => compare_pathkeys(path.pathkeys, best.pathkeys) == KeyOrder::FirstIsLonger,
+        order => order.is_lt(),
+    };
+    if best.is_none_or(is_better) {
+        *best = Some(path);
+    }
+}
+
+/// `Less` for a proper subset, and `None` if neither holds the other.
+#[inline]
+fn compare_sets(first: Relids<'_>, second: Relids<'_>) -> Option<Ordering> {
+    match (first.is_subset(second), second.is_subset(first)) {
+        (false, false) => None,
+        (within, around) => Some(around.cmp(&within)),
+    }
+}

@@ -1,0 +1,163 @@
+//! Relations: the tables, joins and upper steps that paths are collected for.
+
+use pgloop_catalog::{AccessMethod, Index};
+use pgloop_nodes::expr::{Expr, Exprs};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::{AttrNumber, RangeTblEntry, RtIndex};
+
+use super::{Clause, Clauses, ParamPathInfo, PathKind, PathRef, PlanParam, QualCost, Root};
+
+/// A set of range table indexes.
+pub(crate) type Relids<'m> = Bitset<'m>;
+pub(crate) type Rel<'m, D> = &'m RelOptInfo<'m, D>;
+pub(crate) type Target<'m, D> = &'m PathTarget<'m, D>;
+
+/// A base relation, a member of an append relation, a join, or a step above the joins.
+pub(crate) struct RelOptInfo<'m, D: Design> {
+    pub(crate) relids: Relids<'m>,
+    pub(crate) rows: Cell<f64>,
+    /// What its paths give unless they say otherwise.
+    pub(crate) target: Cell<Target<'m, D>>,
+    /// Whether a path is worth keeping for its startup cost alone, without and with parameters.
+    pub(crate) consider_startup: bool,
+    pub(crate) consider_param_startup: Cell<bool>,
+
+    /// In order of total cost.
+    pub(crate) paths: ListVar<'m, PathRef<'m, D>, D>,
+    pub(crate) cheapest_startup: Cell<Option<PathRef<'m, D>>>,
+    pub(crate) cheapest_total: Cell<Option<PathRef<'m, D>>>,
+    pub(crate) cheapest_unique: Cell<Option<PathRef<'m, D>>>,
+    /// The cheapest path without parameters, and then all those with some.
+    pub(crate) cheapest_parameterized: Cell<List<'m, PathRef<'m, D>, D>>,
+    pub(crate) param_infos: ListVar<'m, &'m ParamPathInfo<'m, D>, D>,
+
+    /// The clauses that need it and some other relation, apart from those that classes imply.
+    pub(crate) join_clauses: ListVar<'m, Clause<'m, D>, D>,
+    pub(crate) has_class_joins: Cell<bool>,
+    /// The relations that it reads laterally: itself, and also by way of others.
+    pub(crate) direct_lateral: Cell<Relids<'m>>,
+    pub(crate) lateral: Cell<Relids<'m>>,
+
+    /// Set if it is one range table entry.
+    pub(crate) base: Option<BaseRel<'m, D>>,
+}
+
+/// What only a single range table entry has.
+pub(crate) struct BaseRel<'m, D: Design> {
+    pub(crate) index: RtIndex,
+    pub(crate) rte: &'m RangeTblEntry<'m, D>,
+    /// The append relation that it is a member of.
+    pub(crate) parent: Option<Rel<'m, D>>,
+    pub(crate) pages: Cell<f64>,
+    pub(crate) tuples: Cell<f64>,
+    /// By column number, from `first_column`.
+    pub(crate) columns: &'m [ColumnInfo<'m>],
+    pub(crate) first_column: AttrNumber,
+    pub(crate) indexes: Cell<List<'m, &'m IndexOptInfo<'m, D>, D>>,
+
+    /// The clauses that need no other relation.
+    pub(crate) restrictions: ListVar<'m, Clause<'m, D>, D>,
+    pub(crate) restriction_cost: Cell<QualCost>,
+    pub(crate) min_security: Cell<u32>,
+    /// The positions of the classes that have a member from it.
+    pub(crate) class_positions: Cell<Bitset<'m>>,
+    /// The outer joins that can null it, by their range table indexes.
+    pub(crate) nulled_by: Cell<Bitset<'m>>,
+    /// What it reads of other relations, and the relations that read it.
+    pub(crate) lateral_vars: Cell<Exprs<'m, D>>,
+    pub(crate) lateral_referencers: Cell<Relids<'m>>,
+    /// Outer sides for which it has been proved to have at most one matching row.
+    pub(crate) unique_for: ListVar<'m, Relids<'m>, D>,
+
+    /// For a subquery: its level, and what that needs from this one.
+    pub(crate) subroot: Cell<Option<Root<'m, D>>>,
+    pub(crate) subplan_params: Cell<List<'m, &'m PlanParam<'m, D>, D>>,
+}
+
+#[derive(Default)]
+pub(crate) struct ColumnInfo<'m> {
+    /// The relations whose joining needs it; 0 stands for the final target list.
+    pub(crate) needed: Cell<Relids<'m>>,
+    /// 0 until estimated.
+    pub(crate) width: Cell<i32>,
+}
+
+impl<'m, D: Design> RelOptInfo<'m, D> {
+    /// A relation with no paths and an empty target.
+    #[inline]
+    pub(crate) fn new(root: Root<'m, D>, relids: Relids<'m>, base: Option<BaseRel<'m, D>>) -> Rel<'m, D> {
+        root.mcx.node(RelOptInfo {
+            relids,
+            rows: Cell::new(0.0),
+            target: Cell::new(root.mcx.node(PathTarget::default())),
+            consider_startup: root.tuple_fraction.get() > 0.0,
+            consider_param_startup: Cell::new(false),
+            paths: ListVar::new(),
+            cheapest_startup: Cell::new(None),
+            cheapest_total: Cell::new(None),
+            cheapest_unique: Cell::new(None),
+            cheapest_parameterized: Cell::default(),
+            param_infos: ListVar::new(),
+            join_clauses: ListVar::new(),
+            has_class_joins: Cell::new(false),
+            direct_lateral: Cell::default(),
+            lateral: Cell::default(),
+            base,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn base(&self) -> &BaseRel<'m, D> {
+        self.base.as_ref().expect("only a single range table entry is scanned")
+    }
+
+    #[inline]
+    pub(crate) fn cheapest(&self) -> PathRef<'m, D> {
+        self.cheapest_total.get().expect("a relation's cheapest path is chosen before it is used")
+    }
+
+    #[inline]
+    pub(crate) fn width(&self) -> i32 {
+        self.target.get().width.get()
+    }
+
+    /// Whether it is known to have no rows. Its one path is then an Append of nothing.
+    #[inline]
+    pub(crate) fn is_dummy(&self) -> bool {
+        self.paths.first().is_some_and(|path| matches!(path.kind, PathKind::Append { children } if children.is_empty()))
+    }
+}
+
+impl<'m, D: Design> BaseRel<'m, D> {
+    #[inline]
+    pub(crate) fn column(&self, number: AttrNumber) -> &'m ColumnInfo<'m> {
+        &self.columns[(number - self.first_column) as usize]
+    }
+}
+
+/// The columns that a path gives.
+#[derive(Clone, Default)]
+pub(crate) struct PathTarget<'m, D: Design> {
+    pub(crate) exprs: ListVar<'m, Expr<'m, D>, D>,
+    /// The sort-group reference of each expression; may be shorter than `exprs`, the rest being 0.
+    pub(crate) sort_group_refs: Cell<&'m [u32]>,
+    pub(crate) cost: Cell<QualCost>,
+    pub(crate) width: Cell<i32>,
+}
+
+/// An index of a base relation.
+pub(crate) struct IndexOptInfo<'m, D: Design> {
+    pub(crate) index: &'m Index,
+    pub(crate) method: &'m AccessMethod,
+    pub(crate) pages: f64,
+    pub(crate) tuples: Cell<f64>,
+    /// What each key column, and then each included column, holds, in terms of the relation.
+    pub(crate) columns: &'m [Expr<'m, D>],
+    /// The same as a target list, for an index-only scan.
+    pub(crate) target_list: pgloop_nodes::query::TargetList<'m, D>,
+    /// The conjuncts of a partial index's condition, and whether the restrictions imply them.
+    pub(crate) predicate: Exprs<'m, D>,
+    pub(crate) predicate_holds: Cell<bool>,
+    /// The relation's restrictions, without those that the predicate implies.
+    pub(crate) restrictions: Cell<Clauses<'m, D>>,
+}

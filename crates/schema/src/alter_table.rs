@@ -1,7 +1,7 @@
 //! ALTER TABLE, and the same actions on views, indexes, sequences and composite types.
 
 use pgloop_base::{Location, Oid, Result, bail};
-use pgloop_catalog::{Constraint, ConstraintKind, Generated, Identity, IndexKey, Relation, RelationKind};
+use pgloop_catalog::{Constraint, Generated, Identity, IndexKey, Relation, RelationKind};
 
 use crate::Loader;
 use crate::column::identity_kind;
@@ -207,7 +207,7 @@ impl Loader<'_> {
                 }
             }),
             Rule::drop_not_null => {
-                self.remove_constraints(table, |row| row.kind == ConstraintKind::NotNull && *row.columns == [number]);
+                self.drop_not_null(table, number);
                 Ok(())
             }
             _ => Ok(()),

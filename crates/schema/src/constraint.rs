@@ -109,7 +109,11 @@ impl Loader<'_> {
         self.add_inheritable(table, constraint, "not_null", recurse)
     }
 
-    pub(crate) fn not_null_constraint(&self, table: Oid, number: i16) -> Option<&Constraint> {
+    pub(crate) fn drop_not_null(&mut self, table: Oid, number: i16) {
+        self.remove_constraints(table, |row| row.kind == ConstraintKind::NotNull && *row.columns == [number]);
+    }
+
+    fn not_null_constraint(&self, table: Oid, number: i16) -> Option<&Constraint> {
         let mut constraints = self.catalog.relation(table).constraints.iter();
         constraints.find(|constraint| constraint.kind == ConstraintKind::NotNull && *constraint.columns == [number])
     }

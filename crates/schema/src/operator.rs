@@ -50,7 +50,7 @@ impl Loader<'_> {
             ..Operator::default()
         });
         for (waiting, partner) in self.awaited_operators.remove(&(name.name, left, right)).unwrap_or_default() {
-            self.pair_operators(waiting, oid, partner);
+            self.link_operator(waiting, oid, partner);
         }
         self.set_operator_options(oid, &definition)
     }
@@ -72,20 +72,21 @@ impl Loader<'_> {
         {
             let Some(name) = definition.option_name(option) else { continue };
             match self.catalog.find_operator(self.path(&name), (&*name.name).into(), left, right) {
-                Some(other) => self.pair_operators(oid, other.oid, partner),
+                Some(&Operator { oid: other, .. }) => {
+                    self.link_operator(oid, other, partner);
+                    self.link_operator(other, oid, partner);
+                }
                 None => self.awaited_operators.entry((name.name, left, right)).or_default().push((oid, partner)),
             }
         }
         Ok(())
     }
 
-    fn pair_operators(&mut self, one: Oid, other: Oid, partner: Partner) {
-        for (from, to) in [(one, other), (other, one)] {
-            self.catalog.update(from, |operator: &mut Operator| {
-                let link = partner.of(operator);
-                *link = link.valid().unwrap_or(to);
-            });
-        }
+    fn link_operator(&mut self, from: Oid, to: Oid, partner: Partner) {
+        self.catalog.update(from, |operator: &mut Operator| {
+            let link = partner.of(operator);
+            *link = link.valid().unwrap_or(to);
+        });
     }
 
     pub(crate) fn operator_taking(&self, name: &QualifiedName, left: Oid, right: Oid) -> Result<Oid> {

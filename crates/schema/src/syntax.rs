@@ -140,7 +140,10 @@ impl<'t> Node<'t> {
         match self.rule() {
             Rule::qualified_name | Rule::operator_name => {
                 let mut parts = self.values();
-                parts.extend(self.find(Rule::operator).map(|operator| operator.text().replace("!=", "<>")));
+                parts.extend(
+                    self.find(Rule::operator)
+                        .map(|operator| if operator.text() == "!=" { "<>" } else { operator.text() }.to_owned()),
+                );
                 QualifiedName::from_parts(parts, self.location())
             }
             _ => self.find(Rule::operator_name).unwrap_or_else(|| self.get(Rule::qualified_name)).qualified_name(),

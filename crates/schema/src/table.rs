@@ -133,6 +133,12 @@ impl Loader<'_> {
         for &parent in &parents {
             self.link_to_parent(table, parent, partition_of.map(|_| statement))?;
         }
+        // A NOT NULL that the table declares itself takes the place of an inherited one.
+        for column in statement.all(Rule::column).filter(|_| !parents.is_empty()) {
+            if column.all(Rule::column_constraint).any(|constraint| constraint.has(Rule::not_null)) {
+                self.drop_not_null(table, self.column_number(table, &column.name(), column.location())?);
+            }
+        }
         self.add_constraints_of(table, statement.children(), true);
         statement.all(Rule::like).try_for_each(|clause| self.copy_constraints(table, &clause))
     }

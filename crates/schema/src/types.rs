@@ -3,8 +3,8 @@
 use pgloop_base::limits::MAX_NAME_BYTES;
 use pgloop_base::{Oid, Result, bail, error};
 use pgloop_catalog::{
-    Cast, Collation, DomainCheck, Function, RelationKind, Subscripting, Text, Type, TypeKind, Volatility, category,
-    oids,
+    Argument, ArgumentMode, Cast, Collation, DomainCheck, Function, RelationKind, Subscripting, Text, Type, TypeKind,
+    Volatility, category, oids,
 };
 
 use crate::resolve::TypeUse;
@@ -186,6 +186,7 @@ impl Loader<'_> {
         let variadic = Function {
             arg_types: vec![ranges].into(),
             variadic_element: range,
+            arguments: vec![Argument { type_oid: ranges, mode: ArgumentMode::Variadic, ..Argument::default() }].into(),
             ..self.catalog.function(function).clone()
         };
         self.add(variadic);

@@ -7,6 +7,7 @@ use pgloop_base::{Name, Oid};
 
 use crate::key::hash_of;
 use crate::oids::namespace::{PG_CATALOG, PUBLIC};
+use crate::operator_cache::OperatorCache;
 use crate::table::{Keyed, Table};
 use crate::{
     AccessMethod, Aggregate, Cast, FamilyMember, Function, InRange, Operator, OperatorClass, OperatorFamily, Relation,
@@ -31,6 +32,7 @@ pub struct Catalog {
     pub(crate) relations: Table<Relation, 1>,
     /// By a type's position, filled on first use. Empty from any change until [`Catalog::finish_changes`].
     pub(crate) type_operators: Vec<OnceLock<TypeOperators>>,
+    pub(crate) operator_cache: OperatorCache,
     search_path: Vec<Oid>,
     /// Whether the search path has pg_catalog only because every path does.
     implicit_pg_catalog: bool,
@@ -84,6 +86,7 @@ impl Catalog {
             in_ranges: Table::new(&builtin::INRANGE),
             relations: Table::new(&builtin::RELATION),
             type_operators: Vec::new(),
+            operator_cache: OperatorCache::default(),
             search_path: vec![PG_CATALOG, PUBLIC],
             implicit_pg_catalog: true,
         };
@@ -108,6 +111,7 @@ impl Catalog {
         }
         self.implicit_pg_catalog = !is_named("pg_catalog");
         self.search_path = path;
+        self.operator_cache.forget();
     }
 
     /// Where an object with an unqualified name is created: the first schema that the search path names.
@@ -139,18 +143,21 @@ impl Catalog {
     /// Adds a user's object, and gives it its OID. The caller has checked that its name is free.
     pub fn add<T: Object>(&mut self, object: T) -> Oid {
         self.type_operators.clear();
+        self.operator_cache.clear();
         object.add_to(self)
     }
 
     /// Changes a user's object, its name included; `None` for one that is built in or dropped.
     pub fn update<T: Object, R>(&mut self, oid: Oid, change: impl FnOnce(&mut T) -> R) -> Option<R> {
         self.type_operators.clear();
+        self.operator_cache.clear();
         T::update_in(self, oid, change)
     }
 
     /// Hides a user's object from lookups by name; false for one that is built in or already dropped.
     pub fn remove<T: Object>(&mut self, oid: Oid) -> bool {
         self.type_operators.clear();
+        self.operator_cache.clear();
         T::remove_from(self, oid)
     }
 
@@ -172,6 +179,7 @@ impl Catalog {
     /// Makes lookups fast again after changes. They are right without it.
     pub fn finish_changes(&mut self) {
         self.type_operators.resize_with(self.types.len(), OnceLock::new);
+        self.operator_cache.enable();
     }
 }
 

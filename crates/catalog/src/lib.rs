@@ -20,6 +20,7 @@ mod format;
 mod function;
 mod key;
 mod operator;
+mod operator_cache;
 mod operator_class;
 mod relation;
 mod table;

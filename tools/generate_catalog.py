@@ -52,7 +52,10 @@ TYPE: list[Field] = [
     ("oid:oid", "t.oid"),
     ("name:text", "typname"),
     ("namespace:oid=11", "typnamespace"),
-    ("kind:TypeKind=Base", variant("typtype", Base="b", Composite="c", Domain="d", Pseudo="p", Range="r", Multirange="m")),
+    (
+        "kind:TypeKind=Base",
+        variant("typtype", Base="b", Composite="c", Domain="d", Pseudo="p", Range="r", Multirange="m"),
+    ),
     ("category:byte=U", "typcategory"),
     ("preferred:bool", "typispreferred"),
     ("length:number=-1", "typlen"),
@@ -229,7 +232,10 @@ RELATION: list[Field] = [
     ("row_type:oid", "reltype"),
     ("of_type:oid", None),
     ("columns:columns(Column)", None),
-    ("indexes:oids", "(SELECT string_agg(indexrelid::text, ' ' ORDER BY indexrelid) FROM pg_index WHERE indrelid = c.oid)"),
+    (
+        "indexes:oids",
+        "(SELECT string_agg(indexrelid::text, ' ' ORDER BY indexrelid) FROM pg_index WHERE indrelid = c.oid)",
+    ),
     ("constraints:rows(Constraint)", None),
     ("parents:oids", None),
     ("children:oids", None),
@@ -407,7 +413,7 @@ def server_version(connection: Connection) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("conninfo", help="a database with nothing in it but what initdb made")
+    parser.add_argument("conninfo", nargs="?", default="", help="a database with only what initdb made (default: PG*)")
     with psycopg.connect(parser.parse_args().conninfo) as connection:
         connection.execute("SET search_path = pg_catalog")
         connection.execute(PROBES)

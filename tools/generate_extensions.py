@@ -7,7 +7,6 @@ What no query can use (functions on `internal`, index support functions, C symbo
 import argparse
 import re
 import subprocess
-from pathlib import Path
 
 import psycopg
 from psycopg import sql
@@ -30,7 +29,7 @@ SHORTENINGS = [
 ]
 
 
-def dump(conninfo: str, binaries: Path, name: str) -> tuple[list[str], str]:
+def dump(conninfo: str, name: str) -> tuple[list[str], str]:
     """The extensions that `name` requires, and pg_dump's account of its own objects."""
     scratch = make_conninfo(conninfo, dbname=SCRATCH)
     with psycopg.connect(conninfo, autocommit=True) as server:
@@ -45,7 +44,7 @@ def dump(conninfo: str, binaries: Path, name: str) -> tuple[list[str], str]:
                     " AND extname = %s AND extname <> 'plpgsql'",
                     [name],
                 )
-            command = [str(binaries / "pg_dump"), "--schema-only", "--no-owner", "--no-acl", "--no-comments", scratch]
+            command = ["pg_dump", "--schema-only", "--no-owner", "--no-acl", "--no-comments", scratch]
             return required, subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
         finally:
             server.execute(f"DROP DATABASE {SCRATCH}")
@@ -71,8 +70,7 @@ def script(dumped: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("conninfo", help="a superuser's connection to a server that can be written to")
-    parser.add_argument("binaries", type=Path, help="the folder that holds pg_dump")
+    parser.add_argument("conninfo", nargs="?", default="", help="a superuser's connection (default: PG*)")
     arguments = parser.parse_args()
     with psycopg.connect(arguments.conninfo) as connection:
         versions = dict(connection.execute("SELECT name, default_version FROM pg_available_extensions").fetchall())
@@ -82,7 +80,7 @@ def main() -> None:
             "-- Copyright (c) PostgreSQL Global Development Group; both are under the PostgreSQL Licence.",
         ]
     for name in sorted(versions):
-        required, dumped = dump(arguments.conninfo, arguments.binaries, name)
+        required, dumped = dump(arguments.conninfo, name)
         lines += [" ".join(["-- extension", name, *required]), *script(dumped)]
     (ROOT / "crates/schema/data/extensions.sql").write_text("\n".join(lines) + "\n", encoding="utf-8")
 

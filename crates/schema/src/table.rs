@@ -134,9 +134,9 @@ impl Loader<'_> {
             self.link_to_parent(table, parent, partition_of.map(|_| statement))?;
         }
         // A NOT NULL that the table declares itself takes the place of an inherited one.
-        for column in statement.all(Rule::column).filter(|_| !parents.is_empty()) {
-            if column.all(Rule::column_constraint).any(|constraint| constraint.has(Rule::not_null)) {
-                self.drop_not_null(table, self.column_number(table, &column.name(), column.location())?);
+        for element in statement.children().filter(|_| !parents.is_empty()) {
+            if element.has(Rule::not_null) || element.all(Rule::column_constraint).any(|own| own.has(Rule::not_null)) {
+                self.drop_not_null(table, self.column_number(table, &element.name(), element.location())?);
             }
         }
         self.add_constraints_of(table, statement.children(), true);

@@ -5,5 +5,6 @@ mod cost;
 mod estimate;
 mod order;
 mod paths;
+mod prep;
 mod scan_join;
 mod state;

@@ -1,0 +1,105 @@
+//! Simplifying expressions: folding what is constant, and putting the rest in the forms that later phases look for.
+//!
+//! Booleans, casts of literals and integer arithmetic are folded. Other calls, and folds that would fail, are left for
+//! an executor. The result is a new tree, with no named arguments and no COLLATE.
+
+mod calls;
+mod fold;
+mod forms;
+mod inline;
+mod logic;
+
+use pgloop_catalog::Catalog;
+use pgloop_nodes::expr::{Const, Datum, Expr, ExprKind as Kind, Exprs};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::tree::{Mutator, Walk};
+
+use crate::state::Root;
+
+pub(crate) fn simplify<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Result<Expr<'m, D>> {
+    simplify_all(root, &expr)
+}
+
+/// Simplifies each expression in a list or another tree, outside its subqueries.
+#[inline]
+pub(crate) fn simplify_all<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tree: &T) -> Result<T> {
+    let (mcx, catalog) = (root.mcx, root.catalog);
+    let mut simplifier = Simplifier { mcx, catalog, root, case_value: None, inlining: OwnedList::new(), failure: None };
+    let simplified = tree.mutate(mcx, &mut simplifier);
+    simplifier.failure.map_or(Ok(simplified), Err)
+}
+
+struct Simplifier<'m, D: Design> {
+    mcx: Mcx<'m, D>,
+    catalog: &'m Catalog,
+    root: Root<'m, D>,
+    /// The constant that a `CaseTestExpr` now stands for.
+    case_value: Option<Expr<'m, D>>,
+    /// The functions whose bodies are being simplified, innermost last.
+    inlining: OwnedList<'m, Oid, D>,
+    /// Why an argument's default could not be had.
+    failure: Option<Error>,
+}
+
+impl<'m, D: Design> Mutator<'m, D> for Simplifier<'m, D> {
+    #[inline]
+    fn expr(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
+        match expr.kind() {
+            Kind::Var(var) => Expr::new(self.mcx, *var),
+            Kind::Const(constant) => Expr::new(self.mcx, constant.clone()),
+            _ => guard(|| self.compound(expr)),
+        }
+    }
+}
+
+impl<'m, D: Design> Simplifier<'m, D> {
+    fn compound(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
+        match expr.kind() {
+            Kind::OpExpr(call) => self.operator(call),
+            Kind::FuncExpr(call) => self.function(call),
+            Kind::WindowFunc(call) => self.window_function(call),
+            Kind::ScalarArrayOpExpr(call) => self.array_comparison(call),
+            Kind::DistinctExpr(test) => self.distinct(test),
+            Kind::NullIfExpr(null_if) => self.null_if(null_if),
+            Kind::BoolExpr(_) => self.condition(expr, false),
+            Kind::NullTest(test) => self.null_test(test),
+            Kind::BooleanTest(test) => self.boolean_test(test),
+            Kind::CaseExpr(case) => self.case(case),
+            Kind::CaseTestExpr(_) => self.case_value.unwrap_or(expr),
+            Kind::CoalesceExpr(coalesce) => self.coalesce(coalesce),
+            Kind::MinMaxExpr(choice) => self.min_max(choice),
+            Kind::ArrayExpr(array) => self.array(array),
+            Kind::FieldSelect(select) => self.field(select),
+            Kind::RelabelType(cast) => self.relabel(cast.arg, expr.full_type(), cast.form),
+            Kind::CollateExpr(collate) => self.collate(collate),
+            Kind::CoerceViaIo(cast) => self.cast_through_text(cast),
+            Kind::ArrayCoerceExpr(cast) => self.array_cast(cast),
+            Kind::CoerceToDomain(cast) if !self.catalog.domain_has_constraints(cast.result_type) => {
+                self.relabel(cast.arg, expr.full_type(), cast.form)
+            }
+            // Its cast has a `CaseTestExpr` of its own.
+            Kind::JsonConstructorExpr(_) => self.with_case_value(None, |this| expr.mutate_children(this.mcx, this)),
+            Kind::SubPlan(_) => expr,
+            _ => expr.mutate_children(self.mcx, self),
+        }
+    }
+
+    fn each(&mut self, exprs: Exprs<'m, D>) -> Exprs<'m, D> {
+        exprs.map(self.mcx, |expr| self.expr(expr))
+    }
+
+    fn with_case_value<R>(&mut self, value: Option<Expr<'m, D>>, work: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = std::mem::replace(&mut self.case_value, value);
+        let result = work(self);
+        self.case_value = outer;
+        result
+    }
+
+    fn boolean(&self, value: bool) -> Expr<'m, D> {
+        Expr::new(self.mcx, Const::bool(value))
+    }
+}
+
+fn is_null<D: Design>(expr: Expr<'_, D>) -> bool {
+    matches!(expr.constant(), Some(Datum::Null))
+}

@@ -1,1 +1,38 @@
-//! Internal to pgloop: the loop.
+//! The loop. A [`Job`] and a [`Variant`] go in, and an [`Engine`] that runs transactions comes out.
+//!
+//! Internal to `pgloop`; nothing here is a stable interface unless that crate re-exports it.
+//!
+//! # Invariants
+//! - Only a [`FrontEnd`]'s [`Session`] is generic over the design. All that is above it sees `dyn`.
+//! - Clients share nothing but the catalog.
+//! - Every pass does all of its work. Only `-M prepared` keeps plans, and only trees of catalog text are cached.
+//! - A timed engine has no observer and reads the clock twice for a batch. Counting takes a [`Probe`] and its own pass.
+//!
+//! # Contexts
+//! | Context | Holds | Is reset |
+//! | --- | --- | --- |
+//! | message | a statement's trees and plans | after each statement |
+//! | transaction | start-of-transaction state | at each commit |
+//! | cached plan | one statement's plans | deleted when replaced (`extended`) or with the client (`prepared`) |
+//! | definition | the tree of a view, default or index expression | deleted with the client |
+#![forbid(unsafe_code)]
+
+mod clients;
+mod describe;
+mod engine;
+mod front_end;
+mod pipeline;
+mod queue;
+mod setup;
+pub mod sort;
+mod sql;
+mod transaction;
+
+pub use clients::{Length, Outcome, Progress, run_clients};
+pub use describe::Describer;
+pub use engine::{Engine, Failure, Job, Phase, Probe, Variant};
+pub use front_end::{Column, Description, Examined, FrontEnd, Session, Shown};
+pub use queue::Queue;
+pub use setup::{Setup, Stage, Xact};
+pub use sort::Sort;
+pub use sql::Sql;

@@ -1,0 +1,99 @@
+//! `-c` clients on `-j` threads, for `-t` transactions or `-T` seconds.
+
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::{Engine, Failure, Job, Variant};
+
+/// Batches grow until they take about this long; the clock and the other threads are looked at only between them.
+const BATCH_TIME: Duration = Duration::from_millis(5);
+
+/// When a run ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    /// After this many for each client.
+    Transactions(u64),
+    Time(Duration),
+}
+
+/// How far a run is, over all its clients.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub transactions: u64,
+    pub elapsed: Duration,
+}
+
+/// A finished run. Its time is the slowest thread's, without start-up.
+pub type Outcome = Progress;
+
+impl Progress {
+    /// The inverse of the throughput of all clients together.
+    pub fn ns_per_transaction(&self) -> f64 {
+        self.elapsed.as_nanos() as f64 / self.transactions.max(1) as f64
+    }
+}
+
+struct Shared<'j> {
+    job: &'j Job,
+    variant: Variant,
+    length: Length,
+    clients: usize,
+    threads: usize,
+    done: AtomicU64,
+    failed: AtomicBool,
+    start: Barrier,
+}
+
+/// Runs `job`. The calling thread is the first of `threads`, and calls `report` between its batches.
+pub fn run_clients(
+    job: &Job,
+    variant: Variant,
+    length: Length,
+    (clients, threads): (usize, usize),
+    report: &mut dyn FnMut(Progress),
+) -> Result<Outcome, Failure> {
+    let threads = threads.clamp(1, clients.max(1));
+    let (done, failed, start) = (AtomicU64::new(0), AtomicBool::new(false), Barrier::new(threads));
+    let shared = &Shared { job, variant, length, clients, threads, done, failed, start };
+    let elapsed = thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|number| scope.spawn(move || shared.run_thread(number, &mut |_| {}))).collect();
+        let own = shared.run_thread(0, report);
+        let others = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        others.fold(own, |slowest, other| Ok(slowest?.max(other?)))
+    })?;
+    Ok(Outcome { transactions: shared.done.load(Relaxed), elapsed })
+}
+
+impl Shared<'_> {
+    fn run_thread(&self, number: usize, report: &mut dyn FnMut(Progress)) -> Result<Duration, Failure> {
+        let own_clients = (number..self.clients).step_by(self.threads);
+        let engines: Result<Vec<_>, _> = own_clients.map(|client| self.job.engine(self.variant, client, None)).collect();
+        self.start.wait();
+        engines.and_then(|mut engines| self.run_batches(&mut engines, report)).inspect_err(|_| self.failed.store(true, Relaxed))
+    }
+
+    fn run_batches(&self, engines: &mut [Box<dyn Engine>], report: &mut dyn FnMut(Progress)) -> Result<Duration, Failure> {
+        let (start, mut busy) = (Instant::now(), Duration::ZERO);
+        let (mut batch, mut each_has_run) = (1, 0);
+        while !self.failed.load(Relaxed) {
+            let count = match self.length {
+                Length::Transactions(wanted) => u64::min(batch, wanted - each_has_run),
+                Length::Time(wanted) if each_has_run > 0 && start.elapsed() >= wanted => 0,
+                Length::Time(_) => batch,
+            };
+            if count == 0 {
+                break;
+            }
+            let took = engines.iter_mut().map(|engine| engine.run(count)).sum::<Result<Duration, _>>()?;
+            (busy, each_has_run) = (busy + took, each_has_run + count);
+            if took < BATCH_TIME {
+                batch = batch.saturating_mul(2);
+            }
+            let added = count * engines.len() as u64;
+            report(Progress { transactions: self.done.fetch_add(added, Relaxed) + added, elapsed: start.elapsed() });
+        }
+        Ok(busy)
+    }
+}

@@ -1,0 +1,133 @@
+//! What the measuring code sees of a loop.
+
+use std::fmt;
+use std::rc::Rc;
+use std::time::Duration;
+
+use pgloop_base::{Diagnostic, Error};
+use pgloop_memory::{Allocator, Context, Observer, Sizes};
+use pgloop_workload::{NothingToRun, ScriptError};
+
+use crate::{FrontEnd, Queue, Setup, Sort, Sql, Stage};
+
+/// Something that runs transactions and times them: one of our clients, or a real server.
+pub trait Engine {
+    /// Runs the next `transactions`, and returns how long they took.
+    ///
+    /// Two engines of one job that are given the same counts run the same statements.
+    fn run(&mut self, transactions: u64) -> Result<Duration, Failure>;
+}
+
+/// What to loop.
+#[derive(Clone)]
+pub enum Job {
+    Sql(Sql),
+    Sort(Sort),
+    Queue(Queue),
+}
+
+/// How to loop it: one value for each design flag.
+#[derive(Clone, Copy, Debug)]
+pub struct Variant {
+    pub front_end: FrontEnd,
+    pub setup: Setup,
+}
+
+impl Job {
+    /// The engine of the client numbered `client`, from 0, with warm caches. With a `probe` it is for counting.
+    pub fn engine(&self, variant: Variant, client: usize, probe: Option<Rc<dyn Probe>>) -> Result<Box<dyn Engine>, Failure> {
+        Ok(match self {
+            Job::Sql(sql) => Box::new(sql.engine(variant, client, probe)?),
+            Job::Sort(sort) => (variant.front_end.sort)(*sort, variant.setup.allocator, probe),
+            Job::Queue(queue) => (variant.front_end.queue)(*queue, variant.setup.allocator, probe),
+        })
+    }
+}
+
+/// The part of a transaction that an allocation is counted under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Phase {
+    /// Starting a transaction, and `--extra-pallocs`.
+    Transaction,
+    Stage(Stage),
+    /// Copying a plan into the plan cache.
+    PlanCache,
+    Sort,
+    Queue,
+}
+
+impl Phase {
+    /// Its key among `stages`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Phase::Transaction => "transaction",
+            Phase::Stage(stage) => stage.name(),
+            Phase::PlanCache => "plan_cache",
+            Phase::Sort => "sort",
+            Phase::Queue => "queue",
+        }
+    }
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Observes an engine's contexts, and is told which phase the calls that follow belong to.
+pub trait Probe: Observer {
+    fn enter(&self, phase: Phase);
+
+    /// The phase is over. What it allocated is still there, and lists have their final lengths.
+    fn leave(&self) {}
+
+    /// What came before only warmed the engine's caches, and does not count.
+    fn warmed_up(&self);
+}
+
+/// A new context that reports to `probe`, if there is one.
+pub(crate) fn new_context(allocator: Allocator, sizes: Sizes, probe: &Option<Rc<dyn Probe>>) -> Context {
+    let context = Context::with_sizes(allocator, sizes);
+    match probe {
+        Some(probe) => context.observed(Rc::clone(probe) as Rc<dyn Observer>),
+        None => context,
+    }
+}
+
+/// Runs `work` as `phase`.
+#[inline(always)]
+pub(crate) fn in_phase<R>(probe: &Option<Rc<dyn Probe>>, phase: Phase, work: impl FnOnce() -> R) -> R {
+    if let Some(probe) = probe {
+        probe.enter(phase);
+    }
+    let result = work();
+    if let Some(probe) = probe {
+        probe.leave();
+    }
+    result
+}
+
+/// Why a loop stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// A statement or a script's command failed.
+    #[error(transparent)]
+    Statement(Box<Diagnostic>),
+    #[error(transparent)]
+    NothingToRun(#[from] NothingToRun),
+    /// A limit was reached outside any statement.
+    #[error(transparent)]
+    Limit(#[from] Error),
+    /// Something outside pgloop failed: a thread, a process or a server.
+    #[error("{0}")]
+    External(String),
+}
+
+impl From<ScriptError> for Failure {
+    #[cold]
+    fn from(error: ScriptError) -> Self {
+        Failure::Statement(Box::new(error.diagnostic().clone()))
+    }
+}

@@ -1,0 +1,101 @@
+//! A compiled copy of the four stages, with its design erased.
+
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use pgloop_base::{Oid, Result};
+use pgloop_catalog::Catalog;
+use pgloop_list::{Design, Layout};
+use pgloop_memory::{Allocator, Palloc};
+use pgloop_nodes::tree::Inspect;
+use pgloop_workload::QueryMode;
+
+use crate::pipeline::{self, Pipeline};
+use crate::{Engine, Probe, Queue, Setup, Sort, Stage, queue, sort};
+
+type OptionalProbe = Option<Rc<dyn Probe>>;
+
+/// The stages, compiled for one list layout and one form of palloc.
+#[derive(Clone, Copy)]
+pub struct FrontEnd {
+    /// The value of `--list`.
+    pub list: &'static str,
+    /// One line on the layout.
+    pub summary: &'static str,
+    /// The value of `--palloc`.
+    pub palloc: &'static str,
+    open: fn(Arc<Catalog>, Setup, QueryMode, OptionalProbe) -> Box<dyn Session>,
+    pub(crate) query_columns: fn(&Catalog, &str) -> Result<Vec<Column>>,
+    pub(crate) sort: fn(Sort, Allocator, OptionalProbe) -> Box<dyn Engine>,
+    pub(crate) queue: fn(Queue, Allocator, OptionalProbe) -> Box<dyn Engine>,
+}
+
+impl FrontEnd {
+    /// Each use with a new `D` compiles the whole front end again.
+    pub const fn of<D: Design>() -> Self {
+        FrontEnd {
+            list: D::Layout::NAME,
+            summary: D::Layout::SUMMARY,
+            palloc: D::Call::NAME,
+            open: Pipeline::<D>::open,
+            query_columns: pipeline::query_columns::<D>,
+            sort: sort::engine::<D::Call>,
+            queue: queue::engine::<D::Call>,
+        }
+    }
+
+    /// One client's contexts and caches.
+    pub fn open(self, catalog: Arc<Catalog>, setup: Setup, mode: QueryMode, probe: OptionalProbe) -> Box<dyn Session> {
+        (self.open)(catalog, setup, mode, probe)
+    }
+}
+
+impl fmt::Debug for FrontEnd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "FrontEnd({}, {})", self.list, self.palloc)
+    }
+}
+
+/// One client's front end. A text may hold several statements, as an entry of a log does.
+pub trait Session {
+    /// Takes the workload's statement number `index` through the stages, and drops the result.
+    ///
+    /// Returns whether it changes a table that has triggers or foreign keys.
+    fn run(&mut self, index: usize, text: &str) -> Result<bool>;
+
+    /// Takes a text through the stages, and says what it returns. `show` is lent each tree of the last stage.
+    fn examine(&mut self, text: &str, show: Option<&mut dyn FnMut(Shown<'_>) -> Result<()>>) -> Result<Examined>;
+}
+
+/// What [`Session::examine`] finds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Examined {
+    /// A utility statement, with its command tag.
+    Skipped(String),
+    /// It parses, and that was the last stage.
+    Parsed,
+    Described(Description),
+}
+
+/// What a server's Describe would say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Description {
+    pub columns: Vec<Column>,
+    pub params: Vec<Oid>,
+}
+
+/// A column of a result. A domain is still a domain here.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    pub name: String,
+    pub type_oid: Oid,
+    pub typmod: i32,
+    pub collation: Oid,
+}
+
+/// A tree, lent while its context lasts.
+pub enum Shown<'t> {
+    /// After [`Stage::Parse`], a raw statement; after [`Stage::Analyze`] and [`Stage::Rewrite`], a query.
+    Tree(Stage, &'t dyn Inspect),
+}

@@ -58,9 +58,11 @@ pub fn run_clients(
     let (done, failed, start) = (AtomicU64::new(0), AtomicBool::new(false), Barrier::new(threads));
     let shared = &Shared { job, variant, length, clients, threads, done, failed, start };
     let elapsed = thread::scope(|scope| {
-        let others: Vec<_> = (1..threads).map(|number| scope.spawn(move || shared.run_thread(number, &mut |_| {}))).collect();
+        let others: Vec<_> =
+            (1..threads).map(|number| scope.spawn(move || shared.run_thread(number, &mut |_| {}))).collect();
         let own = shared.run_thread(0, report);
-        let others = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let others =
+            others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         others.fold(own, |slowest, other| Ok(slowest?.max(other?)))
     })?;
     Ok(Outcome { transactions: shared.done.load(Relaxed), elapsed })
@@ -69,12 +71,19 @@ pub fn run_clients(
 impl Shared<'_> {
     fn run_thread(&self, number: usize, report: &mut dyn FnMut(Progress)) -> Result<Duration, Failure> {
         let own_clients = (number..self.clients).step_by(self.threads);
-        let engines: Result<Vec<_>, _> = own_clients.map(|client| self.job.engine(self.variant, client, None)).collect();
+        let engines: Result<Vec<_>, _> =
+            own_clients.map(|client| self.job.engine(self.variant, client, None)).collect();
         self.start.wait();
-        engines.and_then(|mut engines| self.run_batches(&mut engines, report)).inspect_err(|_| self.failed.store(true, Relaxed))
+        engines
+            .and_then(|mut engines| self.run_batches(&mut engines, report))
+            .inspect_err(|_| self.failed.store(true, Relaxed))
     }
 
-    fn run_batches(&self, engines: &mut [Box<dyn Engine>], report: &mut dyn FnMut(Progress)) -> Result<Duration, Failure> {
+    fn run_batches(
+        &self,
+        engines: &mut [Box<dyn Engine>],
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<Duration, Failure> {
         let (start, mut busy) = (Instant::now(), Duration::ZERO);
         let (mut batch, mut each_has_run) = (1, 0);
         while !self.failed.load(Relaxed) {

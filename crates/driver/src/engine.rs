@@ -35,7 +35,12 @@ pub struct Variant {
 
 impl Job {
     /// The engine of the client numbered `client`, from 0, with warm caches. With a `probe` it is for counting.
-    pub fn engine(&self, variant: Variant, client: usize, probe: Option<Rc<dyn Probe>>) -> Result<Box<dyn Engine>, Failure> {
+    pub fn engine(
+        &self,
+        variant: Variant,
+        client: usize,
+        probe: Option<Rc<dyn Probe>>,
+    ) -> Result<Box<dyn Engine>, Failure> {
         Ok(match self {
             Job::Sql(sql) => Box::new(sql.engine(variant, client, probe)?),
             Job::Sort(sort) => (variant.front_end.sort)(*sort, variant.setup.allocator, probe),

@@ -9,6 +9,7 @@ use pgloop_catalog::Catalog;
 use pgloop_list::{Design, Layout};
 use pgloop_memory::{Allocator, Palloc};
 use pgloop_nodes::tree::Inspect;
+use pgloop_schema::{Describe, DescribedColumn as Column};
 use pgloop_workload::QueryMode;
 
 use crate::pipeline::{self, Pipeline};
@@ -26,7 +27,7 @@ pub struct FrontEnd {
     /// The value of `--palloc`.
     pub palloc: &'static str,
     open: fn(Arc<Catalog>, Setup, QueryMode, OptionalProbe) -> Box<dyn Session>,
-    pub(crate) query_columns: fn(&Catalog, &str) -> Result<Vec<Column>>,
+    query_columns: fn(&Catalog, &str) -> Result<Vec<Column>>,
     pub(crate) sort: fn(Sort, Allocator, OptionalProbe) -> Box<dyn Engine>,
     pub(crate) queue: fn(Queue, Allocator, OptionalProbe) -> Box<dyn Engine>,
 }
@@ -48,6 +49,12 @@ impl FrontEnd {
     /// One client's contexts and caches.
     pub fn open(self, catalog: Arc<Catalog>, setup: Setup, mode: QueryMode, probe: OptionalProbe) -> Box<dyn Session> {
         (self.open)(catalog, setup, mode, probe)
+    }
+}
+
+impl Describe for FrontEnd {
+    fn columns(&self, catalog: &Catalog, query: &str) -> Result<Vec<Column>> {
+        (self.query_columns)(catalog, query)
     }
 }
 
@@ -81,17 +88,9 @@ pub enum Examined {
 /// What a server's Describe would say.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Description {
+    /// A domain is still a domain here.
     pub columns: Vec<Column>,
     pub params: Vec<Oid>,
-}
-
-/// A column of a result. A domain is still a domain here.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Column {
-    pub name: String,
-    pub type_oid: Oid,
-    pub typmod: i32,
-    pub collation: Oid,
 }
 
 /// A tree, lent while its context lasts.

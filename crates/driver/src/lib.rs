@@ -18,7 +18,6 @@
 #![forbid(unsafe_code)]
 
 mod clients;
-mod describe;
 mod engine;
 mod front_end;
 mod pipeline;
@@ -29,9 +28,8 @@ mod sql;
 mod transaction;
 
 pub use clients::{Length, Outcome, Progress, run_clients};
-pub use describe::Describer;
 pub use engine::{Engine, Failure, Job, Phase, Probe, Variant};
-pub use front_end::{Column, Description, Examined, FrontEnd, Session, Shown};
+pub use front_end::{Description, Examined, FrontEnd, Session, Shown};
 pub use queue::Queue;
 pub use setup::{Setup, Stage, Xact};
 pub use sort::Sort;

@@ -9,10 +9,11 @@ use pgloop_catalog::Catalog;
 use pgloop_memory::{Context, Sizes};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::StmtKind;
+use pgloop_schema::DescribedColumn as Column;
 use pgloop_workload::QueryMode;
 
 use crate::engine::{in_phase, new_context};
-use crate::{Column, Examined, Phase, Probe, Session, Setup, Shown, Stage};
+use crate::{Examined, Phase, Probe, Session, Setup, Shown, Stage};
 
 pub(crate) struct Pipeline<D> {
     message: Context,

@@ -48,7 +48,8 @@ impl<C: Palloc> Decoder<C> {
         self.position = first.wrapping_add(count);
         self.changes.scope(&(), |mcx: Mcx<'_, C>, _| {
             // The queue's links are on the global heap, since they are not what is being compared.
-            let queued: Vec<_> = (0..count).map(|at| read_change(mcx, first.wrapping_add(at), 2 + at as usize % 4)).collect();
+            let queued: Vec<_> =
+                (0..count).map(|at| read_change(mcx, first.wrapping_add(at), 2 + at as usize % 4)).collect();
             for mut change in queued {
                 let line = to_text(mcx, &change);
                 black_box(line.as_str());

@@ -61,7 +61,12 @@ impl Sql {
         Ok(())
     }
 
-    pub(crate) fn engine(&self, variant: Variant, client: usize, probe: Option<Rc<dyn Probe>>) -> Result<SqlEngine, Failure> {
+    pub(crate) fn engine(
+        &self,
+        variant: Variant,
+        client: usize,
+        probe: Option<Rc<dyn Probe>>,
+    ) -> Result<SqlEngine, Failure> {
         let mut engine = SqlEngine {
             session: variant.front_end.open(Arc::clone(&self.catalog), variant.setup, self.mode, probe.clone()),
             transaction: Transaction::new(variant.setup, probe.clone()),

@@ -18,7 +18,12 @@ pub struct StageTime {
 }
 
 /// Times each stage of `variant` for about `budget`. `transaction` is roughly how long one takes.
-pub fn time_stages(job: &Job, variant: Variant, transaction: Duration, budget: Duration) -> Result<Vec<StageTime>, Failure> {
+pub fn time_stages(
+    job: &Job,
+    variant: Variant,
+    transaction: Duration,
+    budget: Duration,
+) -> Result<Vec<StageTime>, Failure> {
     let stages: Vec<Stage> = variant.setup.stage.and_earlier().collect();
     let stopping_at = |&stage| job.engine(Variant { setup: Setup { stage, ..variant.setup }, ..variant }, 0, None);
     let mut engines = stages.iter().map(stopping_at).collect::<Result<Vec<_>, _>>()?;

@@ -4,6 +4,7 @@ mod copy;
 mod equal;
 mod family;
 mod inspect;
+mod print;
 mod walk;
 
 pub use copy::CopyTo;
@@ -11,4 +12,5 @@ pub use equal::Equal;
 #[doc(hidden)]
 pub use family::Pointer;
 pub use inspect::{Inspect, View};
+pub use print::{to_json, to_text};
 pub use walk::{CONTINUE, Flow, Mutator, STOP, Step, Visitor, Walk, any, replace, replace_deep, visit, visit_deep};

@@ -1,0 +1,63 @@
+//! `pgloop check`.
+
+use clap::Args;
+use pgloop_base::Oid;
+use pgloop_catalog::{Catalog, quote_identifier};
+use pgloop_driver::{Description, Examined, Stage};
+use pgloop_workload::{QueryMode, Statement};
+use serde_json::json;
+
+use super::Outcome;
+use super::design_args::DesignArgs;
+use super::input_args::InputArgs;
+use super::inputs::{Line, Loaded, for_each_statement};
+use super::output::Output;
+use crate::designs::Designs;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  pgloop check --schema dump.sql -f queries.sql
+  echo 'SELECT 1 + $1' | pgloop check -f - --format json
+  pgloop check --stage plan --schema migrations -f postgresql.log")]
+pub(super) struct Check {
+    #[command(flatten)]
+    inputs: InputArgs,
+    #[command(flatten)]
+    design: DesignArgs,
+}
+
+impl Check {
+    pub(super) fn execute(self, designs: &Designs, out: &mut Output) -> Outcome {
+        let variant = self.design.variant(designs, Stage::Rewrite)?;
+        let Loaded { catalog, workload } = self.inputs.load(variant.front_end, 1)?;
+        let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
+        for_each_statement(&workload, out, |statement, out| {
+            match session.examine(&statement.text, None) {
+                Err(error) => return Ok(Err(error)),
+                Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),
+                Ok(Examined::Parsed) if out.is_json() => out.line(json!({ "columns": null, "params": null }))?,
+                Ok(Examined::Parsed) => out.line(format_args!("{}: parses", statement.origin))?,
+                Ok(Examined::Described(description)) => write_description(&catalog, statement, &description, out)?,
+            }
+            Ok(Ok(Line::Written))
+        })
+    }
+}
+
+fn write_description(catalog: &Catalog, statement: &Statement, description: &Description, out: &mut Output) -> Outcome {
+    let base_type = |oid: Oid| catalog.format_type(catalog.base_type(oid));
+    let columns = description.columns.iter().map(|column| (column.name.as_str(), base_type(column.type_oid)));
+    let params = description.params.iter().map(|&oid| catalog.format_type(oid));
+    if out.is_json() {
+        let mut line = json!({ "columns": columns.collect::<Vec<_>>(), "params": params.collect::<Vec<_>>() });
+        if let Some(queryid) = statement.queryid {
+            line["queryid"] = queryid.into();
+        }
+        return out.line(line);
+    }
+    let columns: Vec<_> = columns.map(|(name, ty)| format!("{} {ty}", quote_identifier(name))).collect();
+    let params: Vec<_> = params.enumerate().map(|(index, ty)| format!("${} {ty}", index + 1)).collect();
+    let returns = if columns.is_empty() { "no columns".to_owned() } else { columns.join(", ") };
+    let takes = if params.is_empty() { String::new() } else { format!("; takes {}", params.join(", ")) };
+    out.line(format_args!("{}: returns {returns}{takes}", statement.origin))
+}

@@ -1,0 +1,116 @@
+//! The flags that say what to run.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pgloop_workload::{Define, Input, InputFormat, QueryMode, Seed};
+
+use super::design_args::one_of;
+use crate::builtin::Builtin;
+
+const MIN_WORK_MEM: u64 = 64 << 10;
+const MAX_WORK_MEM: u64 = 1 << 41;
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Workload")]
+pub(super) struct InputArgs {
+    /// A built-in workload; `pgloop list` shows them [default: select-only]
+    #[arg(value_name = "WORKLOAD")]
+    pub(super) workload: Option<String>,
+
+    /// SQL, a pgbench script, a pg_stat_statements export or a server log; - is standard input
+    #[arg(short, long = "file", value_name = "FILE[@WEIGHT]")]
+    pub(super) files: Vec<Input>,
+
+    /// Add a built-in workload to the mix
+    #[arg(short, long = "builtin", value_name = "NAME[@WEIGHT]", value_parser = Builtin::find_weighted)]
+    pub(super) builtins: Vec<(&'static Builtin, u32)>,
+
+    /// The same as `-b select-only`
+    #[arg(short = 'S', long)]
+    pub(super) select_only: bool,
+
+    /// The same as `-b simple-update`
+    #[arg(short = 'N', long)]
+    pub(super) skip_some_updates: bool,
+
+    /// DDL, a dump or a folder of migrations [default: pgbench's tables]
+    #[arg(long = "schema", value_name = "PATH")]
+    pub(super) schemas: Vec<PathBuf>,
+
+    /// The schemas that unqualified names are looked up in [default: public]
+    #[arg(long, value_name = "SCHEMA,...")]
+    pub(super) search_path: Option<String>,
+
+    /// Read every file as this, whatever its content and extension say
+    #[arg(long, value_name = "FORMAT")]
+    pub(super) input_format: Option<InputFormat>,
+
+    /// Fail if anything in an export or a log is left out
+    #[arg(long)]
+    pub(super) strict: bool,
+
+    /// Paste variables into the text, send them as parameters, or also keep the plans
+    #[arg(short = 'M', long = "protocol", value_name = "MODE", default_value = "simple", ignore_case = true)]
+    #[arg(value_parser = one_of(&QueryMode::ALL, QueryMode::name))]
+    pub(super) mode: QueryMode,
+
+    /// Set a script variable
+    #[arg(short = 'D', long = "define", value_name = "NAME=VALUE")]
+    pub(super) defines: Vec<Define>,
+
+    /// The value of :scale
+    #[arg(short, long, default_value_t = 1, value_parser = clap::value_parser!(i64).range(1..=i32::MAX.into()))]
+    pub(super) scale: i64,
+
+    /// A number, time or rand
+    #[arg(long, value_name = "SEED", default_value = "0")]
+    pub(super) random_seed: Seed,
+
+    /// Accepted and ignored, since there is nothing to vacuum
+    #[arg(short = 'n', long)]
+    pub(super) no_vacuum: bool,
+
+    /// For sort, the rows [default: 1000000]; for queue, the changes in a transaction [default: 4096]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 48))]
+    pub(super) rows: Option<u64>,
+
+    /// For sort: the memory for one run, in kB or with a unit, as in 64MB [default: 4MB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_work_mem)]
+    pub(super) work_mem: Option<u64>,
+
+    /// For sort: rows in random order, where the default is already sorted
+    #[arg(long)]
+    pub(super) shuffled: bool,
+}
+
+/// As a server reads `work_mem`, in any letter case.
+fn parse_work_mem(text: &str) -> Result<u64, String> {
+    let (number, unit) = text.trim().split_at(text.trim().find(char::is_alphabetic).unwrap_or(text.trim().len()));
+    let shift = match unit.to_ascii_lowercase().as_str() {
+        "b" => 0,
+        "" | "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        "t" | "tb" | "tib" => 40,
+        _ => return Err(format!("unknown unit \"{unit}\"; use kB, MB, GB or TB")),
+    };
+    let number: f64 = number.trim().parse().map_err(|_| "expected a size, such as 64MB")?;
+    let bytes = (number * (1_u64 << shift) as f64) as u64;
+    (MIN_WORK_MEM..=MAX_WORK_MEM).contains(&bytes).then_some(bytes).ok_or_else(|| "work_mem is from 64kB to 2TB".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_mem_reads_as_in_a_server() {
+        for text in ["64MB", "64 mb", "65536", "65536kB", "0.0625GB"] {
+            assert_eq!(parse_work_mem(text), Ok(64 << 20), "{text}");
+        }
+        for text in ["", "MB", "63kB", "-1", "3TB", "64 megs"] {
+            assert!(parse_work_mem(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! From flags to a catalog and a workload, and the account of what is left out.
+
+use std::sync::Arc;
+
+use pgloop_base::Result;
+use pgloop_catalog::Catalog;
+use pgloop_driver::{Examined, FrontEnd, Job, Queue, Session, Sort, Sql, Variant};
+use pgloop_schema::Loader;
+use pgloop_workload::{Coverage, Omission, Options, QueryMode, Reason, Statement, Workload};
+use serde_json::{Value, json};
+
+use super::input_args::InputArgs;
+use super::output::{Output, diagnose, note, warn};
+use super::table::counted;
+use super::{Exit, Outcome};
+use crate::builtin::{BUILTINS, Builtin, BuiltinSchema, PGBENCH_SCHEMA};
+
+/// The workloads that are no SQL, with a line on each.
+pub(super) const MEMORY_WORKLOADS: [(&str, &str); 2] = [
+    ("sort", "64-byte tuples sorted in runs of --work-mem, and freed"),
+    ("queue", "changes queued, turned into text and freed, as in WAL decoding"),
+];
+
+/// More omissions or failures than this are summed up in text; JSON has every omission.
+const SHOWN_AT_MOST: usize = 20;
+
+/// SQL inputs, read but not yet tried.
+pub(super) struct Loaded {
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) workload: Workload,
+}
+
+impl InputArgs {
+    /// What reports call the workload.
+    pub(super) fn title(&self) -> String {
+        let builtins =
+            self.chosen_builtins().unwrap_or_default().into_iter().map(|(builtin, _)| builtin.name.to_owned());
+        let files = self.files.iter().filter_map(|input| match input {
+            pgloop_workload::Input::File { path, .. } => Some(path.display().to_string()),
+            _ => None,
+        });
+        self.memory_workload().map_or_else(|| builtins.chain(files).collect::<Vec<_>>().join(", "), str::to_owned)
+    }
+
+    /// Reads the schema and the statements, and prints the warnings.
+    pub(super) fn load(&self, front_end: FrontEnd, clients: usize) -> Outcome<Loaded> {
+        if let Some(name) = self.memory_workload() {
+            return Err(Exit::usage(format_args!("the {name} workload has no statements; try `pgloop run {name}`")));
+        }
+        refuse_unused("is for the sort and queue workloads", [("--rows", self.rows.is_some())])?;
+        refuse_unused(
+            "is for the sort workload",
+            [("--work-mem", self.work_mem.is_some()), ("--shuffled", self.shuffled)],
+        )?;
+        let builtins = self.chosen_builtins()?;
+        let inputs: Vec<_> =
+            builtins.iter().map(|(builtin, weight)| builtin.input(*weight)).chain(self.files.clone()).collect();
+        let (mode, scale, defines) = (self.mode, self.scale, self.defines.clone());
+        let options = Options { mode, scale, defines, seed: self.random_seed, clients, format: self.input_format };
+        let workload = Workload::load(&inputs, &options).map_err(Exit::usage)?;
+        workload.warnings().iter().for_each(warn);
+        Ok(Loaded { catalog: Arc::new(self.load_catalog(front_end)?), workload })
+    }
+
+    /// What to loop, with every statement tried through `variant` first.
+    pub(super) fn job(&self, variant: Variant, clients: usize) -> Outcome<Job> {
+        if let Some(name) = self.memory_workload() {
+            return self.memory_job(name, variant);
+        }
+        let Loaded { catalog, mut workload } = self.load(variant.front_end, clients)?;
+        let session = variant.front_end.open(Arc::clone(&catalog), variant.setup, QueryMode::Simple, None);
+        leave_out_what_cannot_run(&mut workload, session)?;
+        self.account_for(&workload)?;
+        Ok(Job::Sql(Sql::new(catalog, workload, self.mode)?))
+    }
+
+    /// Says what is left out of `workload`, and applies `--strict`.
+    pub(super) fn account_for(&self, workload: &Workload) -> Outcome {
+        let mut omissions: Vec<&Omission> = workload.omissions().iter().collect();
+        omissions.sort_by_key(|omission| std::cmp::Reverse(omission.calls));
+        omissions.iter().take(SHOWN_AT_MOST).for_each(|omission| warn(format_args!("left out {omission}")));
+        if let Some(more) = omissions.len().checked_sub(SHOWN_AT_MOST).filter(|&more| more > 0) {
+            warn(format_args!("left out {more} more; `pgloop check` lists every statement"));
+        }
+        let skipped = omissions.iter().filter(|omission| matches!(omission.reason, Reason::Utility(_))).count();
+        if skipped > 0 {
+            note(format_args!("skipped {}", counted(skipped as u64, "utility statement")));
+        }
+        let Some(coverage) = workload.coverage() else { return Ok(()) };
+        note(coverage_text(&coverage));
+        let is_recorded = |omission: &&&Omission| omission.calls.is_some() || omission.statement.is_none();
+        match omissions.iter().filter(is_recorded).count() {
+            left_out if left_out > 0 && self.strict => {
+                Err(Exit::failed(format_args!("--strict: {} left out", counted(left_out as u64, "statement"))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The schemas that stand in for `--schema`: those of the built-in workloads, and pgbench's for files.
+    pub(super) fn builtin_schemas(&self) -> Outcome<Vec<&'static BuiltinSchema>> {
+        let of_builtins = self.chosen_builtins()?.into_iter().map(|(builtin, _)| builtin.schema);
+        let mut schemas: Vec<_> = of_builtins.chain(self.files.first().map(|_| &PGBENCH_SCHEMA)).collect();
+        schemas.sort_by_key(|schema| schema.name);
+        schemas.dedup_by_key(|schema| schema.name);
+        Ok(if self.schemas.is_empty() { schemas } else { Vec::new() })
+    }
+
+    fn load_catalog(&self, front_end: FrontEnd) -> Outcome<Catalog> {
+        let mut loader = Loader::new(&front_end);
+        self.builtin_schemas()?.into_iter().for_each(|schema| loader.load(&schema.source()));
+        for path in &self.schemas {
+            loader.load_path(path).map_err(Exit::usage)?;
+        }
+        let (mut catalog, warnings) = loader.finish();
+        warnings.iter().for_each(warn);
+        if let Some(path) = &self.search_path {
+            let schemas = split_search_path(path);
+            let is_missing =
+                |schema: &&String| *schema != "$user" && catalog.find_namespace(schema.as_str().into()).is_none();
+            schemas
+                .iter()
+                .filter(is_missing)
+                .for_each(|schema| warn(format_args!("--search-path: no schema is named \"{schema}\"")));
+            catalog.set_search_path(&schemas);
+        }
+        Ok(catalog)
+    }
+
+    fn chosen_builtins(&self) -> Outcome<Vec<(&'static Builtin, u32)>> {
+        let flags = [(self.select_only, "select-only"), (self.skip_some_updates, "simple-update")];
+        let names = self
+            .workload
+            .as_deref()
+            .into_iter()
+            .chain(flags.into_iter().filter_map(|(given, name)| given.then_some(name)));
+        let mut chosen = names.map(|name| Ok((find_builtin(name)?, 1))).collect::<Outcome<Vec<_>>>()?;
+        chosen.extend(&self.builtins);
+        if chosen.is_empty() && self.files.is_empty() {
+            chosen.push((&BUILTINS[0], 1));
+        }
+        Ok(chosen)
+    }
+
+    fn memory_workload(&self) -> Option<&str> {
+        self.workload.as_deref().filter(|given| MEMORY_WORKLOADS.iter().any(|(name, _)| name == given))
+    }
+
+    fn memory_job(&self, name: &str, variant: Variant) -> Outcome<Job> {
+        let sql_flags = [
+            ("-f", !self.files.is_empty()),
+            ("-b", !self.builtins.is_empty() || self.select_only || self.skip_some_updates),
+            ("--schema", !self.schemas.is_empty()),
+            ("-M", self.mode != QueryMode::Simple),
+            ("--xact", variant.setup.xact != Default::default()),
+            ("--extra-pallocs", variant.setup.extra_pallocs > 0),
+        ];
+        refuse_unused(&format!("does not go with {name}, which runs no SQL"), sql_flags)?;
+        if name == "sort" {
+            let (rows, work_mem) = (self.rows.unwrap_or(1_000_000), self.work_mem.unwrap_or(4 << 20));
+            return Ok(Job::Sort(Sort { rows, work_mem, shuffled: self.shuffled }));
+        }
+        refuse_unused(
+            "is for the sort workload",
+            [("--work-mem", self.work_mem.is_some()), ("--shuffled", self.shuffled)],
+        )?;
+        Ok(Job::Queue(Queue { changes: self.rows.unwrap_or(4096) }))
+    }
+}
+
+fn find_builtin(name: &str) -> Outcome<&'static Builtin> {
+    Builtin::find(name).map_err(|cause| match std::path::Path::new(name).is_file() {
+        true => Exit::usage(format_args!("\"{name}\" is a file, not a built-in workload; pass it with -f")),
+        false => Exit::Usage(cause),
+    })
+}
+
+fn refuse_unused<const N: usize>(why: &str, flags: [(&str, bool); N]) -> Outcome {
+    flags.iter().find(|(_, given)| *given).map_or(Ok(()), |(flag, _)| Err(Exit::usage(format_args!("{flag} {why}"))))
+}
+
+/// As a server reads the setting: names in double quotes keep their case and commas.
+fn split_search_path(path: &str) -> Vec<String> {
+    let (mut names, mut name, mut quoted) = (Vec::new(), String::new(), false);
+    let mut characters = path.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '"' if quoted && characters.next_if_eq(&'"').is_some() => name.push('"'),
+            '"' => quoted = !quoted,
+            _ if quoted => name.push(character),
+            ',' => names.push(std::mem::take(&mut name)),
+            _ if character.is_whitespace() => {}
+            _ => name.push(character.to_ascii_lowercase()),
+        }
+    }
+    names.into_iter().chain([name]).filter(|name| !name.is_empty()).collect()
+}
+
+/// Leaves out utility statements, and those of exports and logs that fail. A script's failure ends the command.
+fn leave_out_what_cannot_run(workload: &mut Workload, mut session: Box<dyn Session>) -> Outcome {
+    let mut failures = 0;
+    for index in 0..workload.statements().len() {
+        let statement = &workload.statements()[index];
+        match session.examine(&statement.text, None) {
+            Ok(Examined::Skipped(tag)) => workload.leave_out(index, Reason::Utility(tag)),
+            Ok(_) => {}
+            Err(error) if statement.calls.is_some() => workload.leave_out(index, Reason::Failed(error)),
+            Err(error) => {
+                failures += 1;
+                if failures <= SHOWN_AT_MOST {
+                    note(diagnose(statement, error));
+                }
+            }
+        }
+    }
+    match failures {
+        0 => Ok(()),
+        _ => Err(Exit::failed(format_args!("{} failed, so nothing was run", counted(failures as u64, "statement")))),
+    }
+}
+
+fn coverage_text(coverage: &Coverage) -> String {
+    // Rounded down, so that 100% means all.
+    let percent = (coverage.percent() * 10.0).floor() / 10.0;
+    let mut text = format!("covering {percent:.1}% of {}", counted(coverage.calls, "call"));
+    if coverage.repaired_statements > 0 {
+        text += &format!("; {} repaired", counted(coverage.repaired_statements as u64, "normalized statement"));
+    }
+    if coverage.folded_lists > 0 {
+        text += &format!("; {} of unknown length taken as one item", counted(coverage.folded_lists as u64, "list"));
+    }
+    text
+}
+
+/// Adds `skipped`, `left_out` and `coverage` to a JSON report.
+pub(super) fn add_omissions(report: &mut Value, workload: &Workload) {
+    let omissions = workload.omissions();
+    report["skipped"] =
+        omissions.iter().filter(|omission| matches!(omission.reason, Reason::Utility(_))).count().into();
+    let describe = |omission: &Omission| {
+        json!({
+            "file": &*omission.origin.file,
+            "line": omission.origin.line,
+            "queryid": omission.statement.and_then(|index| workload.statements()[index].queryid),
+            "calls": omission.calls,
+            "reason": omission.reason.to_string(),
+        })
+    };
+    report["left_out"] = omissions.iter().map(describe).collect();
+    if let Some(coverage) = workload.coverage() {
+        report["coverage"] =
+            json!({ "calls": coverage.calls, "covered_calls": coverage.covered_calls, "percent": coverage.percent() });
+    }
+}
+
+/// What became of one statement, in a command that has a line for each.
+pub(super) enum Line {
+    Written,
+    /// A utility statement, with its command tag.
+    Skipped(String),
+}
+
+/// Runs `each` on every statement, and writes the lines of those that are skipped or fail.
+///
+/// The outer result of `each` is the command's, and the inner the statement's.
+pub(super) fn for_each_statement(
+    workload: &Workload,
+    out: &mut Output,
+    mut each: impl FnMut(&Statement, &mut Output) -> Outcome<Result<Line>>,
+) -> Outcome {
+    workload.omissions().iter().for_each(|omission| warn(format_args!("left out {omission}")));
+    let (mut skipped, mut failed) = (0, 0);
+    for statement in workload.statements() {
+        match each(statement, out)? {
+            Ok(Line::Written) => {}
+            Ok(Line::Skipped(tag)) => {
+                skipped += 1;
+                match out.is_json() {
+                    true => out.line(json!({ "skipped": tag }))?,
+                    false => out.line(format_args!("{}: skipped {tag}", statement.origin))?,
+                }
+            }
+            Err(error) => {
+                failed += 1;
+                out.statement_error(statement, error)?;
+            }
+        }
+    }
+    out.flush()?;
+    if skipped > 0 {
+        note(format_args!("skipped {}", counted(skipped, "utility statement")));
+    }
+    let total = counted(workload.statements().len() as u64, "statement");
+    match failed {
+        0 if workload.statements().is_empty() => Ok(warn("the workload has no statements")),
+        0 => Ok(()),
+        _ => Err(Exit::failed(format_args!("{failed} of {total} failed"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_path_reads_as_in_a_server() {
+        assert_eq!(split_search_path(r#""$user", App ,"My, ""own""",,"#), ["$user", "app", "My, \"own\""]);
+    }
+}

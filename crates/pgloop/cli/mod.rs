@@ -1,0 +1,104 @@
+//! The command line: flags and glue. Each command has a file, and the logic is in the crates below.
+
+mod check;
+mod design_args;
+mod input_args;
+mod inputs;
+mod list;
+mod output;
+mod profile;
+mod run;
+mod show;
+mod table;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use pgloop_list::Layout;
+
+use self::output::{Exit, Format, Output};
+use crate::designs::Designs;
+
+/// The `pgloop` command, for a `main` of your own. It is how another crate puts its layout beside the built-in ones.
+#[derive(Clone, Debug)]
+pub struct CommandLine {
+    designs: Designs,
+}
+
+impl CommandLine {
+    /// The command with the layouts that the `list-*` features chose.
+    pub fn new() -> Self {
+        CommandLine { designs: Designs::compiled() }
+    }
+
+    /// Compiles the front end for `L`, and lets `--list` name it.
+    #[must_use]
+    pub fn with_layout<L: Layout>(mut self) -> Self {
+        self.designs.add::<L>();
+        self
+    }
+
+    /// Runs the process's arguments. The status is 0, 1 if a statement or a check failed, or 2 for bad usage or input.
+    pub fn run(self) -> ExitCode {
+        self.run_with(std::env::args_os().collect())
+    }
+
+    fn run_with(self, arguments: Vec<OsString>) -> ExitCode {
+        let arguments = match Arguments::try_parse_from(arguments) {
+            Ok(arguments) => arguments,
+            Err(error) => return output::report(output::show_usage(&error)),
+        };
+        let (designs, out) = (&self.designs, &mut Output::new(arguments.format));
+        let outcome = match arguments.command {
+            Command::Run(run) => run.execute(designs, out),
+            Command::Check(check) => check.execute(designs, out),
+            Command::Show(show) => show.execute(designs, out),
+            Command::Profile(profile) => profile.execute(designs, out),
+            Command::List => list::execute(designs, out),
+        };
+        output::report(out.finish(outcome))
+    }
+}
+
+impl Default for CommandLine {
+    fn default() -> Self {
+        CommandLine::new()
+    }
+}
+
+const EXAMPLES: &str = "Examples:
+  pgloop run -t 1000000                           loop pgbench's SELECT
+  pgloop run --list cons --alloc bump -T 5        another list and allocator
+  pgloop check --schema dump.sql -f queries.sql   what each statement returns
+  pgloop show plan many-joins                     a built-in workload's plan
+  pgloop profile --schema dump.sql -f export.csv  where the pallocs come from";
+
+/// A PostgreSQL front end in a loop: what do lists and allocators cost?
+#[derive(Parser)]
+#[command(name = "pgloop", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// The form of the results on standard output
+    #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Loop a workload, and report each stage's allocations and time
+    Run(run::Run),
+    /// Say what each statement returns, or why it fails
+    Check(check::Check),
+    /// Print each statement's raw tree, query or plan
+    Show(show::Show),
+    /// Say where the allocations come from
+    Profile(profile::Profile),
+    /// List the layouts, allocators and workloads in this build
+    List,
+}
+
+/// What a command ends with.
+type Outcome<T = ()> = Result<T, Exit>;

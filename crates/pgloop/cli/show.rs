@@ -1,0 +1,80 @@
+//! `pgloop show`.
+
+use clap::{Args, ValueEnum};
+use pgloop_driver::{Examined, Shown, Stage};
+use pgloop_nodes::{raw, tree};
+use pgloop_workload::QueryMode;
+
+use super::design_args::DesignArgs;
+use super::input_args::InputArgs;
+use super::inputs::{Line, Loaded, for_each_statement};
+use super::output::{Format, Output};
+use super::{Exit, Outcome};
+use crate::designs::Designs;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  pgloop show plan --schema dump.sql -f queries.sql
+  pgloop show query views --stage analyze
+  echo 'SELECT 1' | pgloop show parse -f - --format json")]
+pub(super) struct Show {
+    /// The tree to print
+    #[arg(value_enum, ignore_case = true)]
+    tree: Tree,
+
+    #[command(flatten)]
+    inputs: InputArgs,
+    #[command(flatten)]
+    design: DesignArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Tree {
+    /// The raw tree; its JSON is libpg_query's
+    Parse,
+    /// The query after rewrite, or after analyze with `--stage analyze`
+    Query,
+    /// The plan, as EXPLAIN prints it
+    Plan,
+}
+
+impl Show {
+    pub(super) fn execute(self, designs: &Designs, out: &mut Output) -> Outcome {
+        let mut variant = self.design.variant(designs, Stage::Plan)?;
+        variant.setup.stage = match (self.tree, variant.setup.stage) {
+            (Tree::Parse, _) => Stage::Parse,
+            (Tree::Query, last) if last >= Stage::Analyze => last.min(Stage::Rewrite),
+            (Tree::Plan, Stage::Plan) => Stage::Plan,
+            (_, last) => return Err(Exit::usage(format_args!("--stage {last} stops before that tree is made"))),
+        };
+        let Loaded { catalog, workload } = self.inputs.load(variant.front_end, 1)?;
+        let mut session = variant.front_end.open(catalog, variant.setup, QueryMode::Simple, None);
+        let has_several = workload.statements().len() > 1;
+        for_each_statement(&workload, out, |statement, out| {
+            let mut trees = Vec::new();
+            let mut collect = |shown: Shown<'_>| Ok(trees.push(self.render(shown, out.format)));
+            match session.examine(&statement.text, Some(&mut collect)) {
+                Err(error) => return Ok(Err(error)),
+                Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),
+                // A rule can make several trees of one statement, or none.
+                Ok(_) if out.is_json() && trees.len() != 1 => out.line(format_args!("[{}]", trees.join(",")))?,
+                Ok(_) if out.is_json() => out.line(&trees[0])?,
+                Ok(_) if has_several => write!(out, "-- {}\n{}\n", statement.origin, trees.concat())?,
+                Ok(_) => write!(out, "{}", trees.concat())?,
+            }
+            Ok(Ok(Line::Written))
+        })
+    }
+
+    fn render(&self, shown: Shown<'_>, format: Format) -> String {
+        match (shown, format) {
+            (Shown::Tree(_, node), Format::Text) => tree::to_text(node),
+            (Shown::Tree(Stage::Parse, node), Format::Json) => {
+                let mut json = String::new();
+                raw::write_json(node, &mut json);
+                json
+            }
+            (Shown::Tree(_, node), Format::Json) => tree::to_json(node),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Which copies of the front end are compiled in. This is the only module that reads the `list-*` features.
+
+use pgloop_driver::FrontEnd;
+use pgloop_list::{Layout, Using, layouts};
+
+macro_rules! layouts {
+    (default: $($default_feature:literal $default:ident),+; others: $($feature:literal $layout:ident),+) => {
+        /// The name and summary of every layout that has a feature, compiled in or not.
+        pub(crate) const KNOWN_LAYOUTS: &[(&str, &str)] = &[
+            $((layouts::$default::NAME, layouts::$default::SUMMARY),)+
+            $((layouts::$layout::NAME, layouts::$layout::SUMMARY),)+
+        ];
+
+        #[cfg(any($(feature = $default_feature,)+ $(feature = $feature),+))]
+        const WITH_FUNCTION: &[FrontEnd] = &[
+            $(#[cfg(feature = $default_feature)] FrontEnd::of::<Using<layouts::$default>>(),)+
+            $(#[cfg(feature = $feature)] FrontEnd::of::<Using<layouts::$layout>>(),)+
+        ];
+
+        #[cfg(not(any($(feature = $default_feature,)+ $(feature = $feature),+)))]
+        const WITH_FUNCTION: &[FrontEnd] = &[$(FrontEnd::of::<Using<layouts::$default>>()),+];
+    };
+}
+
+layouts! {
+    default: "list-cons" Cons, "list-array" Array, "list-slim" Slim;
+    others:
+        "list-first-cell" FirstCell,
+        "list-sized" SizedList,
+        "list-blocks" Blocks,
+        "list-prealloc4" Prealloc4,
+        "list-prealloc8" Prealloc8,
+        "list-prealloc16" Prealloc16,
+        "list-prealloc32" Prealloc32,
+        "list-prealloc8-slowcopy" Prealloc8SlowCopy,
+        "list-prealloc8-grow" Prealloc8Grow
+}
+
+#[cfg(feature = "palloc-forms")]
+const WITH_OTHER_FORMS: &[FrontEnd] = &[
+    FrontEnd::of::<Using<layouts::Array, pgloop_memory::Macro>>(),
+    FrontEnd::of::<Using<layouts::Array, pgloop_memory::Inline>>(),
+    FrontEnd::of::<Using<layouts::Slim, pgloop_memory::Macro>>(),
+    FrontEnd::of::<Using<layouts::Slim, pgloop_memory::Inline>>(),
+];
+
+#[cfg(not(feature = "palloc-forms"))]
+const WITH_OTHER_FORMS: &[FrontEnd] = &[];
+
+/// The front ends that a program can choose from.
+#[derive(Clone, Debug)]
+pub(crate) struct Designs(Vec<FrontEnd>);
+
+impl Designs {
+    /// Those that the features ask for. Not inlined, so that they are compiled once, with this crate.
+    #[inline(never)]
+    pub(crate) fn compiled() -> Self {
+        Designs([WITH_FUNCTION, WITH_OTHER_FORMS].concat())
+    }
+
+    /// Adds a layout from another crate, in place of any with its name.
+    pub(crate) fn add<L: Layout>(&mut self) {
+        self.0.retain(|front_end| front_end.list != L::NAME);
+        self.0.push(FrontEnd::of::<Using<L>>());
+    }
+
+    pub(crate) fn all(&self) -> &[FrontEnd] {
+        &self.0
+    }
+
+    /// One for each layout, with today's palloc.
+    pub(crate) fn layouts(&self) -> impl Iterator<Item = FrontEnd> {
+        self.0.iter().copied().filter(|front_end| front_end.palloc == "function")
+    }
+
+    /// The layout `preferred` if it is compiled in, or else the first that is.
+    pub(crate) fn preferring(&self, preferred: &str) -> FrontEnd {
+        self.layouts().find(|front_end| front_end.list == preferred).unwrap_or(self.0[0])
+    }
+
+    /// What `--list` means when it is not given.
+    pub(crate) fn default_layout(&self) -> FrontEnd {
+        self.preferring(layouts::Array::NAME)
+    }
+
+    /// The front end for these values of `--list` and `--palloc`, or what to do to get it.
+    pub(crate) fn find(&self, list: &str, palloc: &str) -> Result<FrontEnd, String> {
+        let has_list = |front_end: &FrontEnd| front_end.list.eq_ignore_ascii_case(list);
+        if let Some(found) = self.0.iter().find(|front_end| has_list(front_end) && front_end.palloc == palloc) {
+            return Ok(*found);
+        }
+        let known = KNOWN_LAYOUTS.iter().map(|(name, _)| *name).find(|name| name.eq_ignore_ascii_case(list));
+        let compiled = self.layouts().map(|front_end| front_end.list).collect::<Vec<_>>().join(", ");
+        Err(match known {
+            Some(layouts::Array::NAME | layouts::Slim::NAME) if palloc != "function" => {
+                format!("--palloc {palloc} is not compiled in; build with `--features palloc-forms`")
+            }
+            _ if palloc != "function" => format!("--palloc {palloc} is compiled only for the lists array and slim"),
+            Some(name) => {
+                format!(
+                    "the list {name} is not compiled in; build with `--features list-{name}` (this build has {compiled})"
+                )
+            }
+            None => {
+                format!("no list is named \"{list}\"; this build has {compiled}, and `pgloop list` shows the others")
+            }
+        })
+    }
+}

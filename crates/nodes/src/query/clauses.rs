@@ -4,7 +4,7 @@ use super::{AttrNumber, ColumnTypes, Query, RtIndex};
 use crate::expr::Expr;
 use crate::leaves;
 use crate::prelude::*;
-pub use crate::raw::{CteMaterialize, GroupingSetKind, LockClauseStrength, LockWaitPolicy};
+pub use crate::raw::{CteMaterialize, LockClauseStrength, LockWaitPolicy};
 
 pub type TargetList<'m, D> = List<'m, &'m TargetEntry<'m, D>, D>;
 pub type SortGroupClauses<'m, D> = List<'m, &'m SortGroupClause, D>;
@@ -42,16 +42,6 @@ pub struct SortGroupClause {
     pub descending: bool,
     pub nulls_first: bool,
     pub hashable: bool,
-}
-
-#[derive(Clone, Tree)]
-pub struct GroupingSet<'m, D: Design> {
-    pub kind: GroupingSetKind,
-    /// For a simple set: its columns' sort-group references.
-    pub refs: List<'m, u32, D>,
-    /// For ROLLUP, CUBE and GROUPING SETS: their members.
-    pub sets: List<'m, &'m GroupingSet<'m, D>, D>,
-    pub location: Location,
 }
 
 #[derive(Clone, Tree, Walk)]
@@ -113,4 +103,4 @@ pub struct CteCycle<'m, D: Design> {
     pub path_column: Str<'m>,
 }
 
-leaves!(SortGroupClause, GroupingSet<'m, D>, CteSearch<'m, D>);
+leaves!(SortGroupClause, CteSearch<'m, D>);

@@ -2,6 +2,7 @@
 
 mod clauses;
 mod from;
+mod grouping_sets;
 mod modify;
 mod quals;
 mod range_table;
@@ -11,6 +12,7 @@ mod substitute;
 
 pub use clauses::*;
 pub use from::*;
+pub use grouping_sets::*;
 pub use modify::*;
 pub use quals::*;
 pub use range_table::*;

@@ -131,6 +131,7 @@ fn constant_fields(node: &str) -> Option<&'static str> {
         "DefElem" => r#""defaction":"DEFELEM_UNSPEC","arg_location":-1"#,
         "InExpr" => r#""kind":"AEXPR_IN""#,
         "IntoClause" => r#""onCommit":"ONCOMMIT_NOOP""#,
+        "MergeSupportFunc" => r#""msftype":25"#,
         "NamedArgExpr" => r#""argnumber":-1"#,
         "PrefixExpr" => r#""kind":"AEXPR_OP""#,
         "TypeName" => r#""typemod":-1"#,

@@ -25,7 +25,6 @@ impl<D: Design> Expr<'_, D> {
             ExprKind::Bool(node) => (node.location, node.args.first()),
             ExprKind::NullTest(node) => (node.location, Some(node.arg)),
             ExprKind::BooleanTest(node) => (node.location, Some(node.arg)),
-            // `a AT TIME ZONE b` has `b` first and no location, so a server points at `b` too.
             ExprKind::Func(node) => (node.location, node.args.first()),
             ExprKind::Cast(node) => (node.location.min(node.type_name.location), Some(node.arg)),
             ExprKind::Collate(node) => (Location::NONE, Some(node.arg)),

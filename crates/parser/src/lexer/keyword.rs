@@ -74,8 +74,15 @@ static CLASSES: [u8; Token::COUNT] = {
         classes[*name as usize] = UNRESERVED | BARE_LABEL | Class::IDENT.0;
         names = rest;
     }
-    let mut unsettled: &[Token] =
-        &[Token::Format, Token::Not, Token::Nulls, Token::With, Token::Without, Token::UnicodeIdent, Token::UnicodeString];
+    let mut unsettled: &[Token] = &[
+        Token::Format,
+        Token::Not,
+        Token::Nulls,
+        Token::With,
+        Token::Without,
+        Token::UnicodeIdent,
+        Token::UnicodeString,
+    ];
     while let [token, rest @ ..] = unsettled {
         classes[*token as usize] |= Class::LOOKS_AHEAD.0;
         unsettled = rest;

@@ -63,6 +63,13 @@ impl<'t> Lexer<'t> {
         self.clone().next()
     }
 
+    /// Whether the token after this one is `=>` or `:=`. Its first byte usually tells.
+    #[inline]
+    pub(crate) fn arrow_follows(&self) -> bool {
+        !matches!(self.scanner.remainder().as_bytes(), [b',' | b')' | b'.' | b'(', ..])
+            && matches!(self.peek(), Token::Arrow | Token::ColonEquals)
+    }
+
     /// Where this token starts.
     #[inline]
     pub(crate) fn location(&self) -> Location {
@@ -88,10 +95,12 @@ impl<'t> Lexer<'t> {
         let message = match token {
             Token::Eof => return error!(SYNTAX_ERROR, at location, "{message} at end of input"),
             Token::Malformed => self.scanner.extras.problem,
-            Token::EncodedString | Token::EncodedIdent => match self.literal().decode(&mut vec![0; self.text().len()]) {
-                Ok(_) => message,
-                Err(error) => return error,
-            },
+            Token::EncodedString | Token::EncodedIdent => {
+                match self.literal().decode(&mut vec![0; self.text().len()]) {
+                    Ok(_) => message,
+                    Err(error) => return error,
+                }
+            }
             _ => message,
         };
         error!(SYNTAX_ERROR, at location, "{message} at or near \"{}\"", self.text())

@@ -46,7 +46,9 @@ pub(super) fn any(scanner: &mut Scanner<'_>) -> Token {
         Some(Ok(Number::EmptyOctal)) => malformed(scanner, "invalid octal integer"),
         Some(Ok(Number::EmptyBinary)) => malformed(scanner, "invalid binary integer"),
         Some(Ok(Number::Junk)) => malformed(scanner, "trailing junk after numeric literal"),
-        Some(Ok(Number::Integer | Number::IntegerBeforeDots)) if integer_value(scanner.slice()).is_some() => Token::Iconst,
+        Some(Ok(Number::Integer | Number::IntegerBeforeDots)) if integer_value(scanner.slice()).is_some() => {
+            Token::Iconst
+        }
         _ => Token::Fconst,
     }
 }

@@ -32,7 +32,9 @@ fn longer(scanner: &mut Scanner<'_>, single: Token) -> Token {
     }
     let rest = &scanner.source().as_bytes()[start..];
     let mut length = 1;
-    while matches!(rest[length..], [next, ..] if is_operator(next)) && !matches!(rest[length..], [b'-', b'-', ..] | [b'/', b'*', ..]) {
+    while matches!(rest[length..], [next, ..] if is_operator(next))
+        && !matches!(rest[length..], [b'-', b'-', ..] | [b'/', b'*', ..])
+    {
         length += 1;
     }
     // So that `a<-1` compares with minus one.

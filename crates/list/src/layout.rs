@@ -18,7 +18,7 @@ pub type Handle = NonNull<u8>;
 ///
 /// # Safety
 /// Lists behave as sequences: they give back exactly the words put in, provenance included, and changing one leaves
-/// all others as they were. [`conformance`](crate::conformance) tests this.
+/// all others as they were. The conformance suite tests this.
 #[expect(clippy::missing_safety_doc, reason = "the methods share the contract above")]
 pub unsafe trait Layout: 'static {
     /// The value of `--list`.

@@ -17,6 +17,7 @@
 #[macro_use]
 mod reading;
 
+#[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
 mod design;
 mod iter;
@@ -24,6 +25,8 @@ mod layout;
 pub mod layouts;
 mod list;
 mod owned;
+#[cfg(test)]
+mod tests;
 mod var;
 
 pub use design::{Design, Using};

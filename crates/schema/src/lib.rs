@@ -40,6 +40,7 @@ use pgloop_base::{Oid, Origin, ReadError, Result};
 use pgloop_catalog::Catalog;
 
 pub use loader::Loader;
+pub use migrations::{forward_pieces, read_path};
 
 /// Tells the loader what a query returns: for views, `CREATE TABLE AS` and the expressions of indexes.
 pub trait Describe {

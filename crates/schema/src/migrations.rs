@@ -10,6 +10,11 @@ use pgloop_parser::split::{PieceKind, Token, split, tokens};
 
 use crate::LoadError;
 
+/// Reads a file (`-` is standard input), or the migrations in a folder in the order in which they apply.
+pub fn read_path(path: &Path) -> Result<Vec<SourceFile>, LoadError> {
+    files(path)?.iter().map(|file| read(file)).collect()
+}
+
 /// `path` itself if it is a file, or else the folder's forward migrations in order.
 pub(crate) fn files(path: &Path) -> Result<Vec<PathBuf>, LoadError> {
     if !path.is_dir() {
@@ -132,7 +137,7 @@ fn marker(comment: &str) -> Option<Marker> {
 }
 
 /// The statements and psql commands of a file, without those of a migration's rollback.
-pub(crate) fn forward_pieces(text: &str) -> impl Iterator<Item = (PieceKind, Range<usize>)> {
+pub fn forward_pieces(text: &str) -> impl Iterator<Item = (PieceKind, Range<usize>)> {
     let (mut start, mut pieces, mut forward) = (0, split(text), true);
     std::iter::from_fn(move || {
         loop {

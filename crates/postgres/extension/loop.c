@@ -1,0 +1,59 @@
+/* pgloop.loop(): the timed loop. */
+#include "postgres.h"
+
+#include <time.h>
+
+#include "catalog/pg_type.h"
+#include "fmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+
+#include "pgloop.h"
+
+PG_MODULE_MAGIC;
+
+PG_FUNCTION_INFO_V1(pgloop_loop);
+
+static int64
+nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * INT64CONST(1000000000) + now.tv_nsec;
+}
+
+/* (statements text[], through text, passes bigint) -> the nanoseconds that all passes took */
+Datum
+pgloop_loop(PG_FUNCTION_ARGS)
+{
+	Stage		last = pgloop_stage_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	int64		passes = PG_GETARG_INT64(2);
+	MemoryContext context;
+	Statement  *statements;
+	Datum	   *texts;
+	int			count;
+	int64		start;
+	int64		elapsed;
+
+	deconstruct_array(PG_GETARG_ARRAYTYPE_P(0), TEXTOID, -1, false, 'i', &texts, NULL, &count);
+	if (count == 0 || passes < 1)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("the loop needs at least one statement and one pass")));
+
+	context = AllocSetContextCreate(CurrentMemoryContext, "pgloop statement", ALLOCSET_DEFAULT_SIZES);
+	statements = palloc(count * sizeof(Statement));
+	for (int i = 0; i < count; i++)
+		statements[i] = pgloop_statement(TextDatumGetCString(texts[i]), last, context);
+
+	start = nanoseconds();
+	for (int64 pass = 0; pass < passes; pass++)
+		for (int i = 0; i < count; i++)
+			pgloop_run_through(&statements[i], last, context);
+	elapsed = nanoseconds() - start;
+
+	MemoryContextDelete(context);
+	PG_RETURN_INT64(elapsed);
+}

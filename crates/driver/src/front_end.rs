@@ -9,9 +9,11 @@ use pgloop_catalog::Catalog;
 use pgloop_list::{Design, Layout};
 use pgloop_memory::{Allocator, Palloc};
 use pgloop_nodes::tree::Inspect;
+use pgloop_planner::{ExplainOptions, Explained};
 use pgloop_schema::{Describe, DescribedColumn as Column};
 use pgloop_workload::QueryMode;
 
+use crate::pending::pgloop_planner;
 use crate::pipeline::{self, Pipeline};
 use crate::{Engine, Probe, Queue, Setup, Sort, Stage, queue, sort};
 
@@ -97,4 +99,10 @@ pub struct Description {
 pub enum Shown<'t> {
     /// After [`Stage::Parse`], a raw statement; after [`Stage::Analyze`] and [`Stage::Rewrite`], a query.
     Tree(Stage, &'t dyn Inspect),
+    Plan(&'t dyn ShownPlan),
+}
+
+/// A finished plan.
+pub trait ShownPlan {
+    fn explain(&self, options: ExplainOptions) -> Explained;
 }

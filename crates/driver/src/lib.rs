@@ -20,16 +20,18 @@
 mod clients;
 mod engine;
 mod front_end;
+pub mod pending;
 mod pipeline;
 mod queue;
 mod setup;
 pub mod sort;
 mod sql;
+mod stages;
 mod transaction;
 
 pub use clients::{Length, Outcome, Progress, run_clients};
 pub use engine::{Engine, Failure, Job, Phase, Probe, Variant};
-pub use front_end::{Description, Examined, FrontEnd, Session, Shown};
+pub use front_end::{Description, Examined, FrontEnd, Session, Shown, ShownPlan};
 pub use queue::Queue;
 pub use setup::{Setup, Stage, Xact};
 pub use sort::Sort;

@@ -1,6 +1,7 @@
 //! `pgloop show`.
 
 use clap::{Args, ValueEnum};
+use pgloop_driver::pending::pgloop_planner::ExplainOptions;
 use pgloop_driver::{Examined, Shown, Stage};
 use pgloop_nodes::{raw, tree};
 use pgloop_workload::QueryMode;
@@ -21,6 +22,14 @@ pub(super) struct Show {
     /// The tree to print
     #[arg(value_enum, ignore_case = true)]
     tree: Tree,
+
+    /// For plans: leave out costs and row estimates, as COSTS OFF does
+    #[arg(long)]
+    no_costs: bool,
+
+    /// For plans: add each node's output, as VERBOSE does
+    #[arg(short, long)]
+    verbose: bool,
 
     #[command(flatten)]
     inputs: InputArgs,
@@ -57,7 +66,9 @@ impl Show {
                 Err(error) => return Ok(Err(error)),
                 Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),
                 // A rule can make several trees of one statement, or none.
-                Ok(_) if out.is_json() && trees.len() != 1 => out.line(format_args!("[{}]", trees.join(",")))?,
+                Ok(_) if out.is_json() && trees.len() != 1 => {
+                    out.line(format_args!(r#"{{"trees":[{}]}}"#, trees.join(",")))?
+                }
                 Ok(_) if out.is_json() => out.line(&trees[0])?,
                 Ok(_) if has_several => write!(out, "-- {}\n{}\n", statement.origin, trees.concat())?,
                 Ok(_) => write!(out, "{}", trees.concat())?,
@@ -75,6 +86,13 @@ impl Show {
                 json
             }
             (Shown::Tree(_, node), Format::Json) => tree::to_json(node),
+            (Shown::Plan(plan), format) => {
+                let explained = plan.explain(ExplainOptions { costs: !self.no_costs, verbose: self.verbose });
+                match format {
+                    Format::Text => explained.to_string(),
+                    Format::Json => serde_json::to_string(&explained).expect("a plan has only string keys"),
+                }
+            }
         }
     }
 }

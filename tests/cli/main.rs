@@ -1,0 +1,4 @@
+//! Tests of the `pgloop` binary, as a user runs it.
+
+mod support;
+mod usage;

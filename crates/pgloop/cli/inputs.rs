@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgloop_base::Result;
+use pgloop_base::{Result, SourceFile};
 use pgloop_catalog::Catalog;
 use pgloop_driver::{Examined, FrontEnd, Job, Queue, Session, Sort, Sql, Variant};
 use pgloop_schema::Loader;
@@ -44,6 +44,12 @@ impl InputArgs {
 
     /// Reads the schema and the statements, and prints the warnings.
     pub(super) fn load(&self, front_end: FrontEnd, clients: usize) -> Outcome<Loaded> {
+        let workload = self.load_workload(clients)?;
+        Ok(Loaded { catalog: self.load_catalog(front_end, &self.schema_files()?), workload })
+    }
+
+    /// Reads the statements, and prints the warnings.
+    pub(super) fn load_workload(&self, clients: usize) -> Outcome<Workload> {
         if let Some(name) = self.memory_workload() {
             return Err(Exit::usage(format_args!("the {name} workload has no statements; try `pgloop run {name}`")));
         }
@@ -59,7 +65,7 @@ impl InputArgs {
         let options = Options { mode, scale, defines, seed: self.random_seed, clients, format: self.input_format };
         let workload = Workload::load(&inputs, &options).map_err(Exit::usage)?;
         workload.warnings().iter().for_each(warn);
-        Ok(Loaded { catalog: Arc::new(self.load_catalog(front_end)?), workload })
+        Ok(workload)
     }
 
     /// What to loop, with every statement tried through `variant` first.
@@ -67,11 +73,15 @@ impl InputArgs {
         if let Some(name) = self.memory_workload() {
             return self.memory_job(name, variant);
         }
-        let Loaded { catalog, mut workload } = self.load(variant.front_end, clients)?;
+        self.runnable(self.load(variant.front_end, clients)?, variant).map(Job::Sql)
+    }
+
+    /// Tries every statement through `variant`, and keeps those that can be looped.
+    pub(super) fn runnable(&self, Loaded { catalog, mut workload }: Loaded, variant: Variant) -> Outcome<Sql> {
         let session = variant.front_end.open(Arc::clone(&catalog), variant.setup, QueryMode::Simple, None);
         leave_out_what_cannot_run(&mut workload, session)?;
         self.account_for(&workload)?;
-        Ok(Job::Sql(Sql::new(catalog, workload, self.mode)?))
+        Ok(Sql::new(catalog, workload, self.mode)?)
     }
 
     /// Says what is left out of `workload`, and applies `--strict`.
@@ -106,12 +116,19 @@ impl InputArgs {
         Ok(if self.schemas.is_empty() { schemas } else { Vec::new() })
     }
 
-    fn load_catalog(&self, front_end: FrontEnd) -> Outcome<Catalog> {
-        let mut loader = Loader::new(&front_end);
-        self.builtin_schemas()?.into_iter().for_each(|schema| loader.load(&schema.source()));
+    /// The schema's files, in the order in which they apply.
+    pub(super) fn schema_files(&self) -> Outcome<Vec<SourceFile>> {
+        let mut files: Vec<_> = self.builtin_schemas()?.into_iter().map(BuiltinSchema::source).collect();
         for path in &self.schemas {
-            loader.load_path(path).map_err(Exit::usage)?;
+            files.extend(pgloop_schema::read_path(path).map_err(Exit::usage)?);
         }
+        Ok(files)
+    }
+
+    /// Applies `files`, and prints the warnings.
+    pub(super) fn load_catalog(&self, front_end: FrontEnd, files: &[SourceFile]) -> Arc<Catalog> {
+        let mut loader = Loader::new(&front_end);
+        files.iter().for_each(|file| loader.load(file));
         let (mut catalog, warnings) = loader.finish();
         warnings.iter().for_each(warn);
         if let Some(path) = &self.search_path {
@@ -124,7 +141,7 @@ impl InputArgs {
                 .for_each(|schema| warn(format_args!("--search-path: no schema is named \"{schema}\"")));
             catalog.set_search_path(&schemas);
         }
-        Ok(catalog)
+        Arc::new(catalog)
     }
 
     fn chosen_builtins(&self) -> Outcome<Vec<(&'static Builtin, u32)>> {

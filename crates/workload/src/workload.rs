@@ -69,6 +69,8 @@ pub enum Reason {
     Failed(Error),
     /// The file has no usable text for it, for the cause given.
     Unreadable(String),
+    /// A real server rejected it, as described.
+    Refused(String),
 }
 
 /// How much of the exports and logs will run.
@@ -266,7 +268,7 @@ impl fmt::Display for Reason {
         match self {
             Reason::Utility(name) => write!(f, "{name} is a utility statement"),
             Reason::Failed(error) => write!(f, "{}: {error}", error.sqlstate()),
-            Reason::Unreadable(cause) => f.write_str(cause),
+            Reason::Unreadable(cause) | Reason::Refused(cause) => f.write_str(cause),
         }
     }
 }

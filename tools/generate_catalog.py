@@ -111,13 +111,17 @@ FUNCTION: list[Field] = [
     ("arguments:rows(Argument)", None),
     (
         "defaults:sqls",
-        "ARRAY(SELECT d FROM generate_series(1, coalesce(cardinality(proallargtypes), pronargs)) n,"
-        " pg_get_function_arg_default(p.oid, n) d WHERE d IS NOT NULL ORDER BY n)",
+        (
+            "ARRAY(SELECT d FROM generate_series(1, coalesce(cardinality(proallargtypes), pronargs)) n,"
+            " pg_get_function_arg_default(p.oid, n) d WHERE d IS NOT NULL ORDER BY n)"
+        ),
     ),
     (
         "body:sql?",
-        "CASE WHEN lanname = 'sql' THEN regexp_replace(regexp_replace(coalesce(pg_get_function_sqlbody(p.oid), prosrc),"
-        r" '^RETURN', 'SELECT'), '^BEGIN ATOMIC\s*(.*);\s*END$', '\1') END",
+        (
+            "CASE WHEN lanname = 'sql' THEN regexp_replace(regexp_replace(coalesce(pg_get_function_sqlbody(p.oid), prosrc),"
+            r" '^RETURN', 'SELECT'), '^BEGIN ATOMIC\s*(.*);\s*END$', '\1') END"
+        ),
     ),
 ]
 
@@ -337,8 +341,10 @@ TABLES: dict[str, tuple[list[Field], str]] = {
     "Function": (FUNCTION, "pg_proc p JOIN pg_language l ON l.oid = prolang ORDER BY p.oid"),
     "Argument": (
         ARGUMENT,
-        "pg_proc p, unnest(coalesce(proallargtypes, proargtypes::oid[]), proargmodes, proargnames)"
-        " WITH ORDINALITY a(type, mode, name, n) WHERE proargmodes IS NOT NULL OR proargnames IS NOT NULL ORDER BY p.oid, n",
+        (
+            "pg_proc p, unnest(coalesce(proallargtypes, proargtypes::oid[]), proargmodes, proargnames)"
+            " WITH ORDINALITY a(type, mode, name, n) WHERE proargmodes IS NOT NULL OR proargnames IS NOT NULL ORDER BY p.oid, n"
+        ),
     ),
     "Aggregate": (AGGREGATE, "pg_aggregate ORDER BY 1"),
     "Operator": (OPERATOR, "pg_operator ORDER BY 1"),
@@ -355,15 +361,19 @@ TABLES: dict[str, tuple[list[Field], str]] = {
     "Relation": (RELATION, f"pg_class c WHERE relnamespace IN {SCHEMAS} ORDER BY 1"),
     "Column": (
         COLUMN,
-        f"pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE relnamespace IN {SCHEMAS} AND relkind <> 'i'"
-        " AND attnum > 0 ORDER BY 1, 2",
+        (
+            f"pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE relnamespace IN {SCHEMAS} AND relkind <> 'i'"
+            " AND attnum > 0 ORDER BY 1, 2"
+        ),
     ),
     "View": (VIEW, "pg_class c WHERE relkind = 'v' ORDER BY 1"),
     "Index": (INDEX, f"pg_index JOIN pg_class c ON c.oid = indexrelid WHERE relnamespace IN {SCHEMAS} ORDER BY 1"),
     "IndexKey": (
         INDEX_KEY,
-        "pg_index JOIN pg_class c ON c.oid = indexrelid, generate_series(0, indnkeyatts - 1) n, pg_opclass o"
-        f" WHERE o.oid = indclass[n] AND relnamespace IN {SCHEMAS} ORDER BY 1, n",
+        (
+            "pg_index JOIN pg_class c ON c.oid = indexrelid, generate_series(0, indnkeyatts - 1) n, pg_opclass o"
+            f" WHERE o.oid = indclass[n] AND relnamespace IN {SCHEMAS} ORDER BY 1, n"
+        ),
     ),
     "Constraint": (CONSTRAINT, "pg_constraint WHERE contype IN ('p', 'u') ORDER BY conrelid, oid"),
     "Rule": (RULE, "pg_rewrite WHERE ev_type <> '1' ORDER BY 1, 2"),

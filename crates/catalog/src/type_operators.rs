@@ -66,6 +66,7 @@ impl Catalog {
         match ty.kind {
             // The fields of an anonymous record are not known, so it is only sorted.
             _ if ty.oid == oids::RECORD => Abilities { hash: false, ..all },
+            _ if ty.oid == oids::ANYARRAY => Abilities { equal: false, order: false, hash: false },
             _ if ty.is_array() => and(all, ty.element),
             TypeKind::Composite => {
                 self.relation(ty.relation).live_columns().map(|column| column.type_oid).fold(all, and)

@@ -291,7 +291,9 @@ impl Loader<'_> {
             scan.occurrences(&old).filter(|&at| scan.is_column(at)).map(|at| rename(scan, at)).collect()
         })?;
         // OLD, NEW and the target of a rule's action take no list of aliases.
-        for user in self.users(&Use::Word(old.clone())) {
+        let mut users = self.users(&Use::Word(self.catalog.relation(table).name.to_string()));
+        users.retain(|&user| user != Id::Relation(table));
+        for user in users.into_iter().chain([Id::Relation(table)]) {
             self.rewrite_texts(user, &|catalog, sql| {
                 let scan = Scan::new(&sql.text);
                 let target = references_to(catalog, &scan, sql, table)

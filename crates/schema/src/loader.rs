@@ -204,9 +204,12 @@ impl<'d> Loader<'d> {
 
     fn select(&mut self, statement: &Node<'_>) -> Result<()> {
         if let Some(call) = statement.find(Rule::set_config) {
-            let list = call.get(Rule::string).value();
+            let Some(list) = call.find(Rule::string).map(|list| list.value()) else {
+                bail!(FEATURE_NOT_SUPPORTED, "a search path that is computed needs a server");
+            };
+            let is_local = call.get(Rule::expression).text().eq_ignore_ascii_case("true");
             let names = syntax::parse(Rule::name_list, &list)?.filter(|node| node.rule() == Rule::name);
-            self.set_search_path_for(names.map(|name| name.value()).collect(), call.has_true_argument());
+            self.set_search_path_for(names.map(|name| name.value()).collect(), is_local);
         } else if statement.has(Rule::Into) {
             self.select_into(statement)?;
         }
@@ -249,13 +252,6 @@ impl<'d> Loader<'d> {
         let columns = abort::catch(|| self.describe.columns(&self.catalog, &query.text));
         self.refresh_search_path();
         columns
-    }
-}
-
-impl Node<'_> {
-    /// Whether the last argument of `set_config` is true.
-    fn has_true_argument(&self) -> bool {
-        self.values().last().is_some_and(|last| last == "true")
     }
 }
 

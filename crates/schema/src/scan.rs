@@ -168,8 +168,8 @@ impl<'t> Scan<'t> {
         let is_selected_field = self.follows(at, &["."]) && self.qualifier(at).is_none();
         let is_zone =
             self.is(at, "time") && self.is(at + 1, "zone") || self.is(at, "zone") && self.follows(at, &["time"]);
-        !(self.is_any(at + 1, &["(", "."]) || self.follows(self.name_start(at), &["collate"]) || self.is_type(at))
-            && !(is_field || is_selected_field || is_zone)
+        let is_object = self.is_any(at + 1, &["(", "."]) || self.follows(self.name_start(at), &["collate"]);
+        !(is_object || self.is_type(at) || is_field || is_selected_field || is_zone)
     }
 
     /// The names that could be columns, in an expression over one table.
@@ -235,9 +235,7 @@ impl<'t> Scan<'t> {
             } else if self.is_any(at, CLAUSES) && !self.is(at + 1, "ordinality") || self.is(at, ";") {
                 is_statement |= self.is_any(at, &["select", "set"]);
                 in_from = false;
-            } else if self.is(at, "into") || self.is(at, "update") && !self.follows(at, &["for", "key", "do", "then"]) {
-                (expected, is_statement) = (Some(Role::Target), true);
-            } else if self.is(at, "from") && self.follows(at, &["delete"]) {
+            } else if self.precedes_target(at) {
                 (expected, is_statement) = (Some(Role::Target), true);
             } else if self.is(at, "table") {
                 expected = Some(Role::Whole);
@@ -248,6 +246,12 @@ impl<'t> Scan<'t> {
             }
         }
         references
+    }
+
+    fn precedes_target(&self, at: usize) -> bool {
+        self.is(at, "into")
+            || self.is(at, "update") && !self.follows(at, &["for", "key", "do", "then"])
+            || self.is(at, "from") && self.follows(at, &["delete"])
     }
 
     fn starts_from_item(&self, at: usize, is_statement: bool, in_from: bool) -> bool {

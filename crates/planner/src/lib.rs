@@ -3,8 +3,11 @@
 
 mod cost;
 mod estimate;
+mod explain;
 mod order;
 mod paths;
 mod prep;
 mod scan_join;
 mod state;
+
+pub use explain::{ExplainOptions, Explained, explain};

@@ -37,6 +37,8 @@ pub struct SubPlan<'m, D: Design> {
     /// The parameters that it is passed, and their values.
     pub passed_params: List<'m, u32, D>,
     pub args: Exprs<'m, D>,
+    /// For a correlated EXISTS: a hashed form of it. The finished plan keeps whichever is cheaper where it stands.
+    pub alternative: Option<Expr<'m, D>>,
     pub startup_cost: f64,
     pub cost_per_call: f64,
 }

@@ -4,6 +4,7 @@ use pgloop_base::abort;
 use pgloop_catalog::Catalog;
 use pgloop_nodes::definitions::Definitions;
 use pgloop_nodes::expr::{Expr, PlaceHolderVar};
+use pgloop_nodes::plan::PlanRowMark;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Query, RangeTblEntry, RtIndex, TargetEntry};
 
@@ -20,6 +21,7 @@ pub(crate) struct PlannerGlobal<'m, D: Design> {
     /// The types of the parameters that plan nodes pass to each other, by id.
     pub(crate) exec_param_types: ListVar<'m, Oid, D>,
     pub(crate) last_placeholder_id: Cell<u32>,
+    pub(crate) subplans: super::Subplans<'m, D>,
     work: Cell<u64>,
 }
 
@@ -31,6 +33,7 @@ impl<'m, D: Design> PlannerGlobal<'m, D> {
             definitions,
             exec_param_types: ListVar::new(),
             last_placeholder_id: Cell::new(0),
+            subplans: Default::default(),
             work: Cell::new(0),
         })
     }
@@ -72,6 +75,9 @@ pub(crate) struct PlannerInfo<'m, D: Design> {
     /// In a recursive union, its first term, for the estimate of the work table.
     pub(crate) non_recursive_path: Cell<Option<PathRef<'m, D>>>,
     pub(crate) append_rels: ListVar<'m, &'m AppendRelInfo<'m, D>, D>,
+    /// The relations whose rows are locked, or are fetched again to recheck a change.
+    pub(crate) row_marks: ListVar<'m, &'m PlanRowMark, D>,
+    pub(crate) upper: super::UpperState<'m, D>,
 
     /// What the scans and joins must supply the columns for, along with HAVING.
     pub(crate) target_list: ListVar<'m, &'m TargetEntry<'m, D>, D>,
@@ -129,6 +135,8 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
             ctes: ListVar::new(),
             non_recursive_path: Cell::new(None),
             append_rels: ListVar::new(),
+            row_marks: ListVar::new(),
+            upper: Default::default(),
             target_list: ListVar::new(),
             tuple_fraction: Cell::new(0.0),
             limit_tuples: Cell::new(None),

@@ -9,9 +9,11 @@ mod equivalence;
 mod level;
 mod path;
 mod rel;
+mod upper;
 
 pub(crate) use clause::*;
 pub(crate) use equivalence::*;
 pub(crate) use level::*;
 pub(crate) use path::*;
 pub(crate) use rel::*;
+pub(crate) use upper::*;

@@ -143,6 +143,16 @@ pub(crate) enum PathKind<'m, D: Design> {
         join: JoinPath<'m, D>,
         hash_clauses: Clauses<'m, D>,
     },
+    /// A step above the joins.
+    Upper {
+        subpath: PathRef<'m, D>,
+        step: super::UpperStep<'m, D>,
+    },
+    /// One row, if `quals` hold: a grouping that needs no input. Its aggregates, if any, are `extremes`.
+    GroupResult {
+        quals: Exprs<'m, D>,
+        extremes: List<'m, &'m super::Extreme<'m, D>, D>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,0 +1,235 @@
+//! Integers, floating-point numbers and numeric.
+
+use std::fmt::{self, Write};
+
+use pgloop_base::{Error, Oid, Result, bail, error};
+use pgloop_catalog::oids;
+
+use super::{Canonical, Literal, invalid_syntax, trimmed};
+
+/// The digits that a numeric may have before its point, and after it.
+const MAX_WHOLE_DIGITS: i64 = 131_072;
+const MAX_SCALE: i64 = 16_383;
+
+/// Whether there is a minus sign, and what follows any sign.
+fn split_sign(text: &str) -> (bool, &str) {
+    text.strip_prefix('-').map_or((false, text.strip_prefix('+').unwrap_or(text)), |rest| (true, rest))
+}
+
+/// The radix that a prefix such as `0x` gives, and what follows that.
+fn split_radix(text: &str) -> (u32, &str) {
+    match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &text[2..]),
+        [b'0', b'o' | b'O', ..] => (8, &text[2..]),
+        [b'0', b'b' | b'B', ..] => (2, &text[2..]),
+        _ => (10, text),
+    }
+}
+
+/// Splits off the leading digits. An underscore may stand before any of them, but for the first of a decimal number.
+fn split_digits(text: &str, radix: u32) -> (&str, &str) {
+    let is_digit = |at: usize| text.as_bytes().get(at).is_some_and(|&byte| char::from(byte).is_digit(radix));
+    let mut end = 0;
+    while is_digit(end) || text.as_bytes().get(end) == Some(&b'_') && is_digit(end + 1) && (end > 0 || radix != 10) {
+        end += 1;
+    }
+    text.split_at(end)
+}
+
+/// The value of what [`split_digits`] found, or the largest there is.
+fn magnitude(digits: &str, radix: u32) -> u128 {
+    let values = digits.chars().filter_map(|digit| digit.to_digit(radix));
+    values.fold(0, |sum: u128, digit| sum.saturating_mul(radix.into()).saturating_add(digit.into()))
+}
+
+fn signed(is_negative: bool, magnitude: u128) -> i128 {
+    let value = i128::try_from(magnitude).unwrap_or(i128::MAX);
+    if is_negative { -value } else { value }
+}
+
+/// The integer that `text` starts with, and whether that is all of it.
+fn leading_integer(text: &str) -> Option<(i128, bool)> {
+    let (is_negative, unsigned) = split_sign(trimmed(text));
+    let (radix, digits) = split_radix(unsigned);
+    let (digits, rest) = split_digits(digits, radix);
+    (!digits.is_empty()).then(|| (signed(is_negative, magnitude(digits, radix)), rest.is_empty()))
+}
+
+/// The value of a numeric constant, if it is an integer that fits a bigint.
+pub(crate) fn whole_number(text: &str) -> Option<i64> {
+    leading_integer(text).filter(|&(_, is_all)| is_all).and_then(|(value, _)| value.try_into().ok())
+}
+
+pub(crate) fn integer(text: &str, type_oid: Oid) -> Result<i64> {
+    let (name, most) = match type_oid {
+        oids::INT2 => ("smallint", i16::MAX.into()),
+        oids::INT4 => ("integer", i32::MAX.into()),
+        _ => ("bigint", i128::from(i64::MAX)),
+    };
+    match leading_integer(text) {
+        Some((value, true)) if (-most - 1..=most).contains(&value) => Ok(value as i64),
+        // Overflow is noticed before what follows the digits, unless it is only in the last of them.
+        Some((value, is_all)) if is_all || value.abs() / 10 > most / 10 => Err(out_of_range(name, text)),
+        _ => Err(invalid_syntax(name, text)),
+    }
+}
+
+#[cold]
+fn out_of_range(type_name: &str, text: &str) -> Error {
+    error!(NUMERIC_VALUE_OUT_OF_RANGE, "value \"{text}\" is out of range for type {type_name}")
+}
+
+/// An oid is written as in C, and a negative one wraps around.
+pub(super) fn oid(text: &str) -> Result<i64> {
+    let (is_negative, unsigned) = split_sign(trimmed(text));
+    let (radix, digits) = match split_radix(unsigned) {
+        (radix @ (2 | 16), digits) => (radix, digits),
+        _ => (if unsigned.starts_with('0') { 8 } else { 10 }, unsigned),
+    };
+    if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
+        return Err(invalid_syntax("oid", text));
+    }
+    let value = signed(is_negative, magnitude(digits, radix));
+    let fits = (i32::MIN.into()..=u32::MAX.into()).contains(&value);
+    if fits { Ok((value as u32).into()) } else { Err(out_of_range("oid", text)) }
+}
+
+pub(super) fn float(text: &str, type_oid: Oid) -> Result<f64> {
+    let (written, is_single) = (trimmed(text), type_oid == oids::FLOAT4);
+    let name = if is_single { "real" } else { "double precision" };
+    let (is_negative, unsigned) = split_sign(written);
+    let (value, mantissa) = match split_radix(unsigned) {
+        (16, digits) => {
+            let value = hexadecimal_float(digits).map(|value| if is_negative { -value } else { value });
+            (
+                value.map(|value| if is_single { f64::from(value as f32) } else { value }),
+                digits.split(['p', 'P']).next(),
+            )
+        }
+        _ if is_single => (written.parse::<f32>().ok().map(f64::from), unsigned.split(['e', 'E']).next()),
+        _ => (written.parse().ok(), unsigned.split(['e', 'E']).next()),
+    };
+    let value = value.ok_or_else(|| invalid_syntax(name, text))?;
+    let is_word = unsigned.starts_with(['i', 'I', 'n', 'N']);
+    let is_zero = mantissa.is_some_and(|digits| digits.bytes().all(|digit| matches!(digit, b'0' | b'.')));
+    if !is_word && (value.is_infinite() || value == 0.0 && !is_zero) {
+        bail!(NUMERIC_VALUE_OUT_OF_RANGE, "\"{written}\" is out of range for type {name}");
+    }
+    Ok(value)
+}
+
+/// What follows `0x` in a number such as `0x1.8p3`.
+fn hexadecimal_float(text: &str) -> Option<f64> {
+    let (mantissa, exponent) = text.split_once(['p', 'P']).unwrap_or((text, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let mut digits = whole.chars().chain(fraction.chars()).map(|digit| digit.to_digit(16)).peekable();
+    digits.peek()?;
+    let value = digits.try_fold(0.0, |sum, digit| Some(sum * 16.0 + f64::from(digit?)))?;
+    let exponent = exponent.parse::<f64>().ok()? - 4.0 * fraction.len() as f64;
+    // In two steps, since the whole power of two may be too small where the product is not.
+    Some(value * (exponent / 2.0).floor().exp2() * (exponent / 2.0).ceil().exp2())
+}
+
+pub(super) fn numeric(text: &str) -> Result<Literal<'_>> {
+    let written = trimmed(text);
+    let (is_negative, unsigned) = split_sign(written);
+    let word = |word| Ok(Literal::Respelled(Canonical::Word(word)));
+    if written.eq_ignore_ascii_case("nan") {
+        return word("NaN");
+    }
+    if unsigned.eq_ignore_ascii_case("inf") || unsigned.eq_ignore_ascii_case("infinity") {
+        return word(if is_negative { "-Infinity" } else { "Infinity" });
+    }
+    if let (radix @ (2 | 8 | 16), digits) = split_radix(unsigned) {
+        return match split_digits(digits, radix) {
+            ("", _) => Err(invalid_syntax("numeric", text)),
+            (digits, "") => Ok(match signed(is_negative, magnitude(digits, radix)) {
+                value if value.abs() == i128::MAX => Literal::AsWritten,
+                value => Literal::Respelled(Canonical::Integer(value)),
+            }),
+            _ => Err(invalid_syntax("numeric", text)),
+        };
+    }
+    let decimal = Decimal::parse(is_negative, unsigned).ok_or_else(|| invalid_syntax("numeric", text))?;
+    if decimal.overflows() {
+        bail!(NUMERIC_VALUE_OUT_OF_RANGE, "value overflows numeric format");
+    }
+    Ok(if decimal.is_spelled(text) { Literal::AsWritten } else { Literal::Respelled(Canonical::Decimal(decimal)) })
+}
+
+/// A decimal number as it was written. It prints with no exponent, no underscores and no leading zeros.
+pub(crate) struct Decimal<'t> {
+    is_negative: bool,
+    whole: &'t str,
+    fraction: &'t str,
+    exponent: i64,
+}
+
+impl<'t> Decimal<'t> {
+    fn parse(is_negative: bool, text: &'t str) -> Option<Self> {
+        let (whole, rest) = split_digits(text, 10);
+        let (fraction, rest) = rest.strip_prefix('.').map_or(("", rest), |rest| split_digits(rest, 10));
+        let exponent = match rest.strip_prefix(['e', 'E']).map(split_sign) {
+            Some((is_negative, digits)) if !digits.is_empty() && split_digits(digits, 10).1.is_empty() => {
+                signed(is_negative, magnitude(digits, 10).min(u32::MAX.into())) as i64
+            }
+            None if rest.is_empty() => 0,
+            _ => return None,
+        };
+        (!whole.is_empty() || !fraction.is_empty()).then_some(Decimal { is_negative, whole, fraction, exponent })
+    }
+
+    fn digits(&self) -> impl Iterator<Item = u8> + Clone {
+        self.whole.bytes().chain(self.fraction.bytes()).filter(u8::is_ascii_digit)
+    }
+
+    /// The digits after the point, once the exponent is applied.
+    fn scale(&self) -> i64 {
+        (self.fraction.bytes().filter(u8::is_ascii_digit).count() as i64 - self.exponent).max(0)
+    }
+
+    /// The places before the point from the first digit that is not zero, which may be negative; `None` for zero.
+    fn weight(&self) -> Option<i64> {
+        let zeros = self.digits().position(|digit| digit != b'0')?;
+        Some(self.whole.bytes().filter(u8::is_ascii_digit).count() as i64 + self.exponent - zeros as i64)
+    }
+
+    fn overflows(&self) -> bool {
+        let is_short = self.exponent == 0 && self.whole.len() + self.fraction.len() <= MAX_SCALE as usize;
+        !is_short
+            && (self.exponent > i64::from(i32::MAX / 2)
+                || self.scale() > MAX_SCALE
+                || self.weight() > Some(MAX_WHOLE_DIGITS))
+    }
+
+    /// Whether it would print as `text`, which it was read from.
+    fn is_spelled(&self, text: &str) -> bool {
+        let length = usize::from(self.is_negative)
+            + self.whole.len()
+            + usize::from(!self.fraction.is_empty())
+            + self.fraction.len();
+        length == text.len()
+            && (self.whole == "0" || self.whole.starts_with(|first| first != '0'))
+            && !text.bytes().any(|byte| byte == b'_')
+            && !(self.is_negative && self.weight().is_none())
+    }
+}
+
+impl fmt::Display for Decimal<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let weight = self.weight();
+        if self.is_negative && weight.is_some() {
+            f.write_char('-')?;
+        }
+        let weight = weight.unwrap_or(0);
+        let mut significant = self.digits().skip_while(|&digit| digit == b'0');
+        // Place 1 holds the units, and place 0 the tenths.
+        for place in (1 - self.scale()..=weight.max(1)).rev() {
+            if place == 0 {
+                f.write_char('.')?;
+            }
+            f.write_char(if place <= weight { significant.next() } else { None }.map_or('0', char::from))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,267 @@
+//! Finds the table or the column that a name means.
+
+use pgloop_catalog::{oids, system_column};
+use pgloop_nodes::expr::{CoercionForm, Expr, FullType, RowExpr, Var, VarReturning};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::RteSource;
+use pgloop_nodes::raw;
+
+use super::{Columns, Reach, ScopeColumn, ScopeItem};
+use crate::state::{Analyzer, Clause};
+
+/// A scope item, and the level that has it.
+#[derive(Clone, Copy)]
+pub(super) struct Found<'a, 'm, D: Design> {
+    pub item: &'m ScopeItem<'m, D>,
+    pub level: &'a Analyzer<'a, 'm, D>,
+    pub levels_up: u32,
+}
+
+/// What stands before the last dot of a column reference.
+#[derive(Clone, Copy)]
+pub(super) struct Qualifier<'m> {
+    pub schema: Option<Str<'m>>,
+    pub table: Str<'m>,
+}
+
+impl<'m, D: Design> ScopeItem<'m, D> {
+    /// The one column with this name, which may be a system column.
+    #[inline]
+    pub(super) fn find_column(&self, name: Str<'m>, location: Location) -> Result<Option<ScopeColumn<'m>>> {
+        let index = match self.columns {
+            Columns::Table { table, renamed: false, .. } => {
+                table.find_column(name.name()).map(|column| column.number as usize - 1)
+            }
+            _ => {
+                let mut matches = self.names.columns.iter().enumerate().filter(|&(_, column)| column == name);
+                let first = matches.next();
+                if matches.next().is_some() {
+                    return Err(ambiguous_column(name, location));
+                }
+                first.map(|(index, _)| index)
+            }
+        };
+        Ok(match (index, self.columns) {
+            (Some(index), _) => Some(self.column(index)),
+            (None, Columns::Table { table, permission, has_system_columns: true, .. }) if may_be_system(name) => {
+                table.find_system_column(name.name()).map(|column| self.table_column(column, permission))
+            }
+            (None, _) => None,
+        })
+    }
+}
+
+/// A quick test that most names fail: every system column has a name of four letters, but `tableoid`.
+#[inline]
+fn may_be_system(name: Str<'_>) -> bool {
+    name.len() == 4 || name == name!("tableoid")
+}
+
+#[cold]
+pub(super) fn ambiguous_column(name: Str<'_>, location: Location) -> Error {
+    error!(AMBIGUOUS_COLUMN, at location, "column reference \"{name}\" is ambiguous")
+}
+
+impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    /// `a`, `t.a`, `t` or `t.*`; the last two are the whole row.
+    pub(crate) fn column_ref(&self, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
+        let location = reference.location;
+        let name = reference.fields.last().and_then(raw::Field::name);
+        let (qualifier, name) = match (qualifier_of(reference)?, name) {
+            (Some(qualifier), name) => (qualifier, name),
+            (None, Some(name)) => return self.unqualified_name(name, location),
+            (None, None) => bail!(SYNTAX_ERROR, at location, "improper use of \"*\""),
+        };
+        let found = self.expect_table(qualifier, location)?;
+        let Some(name) = name else { return Ok(self.whole_row(found, location)) };
+        if let Some(column) = found.item.find_column(name, location)? {
+            return self.column_var(found, &column, name, location);
+        }
+        // `t.f` is another way to write `f(t)`.
+        let call = self.field_or_function(self.whole_row(found, location), name, location)?;
+        call.ok_or_else(|| self.missing_column_error(Some(qualifier.table), name, location))
+    }
+
+    /// The column `name` of the entry that a whole-row Var stands for.
+    pub(crate) fn whole_row_column(
+        &self,
+        row: &Var<'m>,
+        name: Str<'m>,
+        location: Location,
+    ) -> Result<Option<Expr<'m, D>>> {
+        let Some(found) = self.item_of_row(row) else { return Ok(None) };
+        found.item.find_column(name, location)?.map(|column| self.column_var(found, &column, name, location)).transpose()
+    }
+
+    /// Whether `name` is a column of this level's own FROM.
+    pub(crate) fn is_local_column(&self, name: Str<'m>, location: Location) -> Result<bool> {
+        Ok(self.find_local_column(name, location)?.is_some())
+    }
+
+    #[inline]
+    fn unqualified_name(&self, name: Str<'m>, location: Location) -> Result<Expr<'m, D>> {
+        for (levels_up, level) in (0..).zip(self.levels()) {
+            if let Some((item, column)) = level.find_local_column(name, location)? {
+                return self.column_var(Found { item, level, levels_up }, &column, name, location);
+            }
+        }
+        match self.find_table(Qualifier { schema: None, table: name }, location)? {
+            Some(found) => Ok(self.whole_row(found, location)),
+            None => Err(self.missing_column_error(None, name, location)),
+        }
+    }
+
+    #[inline]
+    fn find_local_column(
+        &self,
+        name: Str<'m>,
+        location: Location,
+    ) -> Result<Option<(&'m ScopeItem<'m, D>, ScopeColumn<'m>)>> {
+        let mut found = None;
+        for item in self.scope.iter().filter(|item| item.columns_visible.get() && self.sees(item)) {
+            if let Some(column) = item.find_column(name, location)? {
+                if found.is_some() {
+                    return Err(ambiguous_column(name, location));
+                }
+                self.check_reach(item, location)?;
+                found = Some((item, column));
+            }
+        }
+        Ok(found)
+    }
+
+    #[inline]
+    pub(super) fn expect_table(&self, qualifier: Qualifier<'m>, location: Location) -> Result<Found<'_, 'm, D>> {
+        self.find_table(qualifier, location)?.ok_or_else(|| self.missing_table_error(qualifier, location))
+    }
+
+    /// The innermost item that `qualifier` names. With a schema, that is a table that has no alias.
+    #[inline]
+    pub(super) fn find_table(&self, qualifier: Qualifier<'m>, location: Location) -> Result<Option<Found<'_, 'm, D>>> {
+        let table = qualifier.schema.map(|_| self.lookup_relation(qualifier.schema, qualifier.table));
+        for (levels_up, level) in (0..).zip(self.levels()) {
+            let item = match table {
+                None => level.find_local_table(qualifier.table, location)?,
+                Some(None) => None,
+                Some(Some(table)) => level.only_item(&table.oid, location, |item| {
+                    item.entry.relation() == Some(table.oid)
+                        && !item.entry.aliased
+                        && item.returning == VarReturning::Default
+                })?,
+            };
+            if let Some(item) = item {
+                return Ok(Some(Found { item, level, levels_up }));
+            }
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    pub(crate) fn find_local_table(&self, name: Str<'m>, location: Location) -> Result<Option<&'m ScopeItem<'m, D>>> {
+        self.only_item(&Quoted(name), location, |item| item.names.name == name)
+    }
+
+    #[inline]
+    fn only_item(
+        &self,
+        wanted: &dyn std::fmt::Display,
+        location: Location,
+        matches: impl Fn(&ScopeItem<'m, D>) -> bool,
+    ) -> Result<Option<&'m ScopeItem<'m, D>>> {
+        let mut found = None;
+        for item in self.scope.iter().filter(|item| matches(item) && item.name_visible.get() && self.sees(item)) {
+            if found.replace(item).is_some() {
+                bail!(AMBIGUOUS_ALIAS, at location, "table reference {wanted} is ambiguous");
+            }
+            self.check_reach(item, location)?;
+        }
+        Ok(found)
+    }
+
+    pub(super) fn item_of_row(&self, row: &Var<'m>) -> Option<Found<'_, 'm, D>> {
+        let level = self.level(row.levels_up);
+        let mut items = level.scope.iter();
+        let item = items.find(|item| item.rel == row.rel && item.returning == row.returning && !item.is_using_alias())?;
+        Some(Found { item, level, levels_up: row.levels_up })
+    }
+
+    #[inline]
+    fn check_reach(&self, item: &ScopeItem<'m, D>, location: Location) -> Result<()> {
+        if item.reach.get() == Reach::Forbidden { Err(self.forbidden_table_error(item, location)) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn column_var(
+        &self,
+        found: Found<'_, 'm, D>,
+        column: &ScopeColumn<'m>,
+        name: Str<'m>,
+        location: Location,
+    ) -> Result<Expr<'m, D>> {
+        if column.attno < 0 && self.clause.get() == Clause::MergeWhen && column.attno != system_column::TABLEOID {
+            bail!(INVALID_COLUMN_REFERENCE, at location, "cannot use system column \"{name}\" in MERGE WHEN condition");
+        }
+        Ok(Expr::new(self.mcx, found.place(found.level.read_column(column), location)))
+    }
+
+    fn whole_row(&self, found: Found<'_, 'm, D>, location: Location) -> Expr<'m, D> {
+        let Found { item, level, .. } = found;
+        if item.is_using_alias() {
+            let (_, args) = found.expand(location);
+            let (column_names, form) = (item.names.columns, CoercionForm::ImplicitCast);
+            return Expr::new(self.mcx, RowExpr { args, row_type: oids::RECORD, form, column_names, location });
+        }
+        let row_of = |oid| ScopeColumn::new(item.rel, 0, FullType::plain(oid));
+        let column = match item.entry.source.get() {
+            RteSource::Relation { oid, .. } => row_of(self.catalog.relation(oid).row_type.valid().unwrap_or(oids::RECORD)),
+            RteSource::Function { functions, ordinality: false } if let Some(only) = functions.single() => {
+                match only.call.type_oid() {
+                    oid if oid == oids::RECORD || self.catalog.composite_relation(oid).is_some() => row_of(oid),
+                    // The name of a function that returns a scalar stands for that scalar.
+                    _ => item.column(0),
+                }
+            }
+            _ => row_of(oids::RECORD),
+        };
+        level.read_whole_row(item.rel);
+        Expr::new(self.mcx, found.place(level.plain_var(&column), location))
+    }
+}
+
+impl<'m, D: Design> Found<'_, 'm, D> {
+    /// Makes a Var of the item's own level into one written at `location` in the level that looked it up.
+    #[inline]
+    pub(super) fn place(&self, var: Var<'m>, location: Location) -> Var<'m> {
+        Var { levels_up: self.levels_up, returning: self.item.returning, location, ..var }
+    }
+}
+
+struct Quoted<'m>(Str<'m>);
+
+impl std::fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "\"{}\"", self.0)
+    }
+}
+
+#[inline]
+pub(super) fn qualifier_of<'m, D: Design>(reference: &raw::ColumnRef<'m, D>) -> Result<Option<Qualifier<'m>>> {
+    let mut names = reference.fields.iter().map(raw::Field::name);
+    let schema = match reference.fields.len() {
+        1 => return Ok(None),
+        2 => None,
+        3 => names.next().flatten(),
+        _ => return Err(too_many_names(reference)),
+    };
+    Ok(names.next().flatten().map(|table| Qualifier { schema, table }))
+}
+
+#[cold]
+fn too_many_names<D: Design>(reference: &raw::ColumnRef<'_, D>) -> Error {
+    let names: Vec<_> = reference.fields.iter().map(|field| field.name().map_or("*", Str::as_str)).collect();
+    let (dotted, location) = (names.join("."), reference.location);
+    match names.len() {
+        4 => error!(FEATURE_NOT_SUPPORTED, at location, "cross-database references are not implemented: {dotted}"),
+        _ => error!(SYNTAX_ERROR, at location, "improper qualified name (too many dotted names): {dotted}"),
+    }
+}

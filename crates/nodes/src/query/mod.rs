@@ -3,6 +3,7 @@
 mod clauses;
 mod from;
 mod grouping_sets;
+mod join_aliases;
 mod modify;
 mod quals;
 mod range_table;
@@ -13,6 +14,7 @@ mod substitute;
 pub use clauses::*;
 pub use from::*;
 pub use grouping_sets::*;
+pub use join_aliases::*;
 pub use modify::*;
 pub use quals::*;
 pub use range_table::*;

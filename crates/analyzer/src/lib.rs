@@ -12,7 +12,8 @@
 //! | `stored` | views, defaults and rules, which the catalog keeps as text |
 //! | `expr` | each form of expression |
 //! | `resolve` | which type, operator or function is meant |
-//! | `coerce` | casts, and the checking of literals |
+//! | `coerce` | casts |
+//! | `literal` | the checking of literals |
 //! | `collate` | collations |
 //!
 //! # Invariants
@@ -26,6 +27,7 @@ mod coerce;
 mod collate;
 mod expr;
 mod from;
+mod literal;
 mod modify;
 mod resolve;
 mod scope;
@@ -39,7 +41,9 @@ use pgloop_nodes::query::{Command, Query};
 use pgloop_nodes::raw::{self, PreparableStmtKind};
 
 use crate::state::{Analyzer, Statement};
-pub use crate::stored::{analyze_rule_action, analyze_rule_condition, analyze_stored_expr, analyze_stored_query};
+pub use crate::stored::{
+    analyze_function_body, analyze_rule_action, analyze_rule_condition, analyze_stored_expr, analyze_stored_query,
+};
 
 /// An analyzed statement.
 #[derive(Clone, Copy)]

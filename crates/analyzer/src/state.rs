@@ -1,6 +1,6 @@
 //! What the analyzer knows while it works on one query level.
 
-use pgloop_catalog::Catalog;
+use pgloop_catalog::{Catalog, Function};
 use pgloop_nodes::expr::Expr;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinExpr, Query};
@@ -20,6 +20,8 @@ pub(crate) struct Statement<'m> {
     pub cte_count: Cell<usize>,
     /// Where the table of a `SELECT INTO` is named, which is the only place for an INTO.
     pub new_table: Option<Location>,
+    /// The function whose body this is. The names of its arguments stand for parameters.
+    pub function: Option<&'m Function>,
 }
 
 /// One query level. It lives on the stack, and points to the levels around it.

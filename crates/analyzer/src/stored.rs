@@ -1,11 +1,12 @@
 //! Views, defaults and rules. The catalog keeps them as text, each with the search path that it was written under.
 
-use pgloop_catalog::{Catalog, Event, Relation};
+use pgloop_catalog::{CastContext, Catalog, Event, Function, Relation};
 use pgloop_nodes::expr::Expr;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::Query;
 use pgloop_nodes::raw;
 
+use crate::expr::Parameters;
 use crate::scope::ScopeItem;
 use crate::state::{Analyzer, Clause, Statement};
 
@@ -42,6 +43,35 @@ pub fn analyze_stored_expr<'m, D: Design>(
     }
     analyzer.assign_collations(expr)?;
     Ok(expr)
+}
+
+/// Analyzes a statement of a function in SQL, for a call with arguments of `arg_types`.
+///
+/// The arguments become `Extern` parameters. The first output column is cast to `result` as in an assignment.
+pub fn analyze_function_body<'m, D: Design>(
+    mcx: Mcx<'m, D>,
+    catalog: &'m Catalog,
+    path: &'m [Oid],
+    statement: &'m raw::RawStmt<'m, D>,
+    function: &'m Function,
+    arg_types: &[Oid],
+    result: Option<Oid>,
+) -> Result<&'m Query<'m, D>> {
+    let shared =
+        Statement { params: Parameters::declared(mcx, arg_types), function: Some(function), ..Statement::default() };
+    let analyzer = Analyzer::new(mcx, catalog, path, &shared);
+    let query = analyzer.stored_statement(statement)?;
+    if let Some((entry, result)) = query.output().next().zip(result) {
+        let Some(value) = analyzer.try_coerce(entry.expr.get(), result, -1, CastContext::Assignment)? else {
+            bail!(
+                INVALID_FUNCTION_DEFINITION,
+                "return type mismatch in function declared to return {}",
+                catalog.format_type(result)
+            );
+        };
+        entry.expr.set(value);
+    }
+    Ok(query)
 }
 
 /// Analyzes an action of a rule on `relation`.

@@ -1,22 +1,6 @@
 //! Stand-ins for stages that are not joined up yet.
 #![allow(unreachable_pub, dead_code)]
 
-pub mod pgloop_analyzer {
-    use pgloop_nodes::{prelude::*, query::Query, raw::RawStmt};
-    #[derive(Clone, Copy)]
-    pub struct Analyzed<'m, D: Design> {
-        pub query: &'m Query<'m, D>,
-        pub params: &'m [Oid],
-    }
-    pub fn analyze<'m, D: Design>(
-        _: Mcx<'m, D>,
-        _: &'m pgloop_catalog::Catalog,
-        _: &'m RawStmt<'m, D>,
-    ) -> Result<Analyzed<'m, D>> {
-        Err(Error::unsupported("analysis"))
-    }
-}
-
 pub struct DefinitionCache<D>(Option<D>);
 impl<D> DefinitionCache<D> {
     pub fn new(_: std::sync::Arc<pgloop_catalog::Catalog>) -> Self {

@@ -17,7 +17,6 @@ use pgloop_schema::DescribedColumn;
 use pgloop_workload::QueryMode;
 
 use crate::engine::{in_phase, new_context};
-use crate::pending::pgloop_analyzer;
 use crate::pending::pgloop_planner;
 use crate::stages::{Made, Stages};
 use crate::{Description, Examined, Phase, Probe, Session, Setup, Shown, ShownPlan, Stage};

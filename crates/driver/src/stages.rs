@@ -12,7 +12,6 @@ use pgloop_nodes::raw::RawStmt;
 
 use crate::engine::in_phase;
 use crate::pending::DefinitionCache;
-use crate::pending::pgloop_analyzer;
 use crate::pending::pgloop_planner;
 use crate::pending::pgloop_rewriter;
 use crate::{Phase, Probe, Stage};

@@ -24,7 +24,7 @@ use pgloop_catalog::oids;
 use pgloop_nodes::expr::*;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::{self, AExprKind, ExprKind as Raw};
-pub(crate) use shape::{RowField, RowShape};
+pub(crate) use shape::RowField;
 
 use crate::coerce::{Cast, is_row_type};
 use crate::state::{Analyzer, Clause};
@@ -96,7 +96,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             Raw::JsonObjectAgg(aggregate) => self.json_object_agg(aggregate),
             Raw::JsonArrayAgg(aggregate) => self.json_array_agg(aggregate),
             Raw::JsonIs(predicate) => self.json_predicate(predicate),
-            Raw::MultiAssign(assignment) => self.multi_assign(assignment),
+            Raw::MultiAssign(_) => unreachable!("it stands only in SET, which takes it apart"),
             Raw::CurrentOf(cursor) => self.current_of(cursor),
             Raw::NamedArg(named) => self.expr(named.arg),
             Raw::Default(default) => bail!(SYNTAX_ERROR, at default.location, "DEFAULT is not allowed in this context"),

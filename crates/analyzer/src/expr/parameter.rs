@@ -21,8 +21,17 @@ pub(crate) struct Parameters<'m> {
     may_disagree: Cell<bool>,
 }
 
+impl<'m> Parameters<'m> {
+    /// Parameters that are declared, as a function's are.
+    pub(crate) fn declared<D: Design>(mcx: Mcx<'m, D>, declared: &[Oid]) -> Self {
+        let parameters = Parameters::default();
+        parameters.types.borrow_mut().extend_from_slice(mcx, declared);
+        parameters
+    }
+}
+
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    pub(super) fn parameter(&self, param: &raw::ParamRef) -> Result<Expr<'m, D>> {
+    pub(crate) fn parameter(&self, param: &raw::ParamRef) -> Result<Expr<'m, D>> {
         let (number, location) = (param.number, param.location);
         if !(1..=MAX_PARAMETERS).contains(&(number as usize)) {
             bail!(UNDEFINED_PARAMETER, at location, "there is no parameter ${number}");

@@ -129,12 +129,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             RteSource::Subquery { query, .. } => output_of(query, &nest),
             RteSource::Cte { name, levels_up, self_reference: false, .. } => {
                 let owner = nest.up(levels_up);
-                let body = match owner {
-                    Nest::Open { levels_up } => self.level(levels_up).find_cte(name),
-                    Nest::Finished { query, .. } => {
-                        query.ctes.iter().find(|cte| cte.name == name).map(|cte| cte.query.get())
-                    }
-                };
+                let body = self.query_of(owner).ctes.iter().find(|cte| cte.name == name).map(|cte| cte.query.get());
                 body.map_or(Ok(None), |body| output_of(body, &owner))
             }
             RteSource::Join(join) => join.alias_vars.nth(index).map_or(Ok(None), |input| self.shape_in(nest, input)),

@@ -91,14 +91,20 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     pub(crate) fn add_subquery(&self, query: &'m Query<'m, D>, naming: Naming<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
-        let names = naming.rename(self.mcx, query.output().map(|entry| entry.name.get().unwrap_or(name!("?column?"))))?;
+        let names =
+            naming.rename(self.mcx, query.output().map(|entry| entry.name.get().unwrap_or(name!("?column?"))))?;
         let types = ColumnTypes::collect(self.mcx, query.output().map(|entry| entry.expr.get().full_type()));
         let source = RteSource::Subquery { query, view: None, security_barrier: false };
         Ok(self.add_derived(naming, names, types.iter(), source))
     }
 
-    pub(crate) fn add_values(&self, rows: List<'m, Exprs<'m, D>, D>, columns: ColumnTypes<'m, D>) -> &'m ScopeItem<'m, D> {
-        let names = List::collect(self.mcx, (1..=columns.types.len()).map(|n| self.mcx.format(format_args!("column{n}"))));
+    pub(crate) fn add_values(
+        &self,
+        rows: List<'m, Exprs<'m, D>, D>,
+        columns: ColumnTypes<'m, D>,
+    ) -> &'m ScopeItem<'m, D> {
+        let names =
+            List::collect(self.mcx, (1..=columns.types.len()).map(|n| self.mcx.format(format_args!("column{n}"))));
         // Only in a rule's action are there other entries for the rows to refer to: OLD and NEW.
         let lateral = self.scope.len() > 0 && first_var_of_level(&rows, 0).is_some();
         let naming = Naming { lateral, ..Naming::listed(name!("*VALUES*"), None) };

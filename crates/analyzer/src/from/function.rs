@@ -33,8 +33,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         for ((call, name), definitions) in calls.exprs.iter().zip(&calls.names).zip(&calls.definitions) {
             let before = fields.len();
             let function = self.function_columns(call, name, only_alias, definitions, &mut fields)?;
-            functions.lappend(mcx, mcx.node(RangeTblFunction { column_count: (fields.len() - before) as u32, ..function }));
-            check_column_count(fields.len() + usize::from(raw.ordinality), calls.exprs.first().map_or(Location::NONE, Expr::location))?;
+            functions
+                .lappend(mcx, mcx.node(RangeTblFunction { column_count: (fields.len() - before) as u32, ..function }));
+            check_column_count(
+                fields.len() + usize::from(raw.ordinality),
+                calls.exprs.first().map_or(Location::NONE, Expr::location),
+            )?;
         }
         if raw.ordinality {
             fields.push(mcx, field(name!("ordinality"), FullType::plain(oids::INT8)));
@@ -42,7 +46,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let name = calls.names.first().unwrap_or(name!("?column?"));
         let lateral = raw.lateral || first_var_of_level(&calls.exprs.share(), 0).is_some();
         let naming = Naming { lateral, ..Naming::listed(name, raw.alias) };
-        let names = naming.rename(mcx, fields.iter().map(|field| if field.dropped { name!("") } else { field.name }))?;
+        let names =
+            naming.rename(mcx, fields.iter().map(|field| if field.dropped { name!("") } else { field.name }))?;
         let source = RteSource::Function { functions: functions.share(), ordinality: raw.ordinality };
         Ok(self.add_derived(naming, names, fields.iter().map(|field| field.ty), source))
     }
@@ -73,7 +78,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(calls)
     }
 
-    fn add_call(&self, calls: &mut Calls<'m, D>, raw: raw::Expr<'m, D>, definitions: raw::ColumnDefs<'m, D>) -> Result<()> {
+    fn add_call(
+        &self,
+        calls: &mut Calls<'m, D>,
+        raw: raw::Expr<'m, D>,
+        definitions: raw::ColumnDefs<'m, D>,
+    ) -> Result<()> {
         let outer = self.last_srf.take();
         let call = self.expr_in(raw, Clause::FromFunction)?;
         if let Some(set) = self.last_srf.replace(outer).filter(|set| !set.is_same(call)) {
@@ -94,7 +104,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         definitions: raw::ColumnDefs<'m, D>,
         fields: &mut Buffer<'m, RowField<'m>>,
     ) -> Result<RangeTblFunction<'m, D>> {
-        let mut function = RangeTblFunction { call, column_count: 0, column_names: List::NIL, columns: ColumnTypes::default() };
+        let mut function =
+            RangeTblFunction { call, column_count: 0, column_names: List::NIL, columns: ColumnTypes::default() };
         let oid = call.type_oid();
         match (self.row_shape(call)?, definitions.first()) {
             (Some(shape), None) => fields.extend_from_slice(self.mcx, &shape),
@@ -112,7 +123,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             }
             (None, None) if oid == oids::RECORD => bail!(SYNTAX_ERROR, at call.location(),
                 "a column definition list is required for functions returning \"record\""),
-            (None, None) if self.catalog.ty(oid).kind == TypeKind::Pseudo && !matches!(oid, oids::VOID | oids::CSTRING) => {
+            (None, None)
+                if self.catalog.ty(oid).kind == TypeKind::Pseudo && !matches!(oid, oids::VOID | oids::CSTRING) =>
+            {
                 bail!(DATATYPE_MISMATCH, at call.location(),
                     "function \"{name}\" in FROM has unsupported return type {}", self.catalog.format_type(oid));
             }
@@ -188,6 +201,8 @@ fn misplaced_definitions(calls: usize, is_rows_from: bool) -> Error {
         (_, true) => error!(SYNTAX_ERROR, "ROWS FROM() with multiple functions cannot have a column definition list")
             .with_hint("Put a separate column definition list for each function inside ROWS FROM()."),
         (_, false) => error!(SYNTAX_ERROR, "UNNEST() with multiple arguments cannot have a column definition list")
-            .with_hint("Use separate UNNEST() calls inside ROWS FROM(), and attach a column definition list to each one."),
+            .with_hint(
+                "Use separate UNNEST() calls inside ROWS FROM(), and attach a column definition list to each one.",
+            ),
     }
 }

@@ -63,7 +63,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let mut inputs = left.items;
         inputs.concat(mcx, right.items);
 
-        let mut sides = [(left.top, "left"), (right.top, "right")].map(|(item, label)| Side { item, taken: OwnedList::new(), label });
+        let mut sides = [(left.top, "left"), (right.top, "right")].map(|(item, label)| Side {
+            item,
+            taken: OwnedList::new(),
+            label,
+        });
         let common = if raw.is_natural { self.natural_columns(left.top, right.top) } else { raw.using_clause };
         let quals = match raw.quals {
             Some(condition) => Some(self.on_condition(condition, &mut inputs)?),
@@ -91,8 +95,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Analyzes the right input, whose LATERAL items see the `left` one.
-    fn right_input(&self, raw: raw::FromItem<'m, D>, left: &ScopeItems<'m, D>, join_type: JoinType) -> Result<Source<'m, D>> {
-        let reach = if matches!(join_type, JoinType::Inner | JoinType::Left) { Reach::Lateral } else { Reach::Forbidden };
+    fn right_input(
+        &self,
+        raw: raw::FromItem<'m, D>,
+        left: &ScopeItems<'m, D>,
+        join_type: JoinType,
+    ) -> Result<Source<'m, D>> {
+        let reach =
+            if matches!(join_type, JoinType::Inner | JoinType::Left) { Reach::Lateral } else { Reach::Forbidden };
         left.iter().for_each(|item| item.reach.set(reach));
         let before = self.scope.len();
         self.scope.concat(self.mcx, left.copy(self.mcx));
@@ -132,7 +142,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let mut tests = OwnedList::new();
         for (left, right) in operands[0].iter().zip(&operands[1]) {
             let equals = List::of(mcx, [name!("=")]);
-            let test = self.within(Clause::JoinUsing, || self.operator_call(equals, Some(left), right, Location::NONE))?;
+            let test = self.within(Clause::JoinUsing, || self.operator_call(equals, left, right, Location::NONE))?;
             tests.lappend(mcx, self.to_boolean(test, if common.len() == 1 { "JOIN/USING" } else { "AND" })?);
         }
         Ok(match tests.len() {
@@ -187,7 +197,13 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             }
         }
         let [left_columns, right_columns] = sides.map(|side| side.taken.share());
-        let join = JoinColumns { join_type, merged: common.len() as u32, alias_vars: values.share(), left_columns, right_columns };
+        let join = JoinColumns {
+            join_type,
+            merged: common.len() as u32,
+            alias_vars: values.share(),
+            left_columns,
+            right_columns,
+        };
         let (entry, rel) = self.add_entry(naming, renamed.share(), RteSource::Join(mcx.node(join)));
         let item = mcx.node(ScopeItem::new(entry, rel, Columns::Listed(columns.into_slice())));
         item.name_visible.set(alias.is_some());
@@ -195,7 +211,13 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Adds the column that stands for one of each side. Where that is one of the two unchanged, names lead to it.
-    fn merge_columns(&self, output: &mut Output<'m, D>, join_type: JoinType, rel: RtIndex, inputs: [ScopeColumn<'m>; 2]) -> Result<()> {
+    fn merge_columns(
+        &self,
+        output: &mut Output<'m, D>,
+        join_type: JoinType,
+        rel: RtIndex,
+        inputs: [ScopeColumn<'m>; 2],
+    ) -> Result<()> {
         let mcx = self.mcx;
         let vars = inputs.map(|column| Expr::new(mcx, self.plain_var(&column)));
         let (oid, _) = self.common_type(List::of(mcx, vars), "JOIN/USING")?;
@@ -203,7 +225,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let convert = |arg: Expr<'m, D>| match arg.full_type() {
             own if own.oid != oid => self.to_common_type(arg, oid, "JOIN/USING"),
             own if own.typmod != typmod => {
-                let (collation, form, location) = (Cell::new(own.collation), CoercionForm::ImplicitCast, Location::NONE);
+                let (collation, form, location) =
+                    (Cell::new(own.collation), CoercionForm::ImplicitCast, Location::NONE);
                 Ok(Expr::new(mcx, RelabelType { arg, result_type: oid, typmod, collation, form, location }))
             }
             _ => Ok(arg),
@@ -254,7 +277,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let mcx = self.mcx;
         if let Some(alias) = raw.join_using_alias {
             let names = mcx.node(Alias { name: alias.aliasname, columns: common });
-            let merged = OwnedList::of(mcx, [mcx.node(ScopeItem { names, ..ScopeItem::new(top.entry, top.rel, top.columns) })]);
+            let merged =
+                OwnedList::of(mcx, [mcx.node(ScopeItem { names, ..ScopeItem::new(top.entry, top.rel, top.columns) })]);
             check_name_conflicts(items.iter(), &merged)?;
             items.concat(mcx, merged);
         }

@@ -62,7 +62,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     fn subselect(&self, raw: &raw::RangeSubselect<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
-        let query = self.laterally(raw.lateral, || self.within(Clause::FromSubquery, || self.subquery(raw.subquery)))?;
+        let query =
+            self.laterally(raw.lateral, || self.within(Clause::FromSubquery, || self.subquery(raw.subquery)))?;
         let naming = Naming { lateral: raw.lateral, ..Naming::listed(name!("unnamed_subquery"), raw.alias) };
         let item = self.add_subquery(query, naming)?;
         item.name_visible.set(raw.alias.is_some());

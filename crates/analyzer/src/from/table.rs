@@ -78,7 +78,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         inherits: bool,
     ) -> Result<&'m mut ScopeItem<'m, D>> {
         let mcx = self.mcx;
-        let own = table.columns.iter().map(|column| if column.dropped { name!("") } else { mcx.name(column.name.as_name()) });
+        let own =
+            table.columns.iter().map(|column| if column.dropped { name!("") } else { mcx.name(column.name.as_name()) });
         let renamed = !naming.column_aliases().is_empty();
         let names = if renamed { naming.rename(mcx, own)? } else { List::collect(mcx, own) };
         let (entry, rel) = self.add_entry(naming, names, RteSource::Relation { oid: table.oid, sample: None });
@@ -131,7 +132,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let path = cte.cycle.get().map(|cycle| (cycle.path_column, FullType::plain(oids::RECORD_ARRAY)));
         let added = [search, mark, path].into_iter().flatten();
 
-        let names = naming.rename(self.mcx, cte.column_names.get().iter().chain(added.clone().map(|(name, _)| name)))?;
+        let names =
+            naming.rename(self.mcx, cte.column_names.get().iter().chain(added.clone().map(|(name, _)| name)))?;
         let columns = ColumnTypes::collect(self.mcx, cte.columns.get().iter().chain(added.clone().map(|(_, ty)| ty)));
         let source = RteSource::Cte { name, levels_up, self_reference: cte.node.get().is_none(), columns };
         let item = self.add_derived(naming, names, columns.iter(), source);
@@ -144,7 +146,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(super) fn sampled_table(&self, raw: &raw::RangeTableSample<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         use RelationKind::{MaterializedView, PartitionedTable, Table};
         let item = self.table_or_cte(raw.relation)?;
-        let stores_rows = |&oid: &Oid| matches!(self.catalog.relation(oid).kind, Table | PartitionedTable | MaterializedView);
+        let stores_rows =
+            |&oid: &Oid| matches!(self.catalog.relation(oid).kind, Table | PartitionedTable | MaterializedView);
         let Some(oid) = item.entry.relation().filter(stores_rows) else {
             bail!(FEATURE_NOT_SUPPORTED, at raw.relation.location,
                 "TABLESAMPLE clause can only be applied to tables and materialized views");
@@ -172,12 +175,19 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if raw.repeatable.is_some() && !method.repeatable {
             bail!(FEATURE_NOT_SUPPORTED, at location, "tablesample method {} does not support REPEATABLE", written());
         }
-        let repeatable = raw.repeatable.map(|seed| self.item_argument(seed, oids::FLOAT8, -1, "REPEATABLE")).transpose()?;
+        let repeatable =
+            raw.repeatable.map(|seed| self.item_argument(seed, oids::FLOAT8, -1, "REPEATABLE")).transpose()?;
         Ok(TableSampleClause { method: name, args: args.share(), repeatable })
     }
 
     /// An argument of TABLESAMPLE or XMLTABLE, as the type that it must have.
-    pub(super) fn item_argument(&self, raw: raw::Expr<'m, D>, oid: Oid, typmod: i32, construct: &str) -> Result<Expr<'m, D>> {
+    pub(super) fn item_argument(
+        &self,
+        raw: raw::Expr<'m, D>,
+        oid: Oid,
+        typmod: i32,
+        construct: &str,
+    ) -> Result<Expr<'m, D>> {
         let arg = self.to_type(self.expr_in(raw, Clause::FromFunction)?, oid, typmod, construct)?;
         self.assign_collations(arg)?;
         Ok(arg)

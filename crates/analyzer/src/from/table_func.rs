@@ -130,8 +130,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let names = naming.rename(self.mcx, fields.iter().map(|field| field.name))?;
         let columns = ColumnTypes::collect(self.mcx, fields.iter().map(|field| field.ty));
-        let function =
-            self.mcx.node(TableFunc { is_json, document, args: args.share(), columns, column_exprs: exprs.share(), location });
+        let function = self.mcx.node(TableFunc {
+            is_json,
+            document,
+            args: args.share(),
+            columns,
+            column_exprs: exprs.share(),
+            location,
+        });
         naming.lateral |= first_var_of_level(function, 0).is_some();
         Ok(self.add_derived(naming, names, columns.iter(), RteSource::TableFunc(function)))
     }

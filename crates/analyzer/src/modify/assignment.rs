@@ -25,14 +25,20 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             let Some(column) = target.table.find_column(written.name.name()).or_else(system) else {
                 let error = unknown_column(target, written);
                 let is_qualified = !written.indirection.is_empty() && written.name == target.item.names.name;
-                return Err(if is_qualified { error.with_hint("SET target columns cannot be qualified with the relation name.") } else { error });
+                return Err(if is_qualified {
+                    error.with_hint("SET target columns cannot be qualified with the relation name.")
+                } else {
+                    error
+                });
             };
             // A part of a column is set in a copy of its old value.
             let old = (!written.indirection.is_empty() && column.number > 0).then(|| {
                 let var = self.plain_var(&target.item.column(column.number as usize - 1));
                 Expr::new(mcx, Var { location: written.location, ..var })
             });
-            entry.expr.set(self.within(Clause::UpdateTarget, || self.assigned(old, column, written, entry.expr.get()))?);
+            entry
+                .expr
+                .set(self.within(Clause::UpdateTarget, || self.assigned(old, column, written, entry.expr.get()))?);
             entry.resno.set(column.number);
             note_column(mcx, &target.permission.updated, column.number);
         }
@@ -74,13 +80,16 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let (values, location) = match raw.source.kind() {
             Raw::Row(row) => (self.row_items(row.args, true)?, row.location),
             Raw::SubLink(&raw::SubLink { sub_link_type: raw::SubLinkType::Expr, subselect, location, .. }) => {
-                let query = self.subquery(subselect)?;
-                self.query.has_sublinks.set(true);
+                let query = self.sublink_query(subselect, location)?;
                 self.row_subqueries.update(|count| count + 1);
                 let (kind, id) = (SubLinkType::MultiExpr, self.row_subqueries.get());
-                subqueries.lappend(mcx, Expr::new(mcx, SubLink { kind, id, test: None, query, result_type: oids::RECORD, location }));
+                subqueries.lappend(
+                    mcx,
+                    Expr::new(mcx, SubLink { kind, id, test: None, query, result_type: oids::RECORD, location }),
+                );
                 let params = (1..).zip(query.output()).map(|(column, entry)| {
-                    let (FullType { oid, typmod, collation }, location) = (entry.expr.get().full_type(), entry.expr.get().location());
+                    let (FullType { oid, typmod, collation }, location) =
+                        (entry.expr.get().full_type(), entry.expr.get().location());
                     let (kind, collation) = (ParamKind::MultiExpr, Cell::new(collation));
                     Expr::new(mcx, Param { kind, id: id << 16 | column, type_oid: oid, typmod, collation, location })
                 });
@@ -113,7 +122,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         };
         match indirection.first() {
             None => Ok(Expr::new(self.mcx, SetToDefault { ty: column_type(column), location: default.location })),
-            Some(step) if step.is::<raw::AIndices<D>>() => bail!(FEATURE_NOT_SUPPORTED, at location, "cannot set an array element to DEFAULT"),
+            Some(step) if step.is::<raw::AIndices<D>>() => {
+                bail!(FEATURE_NOT_SUPPORTED, at location, "cannot set an array element to DEFAULT")
+            }
             Some(_) => bail!(FEATURE_NOT_SUPPORTED, at location, "cannot set a subfield to DEFAULT"),
         }
     }

@@ -44,7 +44,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let (mcx, query) = (self.mcx, self.query);
         self.with(raw.with_clause)?;
         query.overriding.set(overriding(raw.overriding));
-        let source = raw.select_stmt.filter(|select| !is_bare_values(select)).map(|select| (select, self.source_level()));
+        let source =
+            raw.select_stmt.filter(|select| !is_bare_values(select)).map(|select| (select, self.source_level()));
         let target = self.add_target_table(Command::Insert, raw.relation, false)?;
         let destination = self.destination(target, raw.cols)?;
         let row = match (source, raw.select_stmt.map(|select| select.values_lists)) {
@@ -74,10 +75,15 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         level
     }
 
-    pub(super) fn destination(&self, target: Target<'m, D>, written: raw::ColumnTargets<'m, D>) -> Result<Destination<'m, D>> {
+    pub(super) fn destination(
+        &self,
+        target: Target<'m, D>,
+        written: raw::ColumnTargets<'m, D>,
+    ) -> Result<Destination<'m, D>> {
         let mcx = self.mcx;
         if written.is_empty() {
-            let whole = |(_, name)| mcx.node(raw::ColumnTarget { name, indirection: List::NIL, location: Location::NONE });
+            let whole =
+                |(_, name)| mcx.node(raw::ColumnTarget { name, indirection: List::NIL, location: Location::NONE });
             let written = List::collect(mcx, target.item.column_names().map(whole));
             let numbers = List::collect(mcx, target.table.live_columns().map(|column| column.number));
             return Ok(Destination { target, written, numbers, listed: false });
@@ -85,7 +91,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         // A column may be named again only if each time it is a part that is meant.
         let (mut named, mut in_part) = (OwnedBitset::new(), OwnedBitset::new());
         let numbers = written.try_map(mcx, |written| {
-            let number = target.table.find_column(written.name.name()).ok_or_else(|| unknown_column(target, written))?.number;
+            let number =
+                target.table.find_column(written.name.name()).ok_or_else(|| unknown_column(target, written))?.number;
             let (member, is_part) = (number as usize, !written.indirection.is_empty());
             if named.view().contains(member) && !(is_part && in_part.view().contains(member)) {
                 bail!(DUPLICATE_COLUMN, at written.location, "column \"{}\" specified more than once", written.name);
@@ -115,7 +122,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Each row's values are cast in place. Storing them into parts of columns is done once, above the rows.
-    fn inserted_values(&self, destination: Destination<'m, D>, raw: List<'m, raw::Exprs<'m, D>, D>) -> Result<Row<'m, D>> {
+    fn inserted_values(
+        &self,
+        destination: Destination<'m, D>,
+        raw: List<'m, raw::Exprs<'m, D>, D>,
+    ) -> Result<Row<'m, D>> {
         let (mcx, mut width) = (self.mcx, None);
         let has_parts = destination.written.iter().any(|written| !written.indirection.is_empty());
         let rows = raw.try_map(mcx, |row| {
@@ -127,7 +138,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             }
             row.iter().try_for_each(|value| self.assign_collations(value)).map(|()| row.share())
         })?;
-        let types = rows.first().unwrap_or_default().iter().map(|value| FullType { collation: Oid::INVALID, ..value.full_type() });
+        let types = rows
+            .first()
+            .unwrap_or_default()
+            .iter()
+            .map(|value| FullType { collation: Oid::INVALID, ..value.full_type() });
         let item = self.add_values(rows, ColumnTypes::collect(mcx, types));
         self.query.join_tree.items.lappend(mcx, self.leaf(item));
         let vars = item.column_names().map(|(index, _)| Expr::new(mcx, self.plain_var(&item.column(index))));
@@ -141,8 +156,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if let Some(unfilled) = destination.written.nth(values.len()).filter(|_| destination.listed) {
             let error = error!(SYNTAX_ERROR, at unfilled.location, "INSERT has more target columns than expressions");
             if values.single().and_then(|value| self.row_width(value)) == Some(destination.written.len()) {
-                return Err(error.with_hint("The insertion source is a row expression containing the same number of columns \
-                    expected by the INSERT. Did you accidentally use extra parentheses?"));
+                return Err(error.with_hint(
+                    "The insertion source is a row expression containing the same number of columns \
+                    expected by the INSERT. Did you accidentally use extra parentheses?",
+                ));
             }
             return Err(error);
         }
@@ -163,7 +180,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         value.get::<RowExpr<D>>().map(|row| row.args.len())
     }
 
-    pub(super) fn inserted_entries(&self, destination: Destination<'m, D>, row: &Row<'m, D>) -> OwnedList<'m, &'m TargetEntry<'m, D>, D> {
+    pub(super) fn inserted_entries(
+        &self,
+        destination: Destination<'m, D>,
+        row: &Row<'m, D>,
+    ) -> OwnedList<'m, &'m TargetEntry<'m, D>, D> {
         let entries = row.iter().zip(destination.columns()).map(|(value, (written, column))| {
             note_column(self.mcx, &destination.target.permission.inserted, column.number);
             self.mcx.node(TargetEntry::new(value, column.number, Some(written.name), false))

@@ -32,7 +32,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.scope.lappend(mcx, target.item);
         query.merge_join_condition.set(self.condition(Some(raw.join_condition), Clause::JoinOn, "JOIN/ON")?);
         self.returning(target, raw.returning_clause, Clause::MergeReturning)?;
-        let actions = raw.merge_when_clauses.try_map(mcx, |when| Ok::<_, Error>(mcx.node(self.when(target, source, when)?)))?;
+        let actions =
+            raw.merge_when_clauses.try_map(mcx, |when| Ok::<_, Error>(mcx.node(self.when(target, source, when)?)))?;
         query.merge_actions.set(actions);
         self.assign_query_collations(query)
     }
@@ -46,14 +47,20 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// A WHEN sees only the sides of the join that have a row.
-    fn when(&self, target: Target<'m, D>, source: &ScopeItem<'m, D>, raw: &raw::MergeWhenClause<'m, D>) -> Result<MergeAction<'m, D>> {
+    fn when(
+        &self,
+        target: Target<'m, D>,
+        source: &ScopeItem<'m, D>,
+        raw: &raw::MergeWhenClause<'m, D>,
+    ) -> Result<MergeAction<'m, D>> {
         target.item.set_visible(raw.match_kind != MergeMatchKind::NotMatchedByTarget);
         source.set_visible(raw.match_kind != MergeMatchKind::NotMatchedBySource);
         let quals = self.condition(raw.condition, Clause::MergeWhen, "WHEN")?;
         let (command, entries) = match raw.command_type {
             MergeCommand::Insert => {
                 let destination = self.destination(target, raw.cols)?;
-                let row = if raw.values.is_empty() { OwnedList::new() } else { self.single_row(destination, raw.values)? };
+                let row =
+                    if raw.values.is_empty() { OwnedList::new() } else { self.single_row(destination, raw.values)? };
                 (Some(Command::Insert), self.inserted_entries(destination, &row))
             }
             MergeCommand::Update => (Some(Command::Update), self.set_list(target, raw.target_list)?),
@@ -61,7 +68,13 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             MergeCommand::Nothing => (None, OwnedList::new()),
         };
         let (quals, target_list) = (Cell::new(quals), Cell::new(entries.share()));
-        Ok(MergeAction { match_kind: raw.match_kind, command, overriding: overriding(raw.overriding), quals, target_list })
+        Ok(MergeAction {
+            match_kind: raw.match_kind,
+            command,
+            overriding: overriding(raw.overriding),
+            quals,
+            target_list,
+        })
     }
 }
 

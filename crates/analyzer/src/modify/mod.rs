@@ -58,7 +58,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Joins the target with `others`, which cannot refer to it, under `condition`.
-    fn choose_rows(&self, target: Target<'m, D>, others: List<'m, raw::FromItem<'m, D>, D>, condition: Option<raw::Expr<'m, D>>) -> Result<()> {
+    fn choose_rows(
+        &self,
+        target: Target<'m, D>,
+        others: List<'m, raw::FromItem<'m, D>, D>,
+        condition: Option<raw::Expr<'m, D>>,
+    ) -> Result<()> {
         self.query.join_tree.items.lappend(self.mcx, self.leaf(target.item));
         self.scope.lappend(self.mcx, target.item);
         target.item.reach.set(Reach::Forbidden);

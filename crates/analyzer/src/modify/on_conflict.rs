@@ -11,7 +11,11 @@ use crate::scope::{Columns, ScopeItem, column_type};
 use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    pub(super) fn on_conflict(&self, target: Target<'m, D>, raw: &raw::OnConflictClause<'m, D>) -> Result<OnConflictExpr<'m, D>> {
+    pub(super) fn on_conflict(
+        &self,
+        target: Target<'m, D>,
+        raw: &raw::OnConflictClause<'m, D>,
+    ) -> Result<OnConflictExpr<'m, D>> {
         let (mcx, updates) = (self.mcx, raw.action == OnConflictAction::Update);
         if updates && raw.infer.is_none() {
             return Err(error!(SYNTAX_ERROR, at raw.location, "ON CONFLICT DO UPDATE requires inference specification or constraint name")
@@ -33,8 +37,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             excluded_targets,
         };
         if let Some(infer) = raw.infer {
-            clause.arbiters.set(infer.index_elems.try_map(mcx, |key| Ok::<_, Error>(mcx.node(self.arbiter(key, infer.location)?)))?);
-            clause.arbiter_where.set(infer.where_clause.map(|raw| self.expr_in(raw, Clause::IndexPredicate)).transpose()?);
+            clause.arbiters.set(
+                infer.index_elems.try_map(mcx, |key| Ok::<_, Error>(mcx.node(self.arbiter(key, infer.location)?)))?,
+            );
+            clause
+                .arbiter_where
+                .set(infer.where_clause.map(|raw| self.expr_in(raw, Clause::IndexPredicate)).transpose()?);
         }
         if let Some(name) = clause.constraint.filter(|name| target.table.find_constraint(name.name()).is_none()) {
             bail!(UNDEFINED_OBJECT, "constraint \"{name}\" for table \"{}\" does not exist", target.table.name);
@@ -62,10 +70,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     fn excluded_targets(&self, target: Target<'m, D>, excluded: &ScopeItem<'m, D>) -> TargetList<'m, D> {
         let mcx = self.mcx;
         let var = |attno, ty| Expr::new(mcx, Var::new(excluded.rel, attno, ty));
-        let columns = target.table.columns.iter().zip(excluded.names.columns).map(|(column, name)| match column.dropped {
-            true => TargetEntry::new(self.null_const(FullType::plain(oids::INT4)), column.number, None, false),
-            false => TargetEntry::new(var(column.number, column_type(column)), column.number, Some(name), false),
-        });
+        let columns =
+            target.table.columns.iter().zip(excluded.names.columns).map(|(column, name)| match column.dropped {
+                true => TargetEntry::new(self.null_const(FullType::plain(oids::INT4)), column.number, None, false),
+                false => TargetEntry::new(var(column.number, column_type(column)), column.number, Some(name), false),
+            });
         let whole_row = TargetEntry::new(var(0, FullType::plain(target.table.row_type)), 0, None, true);
         List::collect(mcx, columns.chain([whole_row]).map(|entry| mcx.node(entry)))
     }
@@ -84,7 +93,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
                 self.column_ref(&raw::ColumnRef { fields, location })?
             }
         };
-        let collation = (!key.collation.is_empty()).then(|| self.collation_named(key.collation, expr.location())).transpose()?;
+        let collation =
+            (!key.collation.is_empty()).then(|| self.collation_named(key.collation, expr.location())).transpose()?;
         let operator_class = (!key.opclass.is_empty()).then(|| self.btree_class_named(key.opclass)).transpose()?;
         Ok(InferenceElem { expr, collation, operator_class })
     }
@@ -93,8 +103,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let (path, name) = self.qualified(names, Location::NONE)?;
         match self.catalog.find_operator_class(path, name.name(), oids::method::BTREE) {
             Some(class) => Ok(class.oid),
-            None => bail!(UNDEFINED_OBJECT, "operator class \"{}\" does not exist for access method \"btree\"",
-                names.iter().map(Str::as_str).collect::<Vec<_>>().join(".")),
+            None => bail!(
+                UNDEFINED_OBJECT,
+                "operator class \"{}\" does not exist for access method \"btree\"",
+                names.iter().map(Str::as_str).collect::<Vec<_>>().join(".")
+            ),
         }
     }
 }

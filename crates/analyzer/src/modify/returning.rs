@@ -11,7 +11,12 @@ use crate::select::Targets;
 use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    pub(super) fn returning(&self, target: Target<'m, D>, raw: Option<&raw::ReturningClause<'m, D>>, clause: Clause) -> Result<()> {
+    pub(super) fn returning(
+        &self,
+        target: Target<'m, D>,
+        raw: Option<&raw::ReturningClause<'m, D>>,
+        clause: Clause,
+    ) -> Result<()> {
         let Some(raw) = raw else { return Ok(()) };
         let (mcx, visible) = (self.mcx, self.scope.len());
         self.add_row_versions(target, raw.options)?;
@@ -28,7 +33,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Puts OLD and NEW in scope, under the names that `options` give them, or else their own if those are free.
-    fn add_row_versions(&self, target: Target<'m, D>, options: List<'m, &'m raw::ReturningOption<'m>, D>) -> Result<()> {
+    fn add_row_versions(
+        &self,
+        target: Target<'m, D>,
+        options: List<'m, &'m raw::ReturningOption<'m>, D>,
+    ) -> Result<()> {
         for (at, &raw::ReturningOption { option, value, location }) in options.iter().enumerate() {
             if options.iter().take(at).any(|earlier| earlier.option == option) {
                 let keyword = if option == ReturningOptionKind::Old { "OLD" } else { "NEW" };
@@ -40,7 +49,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             self.add_row_version(target, option, value);
         }
         for (version, name) in [(ReturningOptionKind::Old, name!("old")), (ReturningOptionKind::New, name!("new"))] {
-            if options.iter().all(|given| given.option != version) && self.find_local_table(name, Location::NONE)?.is_none() {
+            if options.iter().all(|given| given.option != version)
+                && self.find_local_table(name, Location::NONE)?.is_none()
+            {
                 self.add_row_version(target, version, name);
             }
         }
@@ -49,11 +60,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     fn add_row_version(&self, Target { item, .. }: Target<'m, D>, version: ReturningOptionKind, name: Str<'m>) {
         let mcx = self.mcx;
-        self.scope.lappend(mcx, mcx.node(ScopeItem {
-            names: mcx.node(Alias { name, columns: item.names.columns }),
-            returning: if version == ReturningOptionKind::Old { VarReturning::Old } else { VarReturning::New },
-            columns_visible: Cell::new(false),
-            ..ScopeItem::new(item.entry, item.rel, item.columns)
-        }));
+        self.scope.lappend(
+            mcx,
+            mcx.node(ScopeItem {
+                names: mcx.node(Alias { name, columns: item.names.columns }),
+                returning: if version == ReturningOptionKind::Old { VarReturning::Old } else { VarReturning::New },
+                columns_visible: Cell::new(false),
+                ..ScopeItem::new(item.entry, item.rel, item.columns)
+            }),
+        );
     }
 }

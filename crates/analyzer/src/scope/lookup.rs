@@ -69,10 +69,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let name = reference.fields.last().and_then(raw::Field::name);
         let (qualifier, name) = match (qualifier_of(reference)?, name) {
             (Some(qualifier), name) => (qualifier, name),
-            (None, Some(name)) => return self.unqualified_name(name, location),
+            (None, Some(name)) => return self.unqualified_name(name, reference),
             (None, None) => bail!(SYNTAX_ERROR, at location, "improper use of \"*\""),
         };
-        let found = self.expect_table(qualifier, location)?;
+        let Some(found) = self.find_table(qualifier, location)? else {
+            return self.function_argument(reference)?.ok_or_else(|| self.missing_table_error(qualifier, location));
+        };
         let Some(name) = name else { return Ok(self.whole_row(found, location)) };
         if let Some(column) = found.item.find_column(name, location)? {
             return self.column_var(found, &column, name, location);
@@ -90,7 +92,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         location: Location,
     ) -> Result<Option<Expr<'m, D>>> {
         let Some(found) = self.item_of_row(row) else { return Ok(None) };
-        found.item.find_column(name, location)?.map(|column| self.column_var(found, &column, name, location)).transpose()
+        found
+            .item
+            .find_column(name, location)?
+            .map(|column| self.column_var(found, &column, name, location))
+            .transpose()
     }
 
     /// Whether `name` is a column of this level's own FROM.
@@ -99,7 +105,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline]
-    fn unqualified_name(&self, name: Str<'m>, location: Location) -> Result<Expr<'m, D>> {
+    fn unqualified_name(&self, name: Str<'m>, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
+        let location = reference.location;
         for (levels_up, level) in (0..).zip(self.levels()) {
             if let Some((item, column)) = level.find_local_column(name, location)? {
                 return self.column_var(Found { item, level, levels_up }, &column, name, location);
@@ -107,8 +114,20 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         match self.find_table(Qualifier { schema: None, table: name }, location)? {
             Some(found) => Ok(self.whole_row(found, location)),
-            None => Err(self.missing_column_error(None, name, location)),
+            None => self.function_argument(reference)?.ok_or_else(|| self.missing_column_error(None, name, location)),
         }
+    }
+
+    /// In a function's body: `[function.]argument[.field]`, where a field of `*` is the whole argument.
+    fn function_argument(&self, reference: &raw::ColumnRef<'m, D>) -> Result<Option<Expr<'m, D>>> {
+        let (Some(function), location) = (self.shared.function, reference.location) else { return Ok(None) };
+        let name_at = |at| reference.fields.nth(at).and_then(raw::Field::name);
+        let number_at =
+            |at| function.inputs().position(|input| name_at(at).is_some_and(|name| input.name == name.name()));
+        let at = usize::from(name_at(0).is_some_and(|name| function.name == name.name()) && number_at(1).is_some());
+        let Some(index) = number_at(at) else { return Ok(None) };
+        let argument = self.parameter(&raw::ParamRef { number: index as i32 + 1, location })?;
+        name_at(at + 1).map_or(Ok(Some(argument)), |field| self.field_or_function(argument, field, location))
     }
 
     #[inline]
@@ -128,11 +147,6 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             }
         }
         Ok(found)
-    }
-
-    #[inline]
-    pub(super) fn expect_table(&self, qualifier: Qualifier<'m>, location: Location) -> Result<Found<'_, 'm, D>> {
-        self.find_table(qualifier, location)?.ok_or_else(|| self.missing_table_error(qualifier, location))
     }
 
     /// The innermost item that `qualifier` names. With a schema, that is a table that has no alias.
@@ -181,7 +195,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(super) fn item_of_row(&self, row: &Var<'m>) -> Option<Found<'_, 'm, D>> {
         let level = self.level(row.levels_up);
         let mut items = level.scope.iter();
-        let item = items.find(|item| item.rel == row.rel && item.returning == row.returning && !item.is_using_alias())?;
+        let item =
+            items.find(|item| item.rel == row.rel && item.returning == row.returning && !item.is_using_alias())?;
         Some(Found { item, level, levels_up: row.levels_up })
     }
 
@@ -213,7 +228,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let row_of = |oid| ScopeColumn::new(item.rel, 0, FullType::plain(oid));
         let column = match item.entry.source.get() {
-            RteSource::Relation { oid, .. } => row_of(self.catalog.relation(oid).row_type.valid().unwrap_or(oids::RECORD)),
+            RteSource::Relation { oid, .. } => {
+                row_of(self.catalog.relation(oid).row_type.valid().unwrap_or(oids::RECORD))
+            }
             RteSource::Function { functions, ordinality: false } if let Some(only) = functions.single() => {
                 match only.call.type_oid() {
                     oid if oid == oids::RECORD || self.catalog.composite_relation(oid).is_some() => row_of(oid),

@@ -19,7 +19,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             None => error!(UNDEFINED_COLUMN, at location, "column \"{name}\" does not exist"),
         };
         // A join's columns are all found in its inputs too.
-        let entries: Vec<_> = self.entries().filter(|entry| !matches!(entry.source.get(), RteSource::Join(_))).collect();
+        let entries: Vec<_> =
+            self.entries().filter(|entry| !matches!(entry.source.get(), RteSource::Join(_))).collect();
         let mut exact = Vec::new();
         for &entry in &entries {
             let count = entry.names.get().columns.iter().filter(|&column| column == name).count();
@@ -43,10 +44,16 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
     }
 
-    fn explain_hidden_column(&self, error: Error, entry: &RangeTblEntry<'m, D>, name: Str<'m>, qualified: bool) -> Error {
+    fn explain_hidden_column(
+        &self,
+        error: Error,
+        entry: &RangeTblEntry<'m, D>,
+        name: Str<'m>,
+        qualified: bool,
+    ) -> Error {
         let table = entry.names.get().name;
-        let error =
-            error.with_detail(format!("There is a column named \"{name}\" in table \"{table}\", but it {OUT_OF_REACH}."));
+        let error = error
+            .with_detail(format!("There is a column named \"{name}\" in table \"{table}\", but it {OUT_OF_REACH}."));
         match self.item_of_entry(entry) {
             Some(item) if self.needs_lateral(item) => {
                 error.with_hint("To reference that column, you must mark this subquery with LATERAL.")
@@ -93,8 +100,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     #[cold]
     pub(super) fn forbidden_table_error(&self, item: &ScopeItem<'m, D>, location: Location) -> Error {
         let name = item.names.name;
-        let error =
-            error!(INVALID_COLUMN_REFERENCE, at location, "invalid reference to FROM-clause entry for table \"{name}\"");
+        let error = error!(INVALID_COLUMN_REFERENCE, at location, "invalid reference to FROM-clause entry for table \"{name}\"");
         if self.query.result_relation.get() == Some(item.rel) {
             error.with_hint(table_out_of_reach(name))
         } else {

@@ -56,7 +56,11 @@ pub(crate) enum Columns<'m> {
 
 impl<'m> Columns<'m> {
     /// The columns of the entry `rel`, from 1.
-    pub(crate) fn numbered<D: Design>(mcx: Mcx<'m, D>, rel: RtIndex, mut types: impl ExactSizeIterator<Item = FullType>) -> Self {
+    pub(crate) fn numbered<D: Design>(
+        mcx: Mcx<'m, D>,
+        rel: RtIndex,
+        mut types: impl ExactSizeIterator<Item = FullType>,
+    ) -> Self {
         Columns::Listed(mcx.array(types.len(), |index| {
             ScopeColumn::new(rel, (index + 1) as AttrNumber, types.next().expect("the length is exact"))
         }))

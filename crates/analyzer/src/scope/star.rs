@@ -1,6 +1,6 @@
 //! Expands `*`, `t.*` and `(row).*`.
 
-use pgloop_nodes::expr::{Expr, Exprs, SetToDefault, FullType, Var};
+use pgloop_nodes::expr::{Expr, Exprs, FullType, SetToDefault, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, RtePermissionInfo};
 use pgloop_nodes::raw::{self, ExprKind as Raw};
@@ -68,7 +68,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(crate) fn expand_qualified_star(&self, star: raw::Expr<'m, D>) -> Result<Expansion<'m, D>> {
         match star.kind() {
             Raw::Column(reference) if let Some(qualifier) = qualifier_of(reference)? => {
-                Ok(self.expect_table(qualifier, reference.location)?.expand(reference.location))
+                match self.find_table(qualifier, reference.location)? {
+                    Some(found) => Ok(found.expand(reference.location)),
+                    // It can only be an argument of a function now.
+                    None => self.expand_row(self.column_ref(reference)?),
+                }
             }
             Raw::Indirection(raw::AIndirection { arg, indirection }) => {
                 self.expand_row(self.indirection(*arg, indirection.iter().take(indirection.len() - 1))?)

@@ -31,7 +31,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         if call.within_group {
             let mut keys = OwnedList::new();
-            targets.iter().zip(order).try_for_each(|(entry, item)| self.add_sort_key(&mut keys, entry, &targets, item))?;
+            targets
+                .iter()
+                .zip(order)
+                .try_for_each(|(entry, item)| self.add_sort_key(&mut keys, entry, &targets, item))?;
             (call.direct_args, call.order_by) = (args.copy_range(mcx, 0..direct_count).share(), keys.share());
         } else if !order.is_empty() {
             call.order_by = self.sort_keys(order, Keys::of_input(&targets, Clause::OrderBy))?;
@@ -49,7 +52,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Expr::new(mcx, call))
     }
 
-    fn distinct_argument_keys(&self, targets: &Targets<'m, D>, order: SortGroupClauses<'m, D>) -> Result<SortGroupClauses<'m, D>> {
+    fn distinct_argument_keys(
+        &self,
+        targets: &Targets<'m, D>,
+        order: SortGroupClauses<'m, D>,
+    ) -> Result<SortGroupClauses<'m, D>> {
         let keys = self.distinct_keys(targets, order, |location| {
             error!(INVALID_COLUMN_REFERENCE, at location, "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
         })?;
@@ -81,14 +88,20 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
                 self.query.has_aggs.set(true);
                 Ok(())
             }
-            FromSubquery => bail!(GROUPING_ERROR, at location, "{what} are not allowed in FROM clause of their own query level"),
+            FromSubquery => {
+                bail!(GROUPING_ERROR, at location, "{what} are not allowed in FROM clause of their own query level")
+            }
             clause => bail!(GROUPING_ERROR, at location, "{what} are not allowed in {}", clause.place()),
         }
     }
 }
 
 /// An aggregate belongs to the innermost level that its arguments and its filter refer to.
-fn owning_level<'m, D: Design>(args: &impl Walk<'m, D>, filter: Option<Expr<'m, D>>, location: Location) -> Result<u32> {
+fn owning_level<'m, D: Design>(
+    args: &impl Walk<'m, D>,
+    filter: Option<Expr<'m, D>>,
+    location: Location,
+) -> Result<u32> {
     let mut nearest = Nearest::default();
     nearest.search(args)?;
     nearest.search(&filter)?;
@@ -160,7 +173,9 @@ impl<'m, D: Design> Visitor<'m, D> for Nearest<'m> {
                 return CONTINUE;
             }
             ExprKind::WindowFunc(call) if self.depth == 0 => {
-                self.error = Some(error!(GROUPING_ERROR, at call.location, "aggregate function calls cannot contain window function calls"));
+                self.error = Some(
+                    error!(GROUPING_ERROR, at call.location, "aggregate function calls cannot contain window function calls"),
+                );
                 return STOP;
             }
             ExprKind::FuncExpr(call) => call.returns_set,
@@ -169,7 +184,8 @@ impl<'m, D: Design> Visitor<'m, D> for Nearest<'m> {
         };
         if returns_set && self.depth == 0 {
             let error = error!(FEATURE_NOT_SUPPORTED, at expr.location(), "aggregate function calls cannot contain set-returning function calls");
-            self.error = Some(error.with_hint("You might be able to move the set-returning function into a LATERAL FROM item."));
+            self.error =
+                Some(error.with_hint("You might be able to move the set-returning function into a LATERAL FROM item."));
             return STOP;
         }
         if let Some(levels_up) = aggregate_level(expr) {

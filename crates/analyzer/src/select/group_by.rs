@@ -36,7 +36,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
-    pub(super) fn partition_keys(&self, items: raw::Exprs<'m, D>, order: SortGroupClauses<'m, D>) -> Result<SortGroupClauses<'m, D>> {
+    pub(super) fn partition_keys(
+        &self,
+        items: raw::Exprs<'m, D>,
+        order: SortGroupClauses<'m, D>,
+    ) -> Result<SortGroupClauses<'m, D>> {
         let lookup = Keys::of_input(&self.query.target_list, Clause::WindowPartition);
         let mut grouping = Grouping { analyzer: self, lookup, order, keys: OwnedList::new() };
         unparenthesized(self.mcx, items).iter().try_for_each(|item| grouping.key(item, true).map(drop))?;
@@ -52,7 +56,8 @@ impl<'m, D: Design> Grouping<'_, 'm, D> {
         match key_for(entry, self.order.iter()) {
             Some(sorted) if key_for(entry, self.keys.iter()).is_none() => {
                 // Inside a set, the nulls that grouping adds come after the groups that they sum up.
-                self.keys.lappend(mcx, mcx.node(SortGroupClause { nulls_first: sorted.nulls_first && at_top, ..*sorted }));
+                self.keys
+                    .lappend(mcx, mcx.node(SortGroupClause { nulls_first: sorted.nulls_first && at_top, ..*sorted }));
             }
             _ => self.analyzer.add_group_key(&mut self.keys, entry, self.lookup.targets)?,
         }
@@ -127,7 +132,11 @@ fn unparenthesized<'m, D: Design>(mcx: Mcx<'m, D>, items: raw::Exprs<'m, D>) -> 
     flat.share()
 }
 
-fn add_unparenthesized<'m, D: Design>(mcx: Mcx<'m, D>, item: raw::Expr<'m, D>, flat: &mut OwnedList<'m, raw::Expr<'m, D>, D>) {
+fn add_unparenthesized<'m, D: Design>(
+    mcx: Mcx<'m, D>,
+    item: raw::Expr<'m, D>,
+    flat: &mut OwnedList<'m, raw::Expr<'m, D>, D>,
+) {
     match item.get::<raw::RowExpr<D>>().filter(|row| row.row_format == raw::CoercionForm::ImplicitCast) {
         Some(row) => guard(|| row.args.iter().for_each(|arg| add_unparenthesized(mcx, arg, flat))),
         None => flat.lappend(mcx, item),

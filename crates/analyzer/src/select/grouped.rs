@@ -3,7 +3,8 @@
 use pgloop_nodes::expr::{Aggref, Expr, ExprKind, Exprs, GroupingFunc, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    AttrNumber, ColumnTypes, GroupRefs, Query, RtIndex, RteSource, TargetList, expand_grouping_sets, flatten_join_aliases,
+    AttrNumber, ColumnTypes, GroupRefs, Query, RtIndex, RteSource, TargetList, expand_grouping_sets,
+    flatten_join_aliases,
 };
 use pgloop_nodes::tree::{Mutator, Walk};
 
@@ -39,7 +40,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(super) fn apply_grouping(&self) -> Result<()> {
         let (mcx, query) = (self.mcx, self.query);
         let in_every_set = self.keys_of_every_set()?;
-        let keys = self.without_join_aliases(query.group_clause.get().map(mcx, |key| query.sort_group_entry(key.target_ref)));
+        let keys =
+            self.without_join_aliases(query.group_clause.get().map(mcx, |key| query.sort_group_entry(key.target_ref)));
         let fixed = keys.iter().filter(|key| in_every_set.is_none_or(|refs| refs.contains(key.sort_group_ref.get())));
         let mut step = Step {
             analyzer: self,
@@ -113,11 +115,17 @@ impl<'m, D: Design> Step<'_, 'm, D> {
             return None;
         }
         let is_same = |key: Expr<'m, D>| match (var, key.get::<Var>()) {
-            (Some(var), Some(key)) => (var.rel, var.attno, var.levels_up) == (key.rel, key.attno, key.levels_up + self.depth),
+            (Some(var), Some(key)) => {
+                (var.rel, var.attno, var.levels_up) == (key.rel, key.attno, key.levels_up + self.depth)
+            }
             (None, None) => key.equal(&expr),
             _ => false,
         };
-        self.keys.iter().enumerate().find(|(_, key)| is_same(key.expr.get())).map(|(at, key)| (at, key.sort_group_ref.get()))
+        self.keys
+            .iter()
+            .enumerate()
+            .find(|(_, key)| is_same(key.expr.get()))
+            .map(|(at, key)| (at, key.sort_group_ref.get()))
     }
 
     fn step_column(&self, expr: Expr<'m, D>, at: usize, reference: u32) -> Expr<'m, D> {
@@ -136,7 +144,9 @@ impl<'m, D: Design> Step<'_, 'm, D> {
         }
         let Analyzer { mcx, catalog, query, .. } = *self.analyzer;
         let key = query.rte(rel).relation().and_then(|oid| catalog.relation(oid).primary_key());
-        let is_fixed = |&attno: &AttrNumber| self.fixed_columns.iter().any(|var| (var.rel, var.attno, var.levels_up) == (rel, attno, 0));
+        let is_fixed = |&attno: &AttrNumber| {
+            self.fixed_columns.iter().any(|var| (var.rel, var.attno, var.levels_up) == (rel, attno, 0))
+        };
         let fixed = key.is_some_and(|key| !key.deferrable && key.columns.iter().all(is_fixed));
         if fixed {
             self.fixed_tables.lappend(mcx, rel);
@@ -182,8 +192,10 @@ impl<'m, D: Design> Step<'_, 'm, D> {
         match refs {
             Ok(refs) => grouping.refs.set(refs),
             Err(arg) => {
-                self.grouping_error.get_or_insert_with(|| error!(GROUPING_ERROR, at arg.location(),
-                    "arguments to GROUPING must be grouping expressions of the associated query level"));
+                self.grouping_error.get_or_insert_with(|| {
+                    error!(GROUPING_ERROR, at arg.location(),
+                    "arguments to GROUPING must be grouping expressions of the associated query level")
+                });
             }
         }
     }

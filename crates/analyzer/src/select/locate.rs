@@ -29,7 +29,10 @@ pub(super) fn aggregate_level<D: Design>(expr: Expr<'_, D>) -> Option<u32> {
     }
 }
 
-fn first<'m, D: Design>(tree: &impl Walk<'m, D>, locate: impl Fn(Expr<'m, D>, u32) -> Option<Location>) -> Option<Location> {
+fn first<'m, D: Design>(
+    tree: &impl Walk<'m, D>,
+    locate: impl Fn(Expr<'m, D>, u32) -> Option<Location>,
+) -> Option<Location> {
     let mut found = None;
     visit_deep(tree, |expr, depth| {
         found = locate(expr, depth);

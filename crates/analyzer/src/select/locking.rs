@@ -26,7 +26,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             if schemaname.is_some() {
                 bail!(SYNTAX_ERROR, at location, "{lock} must specify unqualified relation names");
             }
-            let Some((rel, entry)) = listed_entries(query).find(|&(rel, entry)| self.goes_by(rel, entry, relname)) else {
+            let Some((rel, entry)) = listed_entries(query).find(|&(rel, entry)| self.goes_by(rel, entry, relname))
+            else {
                 bail!(UNDEFINED_TABLE, at location, "relation \"{relname}\" in {lock} clause not found in FROM clause");
             };
             let unlockable = match entry.source.get() {
@@ -78,7 +79,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             mark.pushed_down.update(|earlier| earlier && pushed_down);
         } else {
             let (strength, wait_policy) = (Cell::new(clause.strength), Cell::new(clause.wait_policy));
-            let mark = RowMarkClause { rel: Cell::new(rel), strength, wait_policy, pushed_down: Cell::new(pushed_down) };
+            let mark =
+                RowMarkClause { rel: Cell::new(rel), strength, wait_policy, pushed_down: Cell::new(pushed_down) };
             query.row_marks.lappend(self.mcx, self.mcx.node(mark));
         }
         entry.subquery().map_or(Ok(()), |subquery| guard(|| self.lock_all(subquery, clause, true)))

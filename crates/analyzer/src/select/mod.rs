@@ -21,10 +21,10 @@ use pgloop_nodes::raw::{self, LimitOption};
 
 pub(crate) use self::locate::first_var_of_level;
 pub(crate) use self::set_operation::first_arm;
+use self::sort::Keys;
 pub(crate) use self::targets::Targets;
 pub(crate) use self::values::check_row_length;
 pub(crate) use self::with::Cte;
-use self::sort::Keys;
 use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
@@ -81,14 +81,21 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// WHERE and its kin.
     #[inline]
-    pub(crate) fn condition(&self, raw: Option<raw::Expr<'m, D>>, clause: Clause, construct: &str) -> Result<Option<Expr<'m, D>>> {
+    pub(crate) fn condition(
+        &self,
+        raw: Option<raw::Expr<'m, D>>,
+        clause: Clause,
+        construct: &str,
+    ) -> Result<Option<Expr<'m, D>>> {
         raw.map(|raw| self.to_boolean(self.expr_in(raw, clause)?, construct)).transpose()
     }
 
     #[inline]
     fn order_by(&self, items: raw::SortList<'m, D>) -> Result<()> {
         if !items.is_empty() {
-            self.query.sort_clause.set(self.sort_keys(items, Keys::of_output(&self.query.target_list, Clause::OrderBy))?);
+            self.query
+                .sort_clause
+                .set(self.sort_keys(items, Keys::of_output(&self.query.target_list, Clause::OrderBy))?);
         }
         Ok(())
     }
@@ -102,7 +109,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             self.query.limit_count.set(Some(self.row_count(count, Clause::Limit)?));
             let with_ties = raw.limit_option == LimitOption::WithTies;
             if with_ties && count.get::<raw::AConst>().is_some_and(|constant| constant.val == raw::Value::Null) {
-                bail!(INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, "row count cannot be null in FETCH FIRST ... WITH TIES clause");
+                bail!(
+                    INVALID_ROW_COUNT_IN_LIMIT_CLAUSE,
+                    "row count cannot be null in FETCH FIRST ... WITH TIES clause"
+                );
             }
             self.query.limit_with_ties.set(with_ties);
         }

@@ -54,7 +54,9 @@ fn check_form<'m, D: Design>(mcx: Mcx<'m, D>, cte: &raw::CommonTableExpr<'m, D>)
         let location = table.location;
         match inside {
             _ if table.relname != name => Ok(()),
-            Some(place) => bail!(INVALID_RECURSION, at location, "recursive reference to query \"{name}\" must not appear within {place}"),
+            Some(place) => {
+                bail!(INVALID_RECURSION, at location, "recursive reference to query \"{name}\" must not appear within {place}")
+            }
             None if std::mem::replace(&mut seen, true) => {
                 bail!(INVALID_RECURSION, at location, "recursive reference to query \"{name}\" must not appear more than once")
             }
@@ -151,7 +153,9 @@ impl<'m, D: Design> Visitor<'m, D> for References<'_, 'm, D> {
             node.with_clause.map_or(Ok(()), |clause| this.with_clause(clause))?;
             let (left, right) = match operation.op {
                 SetOperation::Union => (this.obstacle, this.obstacle),
-                SetOperation::Intersect => (this.also(operation.all, "INTERSECT"), this.also(operation.all, "INTERSECT")),
+                SetOperation::Intersect => {
+                    (this.also(operation.all, "INTERSECT"), this.also(operation.all, "INTERSECT"))
+                }
                 SetOperation::Except => (this.also(operation.all, "EXCEPT"), this.also(true, "EXCEPT")),
             };
             this.inside(left, |inner| inner.select(operation.larg))?;

@@ -34,7 +34,11 @@ pub(crate) fn first_arm<'m, D: Design>(mut select: &'m raw::SelectStmt<'m, D>) -
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    pub(super) fn set_operation_query(&self, raw: &raw::SelectStmt<'m, D>, operation: &raw::SetOp<'m, D>) -> Result<()> {
+    pub(super) fn set_operation_query(
+        &self,
+        raw: &raw::SelectStmt<'m, D>,
+        operation: &raw::SetOp<'m, D>,
+    ) -> Result<()> {
         let (mcx, query) = (self.mcx, self.query);
         refuse_locking(raw)?;
         self.with(raw.with_clause)?;
@@ -53,9 +57,15 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// ORDER BY sees the result's columns, and no table.
-    fn order_result(&self, items: raw::SortList<'m, D>, first: &ScopeItem<'m, D>, columns: ColumnTypes<'m, D>) -> Result<()> {
+    fn order_result(
+        &self,
+        items: raw::SortList<'m, D>,
+        first: &ScopeItem<'m, D>,
+        columns: ColumnTypes<'m, D>,
+    ) -> Result<()> {
         let (mcx, query, visible) = (self.mcx, self.query, self.scope.len());
-        let result = mcx.node(ScopeItem::new(first.entry, first.rel, Columns::numbered(mcx, first.rel, columns.iter())));
+        let result =
+            mcx.node(ScopeItem::new(first.entry, first.rel, Columns::numbered(mcx, first.rel, columns.iter())));
         result.name_visible.set(false);
         self.scope.lappend(mcx, result);
         self.order_by(items)?;
@@ -118,14 +128,16 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
 
         let compares = !(raw.op == SetOperator::Union && raw.all);
-        let (mut types, mut keys, mut outputs) = (Buffer::with_capacity(mcx, left.outputs.len()), OwnedList::new(), OwnedList::new());
+        let (mut types, mut keys, mut outputs) =
+            (Buffer::with_capacity(mcx, left.outputs.len()), OwnedList::new(), OwnedList::new());
         for pair in left.outputs.iter().zip(&right.outputs) {
             let (ty, location) = self.unify_outputs(pair.into(), construct, compares)?;
             types.push(mcx, ty);
             if compares {
                 let key = self.key_of_type(ty.oid, location)?;
                 // A recursive UNION can only hash, so it takes on trust that a record's fields can be hashed.
-                let hashable = key.hashable || recursive.is_some() && matches!(ty.oid, oids::RECORD | oids::RECORD_ARRAY);
+                let hashable =
+                    key.hashable || recursive.is_some() && matches!(ty.oid, oids::RECORD | oids::RECORD_ARRAY);
                 keys.lappend(mcx, mcx.node(SortGroupClause { hashable, ..key }));
             }
             if !is_top {
@@ -147,7 +159,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The type of a result column, and where the input is that decided it.
     ///
     /// Casts are only checked, and left to the planner, but a literal or a parameter takes the type at once.
-    fn unify_outputs(&self, entries: [&TargetEntry<'m, D>; 2], construct: &str, compares: bool) -> Result<(FullType, Location)> {
+    fn unify_outputs(
+        &self,
+        entries: [&TargetEntry<'m, D>; 2],
+        construct: &str,
+        compares: bool,
+    ) -> Result<(FullType, Location)> {
         let mcx = self.mcx;
         let mut exprs = entries.map(|entry| entry.expr.get());
         let (oid, decisive) = self.common_type(List::of(mcx, exprs), construct)?;
@@ -167,7 +184,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
 fn refuse_locking<D: Design>(raw: &raw::SelectStmt<'_, D>) -> Result<()> {
     match raw.locking_clause.first() {
-        Some(clause) => bail!(FEATURE_NOT_SUPPORTED, "{} is not allowed with UNION/INTERSECT/EXCEPT", keywords(clause.strength)),
+        Some(clause) => {
+            bail!(FEATURE_NOT_SUPPORTED, "{} is not allowed with UNION/INTERSECT/EXCEPT", keywords(clause.strength))
+        }
         None => Ok(()),
     }
 }

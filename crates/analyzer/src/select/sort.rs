@@ -69,11 +69,15 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             raw::ExprKind::Const(&raw::AConst { val: raw::Value::Integer(position), location }) => {
                 let index = usize::try_from(position).ok().and_then(|position| position.checked_sub(1));
                 match index.and_then(|index| outputs.nth(index)) {
-                    None => bail!(INVALID_COLUMN_REFERENCE, at location, "{clause} position {position} is not in select list"),
+                    None => {
+                        bail!(INVALID_COLUMN_REFERENCE, at location, "{clause} position {position} is not in select list")
+                    }
                     entry => Ok(entry),
                 }
             }
-            raw::ExprKind::Const(constant) => bail!(SYNTAX_ERROR, at constant.location, "non-integer constant in {clause}"),
+            raw::ExprKind::Const(constant) => {
+                bail!(SYNTAX_ERROR, at constant.location, "non-integer constant in {clause}")
+            }
             _ => Ok(None),
         }
     }
@@ -92,7 +96,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
-    pub(super) fn sort_keys(&self, items: raw::SortList<'m, D>, keys: Keys<'_, 'm, D>) -> Result<SortGroupClauses<'m, D>> {
+    pub(super) fn sort_keys(
+        &self,
+        items: raw::SortList<'m, D>,
+        keys: Keys<'_, 'm, D>,
+    ) -> Result<SortGroupClauses<'m, D>> {
         let mut list = OwnedList::new();
         for item in items {
             self.add_sort_key(&mut list, self.key_entry(item.node, keys)?, keys.targets, item)?;
@@ -119,7 +127,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             nulls => nulls == SortByNulls::First,
         };
         let reversed = |operator| self.catalog.operator(operator).commutator;
-        let same_order = |other: &SortGroupClause| other.ordering == key.ordering || other.ordering.map(reversed) == key.ordering;
+        let same_order =
+            |other: &SortGroupClause| other.ordering == key.ordering || other.ordering.map(reversed) == key.ordering;
         if !list.iter().any(|other| other.target_ref == key.target_ref && same_order(other)) {
             list.lappend(self.mcx, self.mcx.node(key));
         }
@@ -147,8 +156,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let member = self.catalog.ordering_membership(operator.oid);
         let equality = member.and_then(|it| self.catalog.family_member(it.family, it.left, it.left, strategy::EQUAL));
         let Some((member, equality)) = member.zip(equality) else {
-            return Err(error!(WRONG_OBJECT_TYPE, at location, "operator {} is not a valid ordering operator", operator.name)
-                .with_hint("Ordering operators must be \"<\" or \">\" members of btree operator families."));
+            return Err(
+                error!(WRONG_OBJECT_TYPE, at location, "operator {} is not a valid ordering operator", operator.name)
+                    .with_hint("Ordering operators must be \"<\" or \">\" members of btree operator families."),
+            );
         };
         Ok(SortGroupClause {
             target_ref: 0,
@@ -173,7 +184,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Appends a key that groups by `entry`, unless there is one.
-    pub(super) fn add_group_key(&self, list: &mut KeyList<'m, D>, entry: &TargetEntry<'m, D>, targets: &Targets<'m, D>) -> Result<()> {
+    pub(super) fn add_group_key(
+        &self,
+        list: &mut KeyList<'m, D>,
+        entry: &TargetEntry<'m, D>,
+        targets: &Targets<'m, D>,
+    ) -> Result<()> {
         let oid = self.settled_type(entry)?;
         if key_for(entry, list.iter()).is_none() {
             let key = self.key_of_type(oid, Location::NONE).map_err(|error| error.at(entry.expr.get().location()))?;
@@ -230,9 +246,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             entries.lappend(self.mcx, entry);
         }
         let written = || entries.iter().zip(raw.distinct_on());
-        let mismatch = |item: raw::Expr<'m, D>| {
-            error!(INVALID_COLUMN_REFERENCE, at item.location(), "SELECT DISTINCT ON expressions must match initial ORDER BY expressions")
-        };
+        let mismatch = |item: raw::Expr<'m, D>| error!(INVALID_COLUMN_REFERENCE, at item.location(), "SELECT DISTINCT ON expressions must match initial ORDER BY expressions");
         let (mut list, mut sorts_by_other) = (OwnedList::new(), false);
         for key in self.query.sort_clause.get() {
             match written().find(|(entry, _)| entry.sort_group_ref.get() == key.target_ref) {
@@ -260,7 +274,10 @@ fn reference_to<'m, D: Design>(entry: &TargetEntry<'m, D>, targets: &Targets<'m,
 }
 
 #[inline]
-pub(super) fn key_for<'k, D: Design>(entry: &TargetEntry<'_, D>, mut keys: impl Iterator<Item = &'k SortGroupClause>) -> Option<&'k SortGroupClause> {
+pub(super) fn key_for<'k, D: Design>(
+    entry: &TargetEntry<'_, D>,
+    mut keys: impl Iterator<Item = &'k SortGroupClause>,
+) -> Option<&'k SortGroupClause> {
     keys.find(|key| key.target_ref == entry.sort_group_ref.get())
 }
 

@@ -16,7 +16,12 @@ pub(crate) type Targets<'m, D> = ListVar<'m, &'m TargetEntry<'m, D>, D>;
 type Entries<'m, D> = OwnedList<'m, &'m TargetEntry<'m, D>, D>;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    pub(crate) fn add_targets(&self, items: raw::Targets<'m, D>, clause: Clause, targets: &Targets<'m, D>) -> Result<()> {
+    pub(crate) fn add_targets(
+        &self,
+        items: raw::Targets<'m, D>,
+        clause: Clause,
+        targets: &Targets<'m, D>,
+    ) -> Result<()> {
         self.within(clause, || {
             for item in items {
                 if ends_in_star(item.val) {
@@ -32,7 +37,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Appends an entry. One with no name is junk.
     #[inline]
-    pub(crate) fn add_target(&self, targets: &Targets<'m, D>, expr: Expr<'m, D>, name: Option<Str<'m>>) -> Result<&'m TargetEntry<'m, D>> {
+    pub(crate) fn add_target(
+        &self,
+        targets: &Targets<'m, D>,
+        expr: Expr<'m, D>,
+        name: Option<Str<'m>>,
+    ) -> Result<&'m TargetEntry<'m, D>> {
         let entry = self.mcx.node(TargetEntry::new(expr, entry_number(targets.len())?, name, name.is_none()));
         targets.lappend(self.mcx, entry);
         Ok(entry)
@@ -57,7 +67,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(super) fn entries_of(&self, (names, exprs): Expansion<'m, D>, before: usize) -> Result<Entries<'m, D>> {
         let mut entries = OwnedList::new();
         for (at, (name, expr)) in names.iter().zip(exprs).enumerate() {
-            entries.lappend(self.mcx, self.mcx.node(TargetEntry::new(expr, entry_number(before + at)?, Some(name), false)));
+            entries.lappend(
+                self.mcx,
+                self.mcx.node(TargetEntry::new(expr, entry_number(before + at)?, Some(name), false)),
+            );
         }
         Ok(entries)
     }

@@ -25,7 +25,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let mut known = self.window_defs.iter();
         let index = match over.name {
-            Some(name) => known.position(|def| def.name == over.name).ok_or_else(|| unknown_window(name, over.location))?,
+            Some(name) => {
+                known.position(|def| def.name == over.name).ok_or_else(|| unknown_window(name, over.location))?
+            }
             None => known.position(|def| is_same_window(def, over)).unwrap_or_else(|| {
                 self.window_defs.lappend(self.mcx, over);
                 self.window_defs.len() - 1
@@ -42,7 +44,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             if let Some(name) = def.name.filter(|&name| find(name).is_some()) {
                 bail!(WINDOWING_ERROR, at def.location, "window \"{name}\" is already defined");
             }
-            let base = def.refname.map(|name| find(name).ok_or_else(|| unknown_window(name, def.location))).transpose()?;
+            let base =
+                def.refname.map(|name| find(name).ok_or_else(|| unknown_window(name, def.location))).transpose()?;
             let window = self.window(def, base, windows.len() as u32 + 1)?;
             windows.lappend(self.mcx, self.mcx.node(window));
         }
@@ -50,8 +53,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
-    fn window(&self, def: &raw::WindowDef<'m, D>, base: Option<&WindowClause<'m, D>>, window_ref: u32) -> Result<WindowClause<'m, D>> {
-        let mut order_by = self.sort_keys(def.order_clause, Keys::of_input(&self.query.target_list, Clause::WindowOrder))?;
+    fn window(
+        &self,
+        def: &raw::WindowDef<'m, D>,
+        base: Option<&WindowClause<'m, D>>,
+        window_ref: u32,
+    ) -> Result<WindowClause<'m, D>> {
+        let mut order_by =
+            self.sort_keys(def.order_clause, Keys::of_input(&self.query.target_list, Clause::WindowOrder))?;
         let mut partition_by = self.partition_keys(def.partition_clause, order_by)?;
         if let Some((base, name)) = base.zip(def.refname) {
             check_refinement(def, base, name)?;
@@ -67,18 +76,35 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if def.frame_options & frame::GROUPS != 0 && order_by.is_empty() {
             bail!(WINDOWING_ERROR, at def.location, "GROUPS mode requires an ORDER BY clause");
         }
-        let offset = |raw: Option<_>| raw.map(|raw| self.frame_offset(raw, def.frame_options, order_by)).transpose().map(Cell::new);
+        let offset = |raw: Option<_>| {
+            raw.map(|raw| self.frame_offset(raw, def.frame_options, order_by)).transpose().map(Cell::new)
+        };
         let (start_offset, end_offset) = (offset(def.start_offset)?, offset(def.end_offset)?);
-        Ok(WindowClause { name: def.name, partition_by, order_by, frame_options: def.frame_options, start_offset, end_offset, window_ref })
+        Ok(WindowClause {
+            name: def.name,
+            partition_by,
+            order_by,
+            frame_options: def.frame_options,
+            start_offset,
+            end_offset,
+            window_ref,
+        })
     }
 
-    fn frame_offset(&self, raw: raw::Expr<'m, D>, options: u32, order_by: SortGroupClauses<'m, D>) -> Result<Expr<'m, D>> {
+    fn frame_offset(
+        &self,
+        raw: raw::Expr<'m, D>,
+        options: u32,
+        order_by: SortGroupClauses<'m, D>,
+    ) -> Result<Expr<'m, D>> {
         match order_by.first() {
             Some(key) if options & frame::RANGE != 0 => {
                 let offset = self.expr_in(raw, Clause::FrameRange)?;
                 self.fixed_argument(offset, self.range_offset_type(key, offset)?, "RANGE")
             }
-            _ if options & frame::GROUPS != 0 => self.fixed_argument(self.expr_in(raw, Clause::FrameGroups)?, oids::INT8, "GROUPS"),
+            _ if options & frame::GROUPS != 0 => {
+                self.fixed_argument(self.expr_in(raw, Clause::FrameGroups)?, oids::INT8, "GROUPS")
+            }
             _ => self.fixed_argument(self.expr_in(raw, Clause::FrameRows)?, oids::INT8, "ROWS"),
         }
     }
@@ -97,14 +123,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             return Ok(preferred);
         }
         let fail = |problem: &str, about_offset: bool| {
-            let also = if about_offset { format!(" and offset type {}", catalog.format_type(given)) } else { String::new() };
+            let also =
+                if about_offset { format!(" and offset type {}", catalog.format_type(given)) } else { String::new() };
             error!(FEATURE_NOT_SUPPORTED, at offset.location(), "{FRAME} {problem} for column type {}{also}", catalog.format_type(column))
         };
         match (usable.next(), usable.next()) {
             (Some(only), None) => Ok(only),
-            (Some(_), Some(_)) => {
-                Err(fail("has multiple interpretations", true).with_hint("Cast the offset value to the exact intended type."))
-            }
+            (Some(_), Some(_)) => Err(fail("has multiple interpretations", true)
+                .with_hint("Cast the offset value to the exact intended type.")),
             _ if offered.count() == 0 => Err(fail("is not supported", false)),
             _ => Err(fail("is not supported", true).with_hint("Cast the offset value to an appropriate type.")),
         }
@@ -116,7 +142,11 @@ fn is_same_window<'m, D: Design>(one: &raw::WindowDef<'m, D>, other: &raw::Windo
 }
 
 /// A window that starts from `base` may only add an order, if that has none, and a frame.
-fn check_refinement<'m, D: Design>(def: &raw::WindowDef<'m, D>, base: &WindowClause<'m, D>, name: Str<'m>) -> Result<()> {
+fn check_refinement<'m, D: Design>(
+    def: &raw::WindowDef<'m, D>,
+    base: &WindowClause<'m, D>,
+    name: Str<'m>,
+) -> Result<()> {
     let location = def.location;
     if !def.partition_clause.is_empty() {
         bail!(WINDOWING_ERROR, at location, "cannot override PARTITION BY clause of window \"{name}\"");

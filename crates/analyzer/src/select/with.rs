@@ -30,12 +30,20 @@ impl<'m, D: Design> Cte<'m, D> {
     }
 
     /// Takes its columns from the `outputs` of its query, or of its non-recursive term.
-    pub(super) fn set_columns(&self, mcx: Mcx<'m, D>, outputs: impl Iterator<Item = (Str<'m>, FullType)>) -> Result<()> {
+    pub(super) fn set_columns(
+        &self,
+        mcx: Mcx<'m, D>,
+        outputs: impl Iterator<Item = (Str<'m>, FullType)>,
+    ) -> Result<()> {
         let &raw::CommonTableExpr { ctename, aliascolnames, location, .. } = self.raw;
         let (mut aliases, mut names) = (aliascolnames.iter(), OwnedList::new());
         let types = outputs.map(|(name, ty)| {
             names.lappend(mcx, aliases.next().unwrap_or(name));
-            if ty.oid == oids::UNKNOWN { FullType { oid: oids::TEXT, typmod: -1, collation: oids::collation::DEFAULT } } else { ty }
+            if ty.oid == oids::UNKNOWN {
+                FullType { oid: oids::TEXT, typmod: -1, collation: oids::collation::DEFAULT }
+            } else {
+                ty
+            }
         });
         self.columns.set(ColumnTypes::collect(mcx, types));
         if aliases.len() > 0 {
@@ -56,7 +64,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The innermost CTE of this name, and how many levels up it is.
     #[inline]
     pub(crate) fn find_cte(&self, name: Str<'m>) -> Option<(&'m Cte<'m, D>, u32)> {
-        self.levels().zip(0..).find_map(|(level, up)| Some((level.ctes.iter().find(|cte| cte.raw.ctename == name)?, up)))
+        self.levels()
+            .zip(0..)
+            .find_map(|(level, up)| Some((level.ctes.iter().find(|cte| cte.raw.ctename == name)?, up)))
     }
 
     fn define_ctes(&self, clause: &'m raw::WithClause<'m, D>) -> Result<()> {
@@ -102,7 +112,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if cte.recursive.get() {
             self.check_recursive_types(cte, query)?;
         } else {
-            let outputs = query.output().map(|entry| (entry.name.get().unwrap_or(name!("?column?")), entry.expr.get().full_type()));
+            let outputs = query
+                .output()
+                .map(|entry| (entry.name.get().unwrap_or(name!("?column?")), entry.expr.get().full_type()));
             cte.set_columns(mcx, outputs)?;
         }
         if raw.search_clause.is_some() || raw.cycle_clause.is_some() {
@@ -140,15 +152,18 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             let location = query.range_table.first().and_then(|arm| arm.subquery()?.output().nth(number - 1));
             let location = location.map_or(Location::NONE, |entry| entry.expr.get().location());
             if (found.oid, found.typmod) != (assumed.oid, assumed.typmod) {
-                let [assumed, found] = [assumed, found].map(|ty| self.catalog.format_type_with_typmod(ty.oid, ty.typmod));
+                let [assumed, found] =
+                    [assumed, found].map(|ty| self.catalog.format_type_with_typmod(ty.oid, ty.typmod));
                 return Err(error!(DATATYPE_MISMATCH, at location,
                     "recursive query \"{name}\" column {number} has type {assumed} in non-recursive term but type {found} overall")
                     .with_hint("Cast the output of the non-recursive term to the correct type."));
             }
             let [assumed, found] = [assumed, found].map(|ty| &self.catalog.collation(ty.collation).name);
-            return Err(error!(COLLATION_MISMATCH, at location, "recursive query \"{name}\" column {number} has collation \
+            return Err(
+                error!(COLLATION_MISMATCH, at location, "recursive query \"{name}\" column {number} has collation \
                 \"{assumed}\" in non-recursive term but collation \"{found}\" overall")
-                .with_hint("Use the COLLATE clause to set the collation of the non-recursive term."));
+                .with_hint("Use the COLLATE clause to set the collation of the non-recursive term."),
+            );
         }
         Ok(())
     }
@@ -160,9 +175,16 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let mark_value = self.to_common_type(value, oid, "CYCLE/SET/TO")?;
         let mark_default = self.to_common_type(default, oid, "CYCLE/SET/DEFAULT")?;
         let marks = [mark_value, mark_default];
-        let mark_type = FullType { oid, typmod: common_typmod(marks, oid), collation: self.common_collation(marks, true)? };
-        let Some(mark_inequality) = self.catalog.operator(self.key_of_type(oid, Location::NONE)?.equality).negator.valid() else {
-            bail!(UNDEFINED_FUNCTION, "could not identify an inequality operator for type {}", self.catalog.format_type(oid));
+        let mark_type =
+            FullType { oid, typmod: common_typmod(marks, oid), collation: self.common_collation(marks, true)? };
+        let Some(mark_inequality) =
+            self.catalog.operator(self.key_of_type(oid, Location::NONE)?.equality).negator.valid()
+        else {
+            bail!(
+                UNDEFINED_FUNCTION,
+                "could not identify an inequality operator for type {}",
+                self.catalog.format_type(oid)
+            );
         };
         let (by, mark_column, path_column) = (raw.cycle_col_list, raw.cycle_mark_column, raw.cycle_path_column);
         Ok(CteCycle { by, mark_column, mark_value, mark_default, mark_type, mark_inequality, path_column })
@@ -200,7 +222,12 @@ fn check_search_and_cycle<'m, D: Design>(cte: &Cte<'m, D>, query: &Query<'m, D>)
     Ok(())
 }
 
-fn check_tracked_columns<'m, D: Design>(role: &str, tracked: raw::Names<'m, D>, columns: raw::Names<'m, D>, location: Location) -> Result<()> {
+fn check_tracked_columns<'m, D: Design>(
+    role: &str,
+    tracked: raw::Names<'m, D>,
+    columns: raw::Names<'m, D>,
+    location: Location,
+) -> Result<()> {
     for (at, name) in tracked.iter().enumerate() {
         if !columns.contains(name) {
             bail!(SYNTAX_ERROR, at location, "{role} column \"{name}\" not in WITH query column list");
@@ -212,7 +239,12 @@ fn check_tracked_columns<'m, D: Design>(role: &str, tracked: raw::Names<'m, D>, 
     Ok(())
 }
 
-fn check_new_column<'m, D: Design>(role: &str, name: Str<'m>, columns: raw::Names<'m, D>, location: Location) -> Result<()> {
+fn check_new_column<'m, D: Design>(
+    role: &str,
+    name: Str<'m>,
+    columns: raw::Names<'m, D>,
+    location: Location,
+) -> Result<()> {
     if columns.contains(name) {
         bail!(SYNTAX_ERROR, at location, "{role} column name \"{name}\" already used in WITH query column list");
     }

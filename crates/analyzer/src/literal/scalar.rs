@@ -1,4 +1,4 @@
-//! Booleans, enums and uuid.
+//! Booleans, enums, uuid, bit strings and bytea.
 
 use pgloop_base::{Result, bail};
 use pgloop_catalog::{Catalog, Type};
@@ -55,4 +55,46 @@ pub(super) fn uuid(text: &str) -> Result<Literal<'_>> {
         && [8, 13, 18, 23].iter().all(|&at| text.as_bytes()[at] == b'-')
         && !text.bytes().any(|byte| byte.is_ascii_uppercase());
     Ok(if is_canonical { Literal::AsWritten } else { Literal::Respelled(Canonical::Uuid(bits)) })
+}
+
+/// Binary digits, or after an `x` hexadecimal ones.
+pub(super) fn bits(text: &str) -> Result<()> {
+    let (digits, radix, name) = match text.strip_prefix(['x', 'X']) {
+        Some(digits) => (digits, 16, "hexadecimal"),
+        None => (text.strip_prefix(['b', 'B']).unwrap_or(text), 2, "binary"),
+    };
+    match digits.chars().find(|digit| !digit.is_digit(radix)) {
+        Some(other) => bail!(INVALID_TEXT_REPRESENTATION, "\"{other}\" is not a valid {name} digit"),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn bytes(text: &str) -> Result<()> {
+    if let Some(pairs) = text.strip_prefix("\\x") {
+        return hexadecimal_pairs(pairs);
+    }
+    let mut rest = text;
+    while let Some((_, escape)) = rest.split_once('\\') {
+        rest = match escape.as_bytes() {
+            [b'\\', ..] => &escape[1..],
+            [b'0'..=b'3', b'0'..=b'7', b'0'..=b'7', ..] => &escape[3..],
+            _ => bail!(INVALID_TEXT_REPRESENTATION, "invalid input syntax for type bytea"),
+        };
+    }
+    Ok(())
+}
+
+fn hexadecimal_pairs(text: &str) -> Result<()> {
+    let mut is_within_pair = false;
+    for character in text.chars() {
+        match character {
+            _ if character.is_ascii_hexdigit() => is_within_pair = !is_within_pair,
+            ' ' | '\t' | '\n' | '\r' if !is_within_pair => {}
+            _ => bail!(INVALID_PARAMETER_VALUE, "invalid hexadecimal digit: \"{character}\""),
+        }
+    }
+    if is_within_pair {
+        bail!(INVALID_PARAMETER_VALUE, "invalid hexadecimal data: odd number of digits");
+    }
+    Ok(())
 }

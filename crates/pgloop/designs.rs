@@ -59,11 +59,13 @@ impl Designs {
     }
 
     /// Adds a layout from another crate, in place of any with its name.
+    #[cfg(feature = "cli")]
     pub(crate) fn add<L: Layout>(&mut self) {
         self.0.retain(|front_end| front_end.list != L::NAME);
         self.0.push(FrontEnd::of::<Using<L>>());
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn all(&self) -> &[FrontEnd] {
         &self.0
     }
@@ -74,13 +76,18 @@ impl Designs {
     }
 
     /// The layout `preferred` if it is compiled in, or else the first that is.
-    pub(crate) fn preferring(&self, preferred: &str) -> FrontEnd {
+    fn preferring(&self, preferred: &str) -> FrontEnd {
         self.layouts().find(|front_end| front_end.list == preferred).unwrap_or(self.0[0])
     }
 
     /// What `--list` means when it is not given.
     pub(crate) fn default_layout(&self) -> FrontEnd {
         self.preferring(layouts::Array::NAME)
+    }
+
+    /// What the library uses where no layout is asked for.
+    pub(crate) fn fastest_layout(&self) -> FrontEnd {
+        self.preferring(layouts::Slim::NAME)
     }
 
     /// The front end for these values of `--list` and `--palloc`, or what to do to get it.

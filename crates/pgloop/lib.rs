@@ -1,10 +1,70 @@
-//! A PostgreSQL front end in a loop: what do lists and allocators cost?
+//! PostgreSQL 18's parser and analyzer in Rust, with no server and no C; and a loop that says what their lists and
+//! allocators cost.
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | parse SQL and walk its trees | [`parse`] |
+//! | load a schema, and type a statement's columns and parameters | [`Catalog`] |
+//! | loop a workload, and count its allocations | [`Workload`], [`Run`] |
+//! | try a list layout of your own | [`layout`] |
+//!
+//! ```
+//! let catalog = pgloop::Catalog::from_ddl("CREATE TABLE users (id bigint PRIMARY KEY, name text)");
+//! let description = catalog.describe("SELECT upper(name) FROM users WHERE id = $1")?;
+//! assert_eq!(description.columns[0].name, "upper");
+//! assert_eq!(description.params, ["bigint"]);
+//!
+//! let sql = "SELECT nmae FROM users";
+//! let error = catalog.describe(sql).unwrap_err();
+//! assert_eq!(error.sqlstate(), "42703");
+//! assert_eq!(&sql[error.span().unwrap()], "nmae");
+//! # Ok::<(), pgloop::Error>(())
+//! ```
+//!
+//! # Features
+//! | Feature | Gives |
+//! | --- | --- |
+//! | `cli` (default) | the binary and `CommandLine`. Turn it off to leave out their dependencies |
+//! | `list-NAME` | a copy of the front end for that layout. With none named: `cons`, `array` and `slim` |
+//! | `palloc-forms` | `--palloc macro` and `--palloc inline` |
+//! | `conformance` | the test suite for layouts |
+//!
+//! A program that only parses and describes builds fastest with `default-features = false, features = ["list-slim"]`.
+//! The library never sets a global allocator. Limits are enforced by unwinding, so under `panic = "abort"` a statement
+//! that passes one ends the process.
+//!
+//! Only this crate's items are a stable interface. The `pgloop-*` crates under it are internal.
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod builtin;
+mod catalog;
 #[cfg(feature = "cli")]
 mod cli;
 mod designs;
+mod error;
+mod run;
+mod script;
+mod workload;
 
+pub use catalog::{Catalog, CatalogBuilder, Column, Description};
 #[cfg(feature = "cli")]
 pub use cli::CommandLine;
+pub use error::Error;
+pub use pgloop_driver::Stage;
+pub use pgloop_memory::Allocator;
+pub use run::{Counts, Run, Runner, lists};
+pub use script::{Node, Script, Value, parse};
+pub use workload::Workload;
+
+/// What it takes to write a list layout, and the built-in ones. `docs/own-layout.md` walks through an example.
+pub mod layout {
+    #[cfg(feature = "conformance")]
+    pub use pgloop_list::conformance::check_layout;
+    pub use pgloop_list::layouts::{
+        Array, Blocks, Cons, FirstCell, Prealloc4, Prealloc8, Prealloc8Grow, Prealloc8SlowCopy, Prealloc16, Prealloc32,
+        SizedList, Slim,
+    };
+    pub use pgloop_list::{Handle, Layout};
+    pub use pgloop_memory::{ListMemory, Palloc, Word};
+}

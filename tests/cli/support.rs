@@ -62,7 +62,8 @@ pub(crate) fn on_sql(arguments: &str, sql: &str) -> Ran {
 }
 
 pub(crate) fn pgloop_with_input(arguments: &[&str], input: impl AsRef<[u8]> + Send) -> Ran {
-    let mut child = command(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
         // A command that refuses its flags never reads its input.

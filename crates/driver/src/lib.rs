@@ -35,4 +35,4 @@ pub use front_end::{Description, Examined, FrontEnd, Session, Shown, ShownPlan};
 pub use queue::Queue;
 pub use setup::{Setup, Stage, Xact};
 pub use sort::Sort;
-pub use sql::Sql;
+pub use sql::{Sql, leave_out_what_cannot_run};

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use pgloop_base::{Diagnostic, Error};
 use pgloop_catalog::Catalog;
-use pgloop_workload::{Client, QueryMode, Statement, Workload};
+use pgloop_workload::{Client, QueryMode, Reason, Statement, Workload};
 
 use crate::transaction::Transaction;
-use crate::{Engine, Failure, Probe, Session, Variant};
+use crate::{Engine, Examined, Failure, Probe, Session, Variant};
 
 /// A workload that is ready to run, with its catalog.
 #[derive(Clone)]
@@ -81,6 +81,24 @@ impl Sql {
         }
         Ok(engine)
     }
+}
+
+/// Tries every statement. Utility statements are left out, and so are those of exports and logs that fail.
+///
+/// Returns the failures of scripts, which the user must mend.
+pub fn leave_out_what_cannot_run(workload: &mut Workload, catalog: &Arc<Catalog>, variant: Variant) -> Vec<Diagnostic> {
+    let mut session = variant.front_end.open(Arc::clone(catalog), variant.setup, QueryMode::Simple, None);
+    let mut failures = Vec::new();
+    for index in 0..workload.statements().len() {
+        let Statement { text, origin, calls, .. } = &workload.statements()[index];
+        match session.examine(text, None) {
+            Ok(Examined::Skipped(tag)) => workload.leave_out(index, Reason::Utility(tag)),
+            Ok(_) => {}
+            Err(error) if calls.is_some() => workload.leave_out(index, Reason::Failed(error)),
+            Err(error) => failures.push(Diagnostic::new(error, text).with_origin(origin.clone())),
+        }
+    }
+    failures
 }
 
 pub(crate) struct SqlEngine {

@@ -17,7 +17,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::{Expr, RawStmt, TypeName};
 
 use grammar::Parser;
-pub use lexer::count_tokens;
+pub use lexer::{count_tokens, first_token_len};
 
 /// Parses statements that semicolons separate. Locations are offsets in `text`.
 ///

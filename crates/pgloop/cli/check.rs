@@ -1,9 +1,8 @@
 //! `pgloop check`.
 
 use clap::Args;
-use pgloop_base::Oid;
-use pgloop_catalog::{Catalog, quote_identifier};
-use pgloop_driver::{Description, Examined, Stage};
+use pgloop_catalog::quote_identifier;
+use pgloop_driver::{Examined, Stage};
 use pgloop_workload::{QueryMode, Statement};
 use serde_json::json;
 
@@ -12,6 +11,7 @@ use super::design_args::DesignArgs;
 use super::input_args::InputArgs;
 use super::inputs::{Line, Loaded, for_each_statement};
 use super::output::Output;
+use crate::Description;
 use crate::designs::Designs;
 
 #[derive(Args)]
@@ -37,26 +37,25 @@ impl Check {
                 Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),
                 Ok(Examined::Parsed) if out.is_json() => out.line(json!({ "columns": null, "params": null }))?,
                 Ok(Examined::Parsed) => out.line(format_args!("{}: parses", statement.origin))?,
-                Ok(Examined::Described(description)) => write_description(&catalog, statement, &description, out)?,
+                Ok(Examined::Described(found)) => write_description(statement, Description::new(&catalog, found), out)?,
             }
             Ok(Ok(Line::Written))
         })
     }
 }
 
-fn write_description(catalog: &Catalog, statement: &Statement, description: &Description, out: &mut Output) -> Outcome {
-    let base_type = |oid: Oid| catalog.format_type(catalog.base_type(oid));
-    let columns = description.columns.iter().map(|column| (column.name.as_str(), base_type(column.type_oid)));
-    let params = description.params.iter().map(|&oid| catalog.format_type(oid));
+fn write_description(statement: &Statement, Description { columns, params }: Description, out: &mut Output) -> Outcome {
     if out.is_json() {
-        let mut line = json!({ "columns": columns.collect::<Vec<_>>(), "params": params.collect::<Vec<_>>() });
+        let columns: Vec<_> = columns.iter().map(|column| [&column.name, &column.type_name]).collect();
+        let mut line = json!({ "columns": columns, "params": params });
         if let Some(queryid) = statement.queryid {
             line["queryid"] = queryid.into();
         }
         return out.line(line);
     }
-    let columns: Vec<_> = columns.map(|(name, ty)| format!("{} {ty}", quote_identifier(name))).collect();
-    let params: Vec<_> = params.enumerate().map(|(index, ty)| format!("${} {ty}", index + 1)).collect();
+    let columns: Vec<_> =
+        columns.iter().map(|column| format!("{} {}", quote_identifier(&column.name), column.type_name)).collect();
+    let params: Vec<_> = params.iter().enumerate().map(|(index, ty)| format!("${} {ty}", index + 1)).collect();
     let returns = if columns.is_empty() { "no columns".to_owned() } else { columns.join(", ") };
     let takes = if params.is_empty() { String::new() } else { format!("; takes {}", params.join(", ")) };
     out.line(format_args!("{}: returns {returns}{takes}", statement.origin))

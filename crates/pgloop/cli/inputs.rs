@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use pgloop_base::{Result, SourceFile};
 use pgloop_catalog::Catalog;
-use pgloop_driver::{Examined, FrontEnd, Job, Queue, Session, Sort, Sql, Variant};
+use pgloop_driver::{FrontEnd, Job, Queue, Sort, Sql, Variant, leave_out_what_cannot_run};
 use pgloop_schema::Loader;
 use pgloop_workload::{Coverage, Omission, Options, QueryMode, Reason, Statement, Workload};
 use serde_json::{Value, json};
 
 use super::input_args::InputArgs;
-use super::output::{Output, diagnose, note, warn};
+use super::output::{Output, note, warn};
 use super::table::counted;
 use super::{Exit, Outcome};
 use crate::builtin::{BUILTINS, Builtin, BuiltinSchema, PGBENCH_SCHEMA};
@@ -78,8 +78,12 @@ impl InputArgs {
 
     /// Tries every statement through `variant`, and keeps those that can be looped.
     pub(super) fn runnable(&self, Loaded { catalog, mut workload }: Loaded, variant: Variant) -> Outcome<Sql> {
-        let session = variant.front_end.open(Arc::clone(&catalog), variant.setup, QueryMode::Simple, None);
-        leave_out_what_cannot_run(&mut workload, session)?;
+        let failures = leave_out_what_cannot_run(&mut workload, &catalog, variant);
+        if !failures.is_empty() {
+            failures.iter().take(SHOWN_AT_MOST).for_each(note);
+            let failed = counted(failures.len() as u64, "statement");
+            return Err(Exit::failed(format_args!("{failed} failed, so nothing was run")));
+        }
         self.account_for(&workload)?;
         Ok(Sql::new(catalog, workload, self.mode)?)
     }
@@ -211,29 +215,6 @@ fn split_search_path(path: &str) -> Vec<String> {
         }
     }
     names.into_iter().chain([name]).filter(|name| !name.is_empty()).collect()
-}
-
-/// Leaves out utility statements, and those of exports and logs that fail. A script's failure ends the command.
-fn leave_out_what_cannot_run(workload: &mut Workload, mut session: Box<dyn Session>) -> Outcome {
-    let mut failures = 0;
-    for index in 0..workload.statements().len() {
-        let statement = &workload.statements()[index];
-        match session.examine(&statement.text, None) {
-            Ok(Examined::Skipped(tag)) => workload.leave_out(index, Reason::Utility(tag)),
-            Ok(_) => {}
-            Err(error) if statement.calls.is_some() => workload.leave_out(index, Reason::Failed(error)),
-            Err(error) => {
-                failures += 1;
-                if failures <= SHOWN_AT_MOST {
-                    note(diagnose(statement, error));
-                }
-            }
-        }
-    }
-    match failures {
-        0 => Ok(()),
-        _ => Err(Exit::failed(format_args!("{} failed, so nothing was run", counted(failures as u64, "statement")))),
-    }
 }
 
 fn coverage_text(coverage: &Coverage) -> String {

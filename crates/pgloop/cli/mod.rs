@@ -5,6 +5,7 @@ mod design_args;
 mod input_args;
 mod inputs;
 mod list;
+mod manual;
 mod output;
 mod profile;
 mod run;
@@ -14,7 +15,7 @@ mod table;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use pgloop_list::Layout;
 
 use self::output::{Exit, Format, Output};
@@ -55,6 +56,8 @@ impl CommandLine {
             Command::Check(check) => check.execute(designs, out),
             Command::Show(show) => show.execute(designs, out),
             Command::Profile(profile) => profile.execute(designs, out),
+            Command::Completions { shell } => manual::completions(shell, Arguments::command(), out),
+            Command::Man => manual::man(Arguments::command(), out),
             Command::List => list::execute(designs, out),
         };
         output::report(out.finish(outcome))
@@ -98,6 +101,15 @@ enum Command {
     Profile(profile::Profile),
     /// List the layouts, allocators and workloads in this build
     List,
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  pgloop completions bash > ~/.local/share/bash-completion/completions/pgloop")]
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    #[command(after_help = "Examples:\n  pgloop man | man -l -")]
+    Man,
 }
 
 /// What a command ends with.

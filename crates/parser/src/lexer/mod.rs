@@ -39,6 +39,13 @@ pub fn count_tokens(text: &str) -> usize {
     count
 }
 
+/// The bytes up to the end of the first token of `text`: what an error that points there covers.
+pub fn first_token_len(text: &str) -> usize {
+    let mut lexer = Lexer::new(text);
+    lexer.next();
+    lexer.scanner.span().end
+}
+
 /// A cursor over the tokens of a text.
 #[derive(Clone)]
 pub(crate) struct Lexer<'t> {

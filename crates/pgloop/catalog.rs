@@ -1,0 +1,157 @@
+//! Schemas, and the types of statements.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pgloop_base::SourceFile;
+use pgloop_driver::{Examined, FrontEnd, Setup, Stage};
+use pgloop_schema::Loader;
+use pgloop_workload::QueryMode;
+
+use crate::Error;
+use crate::designs::Designs;
+
+/// PostgreSQL 18's built-in objects, and those of a schema. It is cheap to clone, and can be shared between threads.
+#[derive(Clone)]
+pub struct Catalog {
+    pub(crate) objects: Arc<pgloop_catalog::Catalog>,
+    warnings: Arc<[String]>,
+    front_end: FrontEnd,
+}
+
+/// What a server's Describe says of a statement.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Description {
+    /// The columns that it returns.
+    pub columns: Vec<Column>,
+    /// The types of `$1`, `$2` and so on.
+    pub params: Vec<String>,
+}
+
+/// A column of a statement's result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Column {
+    /// Its name, unquoted.
+    pub name: String,
+    /// Its type, as `format_type(oid, NULL)` spells it. A column of a domain has the base type.
+    pub type_name: String,
+}
+
+impl Catalog {
+    /// Only the built-in objects.
+    pub fn new() -> Self {
+        Catalog::from_ddl("")
+    }
+
+    /// The objects that `ddl` creates. What cannot be loaded is in [`warnings`](Self::warnings), and the rest loads.
+    pub fn from_ddl(ddl: &str) -> Self {
+        Catalog::builder().ddl(ddl).build().expect("only reading a path can fail")
+    }
+
+    /// For files, folders of migrations and a search path.
+    pub fn builder() -> CatalogBuilder {
+        CatalogBuilder::default()
+    }
+
+    /// A line for each statement of the schema that was not loaded as written, with its file and line.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Parses, analyzes and rewrites `sql`. If it holds several statements, all are checked and the last is described.
+    ///
+    /// Transaction control has no columns. Other utility statements are `0A000`.
+    pub fn describe(&self, sql: &str) -> Result<Description, Error> {
+        let setup = Setup { stage: Stage::Rewrite, ..Setup::default() };
+        let mut session = self.front_end.open(Arc::clone(&self.objects), setup, QueryMode::Simple, None);
+        let examined = session.examine(sql, None).and_then(|examined| match examined {
+            Examined::Described(description) => Ok(Description::new(&self.objects, description)),
+            Examined::Skipped(tag) => Err(pgloop_base::Error::unsupported(&format!("describing {tag}"))),
+            Examined::Parsed => unreachable!("the last stage is rewrite"),
+        });
+        examined.map_err(|error| Error::in_sql(error, sql))
+    }
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Catalog::new()
+    }
+}
+
+impl fmt::Debug for Catalog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Catalog").field("warnings", &self.warnings).finish_non_exhaustive()
+    }
+}
+
+impl Description {
+    pub(crate) fn new(catalog: &pgloop_catalog::Catalog, found: pgloop_driver::Description) -> Self {
+        let column = |column: pgloop_schema::DescribedColumn| Column {
+            type_name: catalog.format_type(catalog.base_type(column.type_oid)),
+            name: column.name,
+        };
+        Description {
+            columns: found.columns.into_iter().map(column).collect(),
+            params: found.params.into_iter().map(|oid| catalog.format_type(oid)).collect(),
+        }
+    }
+}
+
+/// Collects the parts of a schema, which are loaded in the order given.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct CatalogBuilder {
+    parts: Vec<Part>,
+    search_path: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug)]
+enum Part {
+    Text(SourceFile),
+    Path(PathBuf),
+}
+
+impl CatalogBuilder {
+    /// Adds DDL.
+    pub fn ddl(mut self, ddl: &str) -> Self {
+        self.parts.push(Part::Text(SourceFile::new("<ddl>", ddl)));
+        self
+    }
+
+    /// Adds a file of DDL, a dump or a folder of migrations.
+    pub fn path(mut self, path: impl Into<PathBuf>) -> Self {
+        self.parts.push(Part::Path(path.into()));
+        self
+    }
+
+    /// The schemas, unquoted, that statements look names up in. The default is `public`, whatever the DDL set.
+    pub fn search_path<S: Into<String>>(mut self, schemas: impl IntoIterator<Item = S>) -> Self {
+        self.search_path = Some(schemas.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Loads it all. It fails only if a path cannot be read as SQL.
+    pub fn build(self) -> Result<Catalog, Error> {
+        let front_end = Designs::compiled().fastest_layout();
+        let mut loader = Loader::new(&front_end);
+        for part in &self.parts {
+            match part {
+                Part::Text(file) => loader.load(file),
+                Part::Path(path) => loader.load_path(path).map_err(Error::unreadable)?,
+            }
+        }
+        let (mut objects, warnings) = loader.finish();
+        if let Some(schemas) = &self.search_path {
+            objects.set_search_path(schemas);
+        }
+        Ok(Catalog {
+            objects: Arc::new(objects),
+            warnings: warnings.iter().map(ToString::to_string).collect(),
+            front_end,
+        })
+    }
+}

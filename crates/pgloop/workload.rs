@@ -1,0 +1,57 @@
+//! Statements to loop.
+
+use std::path::PathBuf;
+
+use pgloop_base::SourceFile;
+use pgloop_workload::{Input, LoadError, Options};
+
+use crate::builtin::{BUILTINS, Builtin};
+use crate::{Catalog, Error};
+
+/// Statements, with the catalog that they run against. A [`Run`](crate::Run) loops them.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub(crate) catalog: Catalog,
+    pub(crate) statements: pgloop_workload::Workload,
+}
+
+impl Workload {
+    /// A built-in workload with its schema, such as `select-only`.
+    pub fn builtin(name: &str) -> Result<Self, Error> {
+        let builtin = Builtin::find(name).map_err(Error::invalid_argument)?;
+        Workload::load(&Catalog::from_ddl(builtin.schema.ddl), builtin.input(1))
+    }
+
+    /// The names that [`builtin`](Self::builtin) takes.
+    pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+        BUILTINS.iter().map(|builtin| builtin.name)
+    }
+
+    /// SQL or a pgbench script. One pass over it is one transaction.
+    pub fn from_script(catalog: &Catalog, script: &str) -> Result<Self, Error> {
+        Workload::load(catalog, Input::Script { source: SourceFile::new("<script>", script), weight: 1 })
+    }
+
+    /// A file of SQL, a pgbench script, a `pg_stat_statements` export or a server log.
+    pub fn from_path(catalog: &Catalog, path: impl Into<PathBuf>) -> Result<Self, Error> {
+        Workload::load(catalog, Input::File { path: path.into(), weight: 1 })
+    }
+
+    /// The text of each statement, with a script's variables filled in.
+    pub fn statements(&self) -> impl Iterator<Item = &str> {
+        self.statements.statements().iter().map(|statement| statement.text.as_str())
+    }
+
+    /// A line for each thing in the input that was skipped or changed without losing a statement.
+    pub fn warnings(&self) -> Vec<String> {
+        self.statements.warnings().iter().map(ToString::to_string).collect()
+    }
+
+    fn load(catalog: &Catalog, input: Input) -> Result<Self, Error> {
+        match pgloop_workload::Workload::load(&[input], &Options::default()) {
+            Ok(statements) => Ok(Workload { catalog: catalog.clone(), statements }),
+            Err(LoadError::Script(error)) => Err(Error::in_workload(error.diagnostic().clone())),
+            Err(other) => Err(Error::unreadable(other)),
+        }
+    }
+}

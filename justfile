@@ -2,6 +2,37 @@
 default:
     @just --list
 
+# Run the tests.
+test *ARGS:
+    cargo test {{ ARGS }}
+
+# Run the command line's tests on every layout and form of palloc.
+test-all:
+    cargo test --all-features --test cli
+
+# Check formatting, lints and types.
+lint:
+    cargo fmt --check
+    cargo clippy --workspace --all-targets --all-features -- -D warnings
+    ruff check tools
+    mypy --strict tools
+
+# Run all that CI runs.
+ci:
+    .ci/run
+
+# Time the SELECT workloads: `just bench --features list-cons`, or `just bench -- select-only`.
+bench *ARGS:
+    cargo bench {{ ARGS }}
+
+# Run the property suites of the layouts and allocators under AddressSanitizer. Needs a nightly toolchain.
+asan:
+    RUSTFLAGS=-Zsanitizer=address cargo +nightly test --target host-tuple --tests -p pgloop-list -p pgloop-memory
+
+# Install from a local git URL and from the packaged crates, and run each result in an empty folder.
+install-check:
+    tools/check_installs.py
+
 # Regenerate the parser's keywords from the server that the PG* variables name.
 keywords:
     tools/keywords.py

@@ -74,8 +74,11 @@ pub trait Session {
     fn run(&mut self, index: usize, text: &str) -> Result<bool>;
 
     /// Takes a text through the stages, and says what it returns. `show` is lent each tree of the last stage.
-    fn examine(&mut self, text: &str, show: Option<&mut dyn FnMut(Shown<'_>) -> Result<()>>) -> Result<Examined>;
+    fn examine(&mut self, text: &str, show: Option<Show<'_>>) -> Result<Examined>;
 }
+
+/// Is lent each tree. Its error becomes the statement's.
+pub type Show<'s> = &'s mut dyn FnMut(Shown<'_>) -> Result<()>;
 
 /// What [`Session::examine`] finds.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -19,7 +19,7 @@ use pgloop_workload::QueryMode;
 use crate::engine::{in_phase, new_context};
 use crate::pending::pgloop_planner;
 use crate::stages::{Made, Stages};
-use crate::{Description, Examined, Phase, Probe, Session, Setup, Shown, ShownPlan, Stage};
+use crate::{Description, Examined, Phase, Probe, Session, Setup, Show, Shown, ShownPlan, Stage};
 
 pub(crate) struct Pipeline<D: Design> {
     stages: Stages<D>,
@@ -100,7 +100,7 @@ impl<D: Design> Session for Pipeline<D> {
         })
     }
 
-    fn examine(&mut self, text: &str, mut show: Option<&mut dyn FnMut(Shown<'_>) -> Result<()>>) -> Result<Examined> {
+    fn examine(&mut self, text: &str, mut show: Option<Show<'_>>) -> Result<Examined> {
         let last = self.stages.last;
         let mut show =
             |stage, shown: Shown<'_>| show.as_mut().filter(|_| stage == last).map_or(Ok(()), |show| show(shown));

@@ -12,13 +12,13 @@ pub trait Holds<P>: Copy {
 
 /// A node type that the family `F` can point to.
 pub trait Member<'m, F>: Sized + 'm {
-    fn into_family(&'m self) -> F;
+    fn to_family(&'m self) -> F;
     fn from_family(family: F) -> Option<&'m Self>;
 }
 
 impl<'m, T: 'm, F: Holds<&'m T>> Member<'m, F> for T {
     #[inline(always)]
-    fn into_family(&'m self) -> F {
+    fn to_family(&'m self) -> F {
         F::wrap(self)
     }
 
@@ -132,7 +132,7 @@ macro_rules! node_family {
             /// Moves `node` into the context: one palloc.
             #[inline(always)]
             pub fn new<C: $crate::Calling, N: $crate::Member<$m, Self>>(mcx: $crate::Mcx<$m, C>, node: N) -> Self {
-                mcx.node(node).into_family()
+                mcx.node(node).to_family()
             }
 
             /// The node, to match on.

@@ -288,9 +288,11 @@ pub(super) fn for_each_statement(
     if skipped > 0 {
         note(format_args!("skipped {}", counted(skipped, "utility statement")));
     }
+    if workload.statements().is_empty() {
+        warn("the workload has no statements");
+    }
     let total = counted(workload.statements().len() as u64, "statement");
     match failed {
-        0 if workload.statements().is_empty() => Ok(warn("the workload has no statements")),
         0 => Ok(()),
         _ => Err(Exit::failed(format_args!("{failed} of {total} failed"))),
     }

@@ -61,7 +61,10 @@ impl Show {
         let has_several = workload.statements().len() > 1;
         for_each_statement(&workload, out, |statement, out| {
             let mut trees = Vec::new();
-            let mut collect = |shown: Shown<'_>| Ok(trees.push(self.render(shown, out.format)));
+            let mut collect = |shown: Shown<'_>| {
+                trees.push(self.render(shown, out.format));
+                Ok(())
+            };
             match session.examine(&statement.text, Some(&mut collect)) {
                 Err(error) => return Ok(Err(error)),
                 Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),

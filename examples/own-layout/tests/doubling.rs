@@ -9,12 +9,12 @@ fn own_layout(arguments: &str) -> String {
 }
 
 #[test]
-fn it_conforms() {
+fn doubling_conforms() {
     pgloop::layout::check_layout::<own_layout::Doubling>();
 }
 
 #[test]
-fn it_gives_the_same_plans_with_its_own_counts() {
+fn doubling_gives_the_same_plans_with_its_own_counts() {
     assert_eq!(own_layout("show plan analytic --list doubling"), own_layout("show plan analytic"));
     // The pgbench statement's six lists have one element each.
     let report = own_layout("run -t 1 --stage parse --list doubling --format json");

@@ -65,9 +65,10 @@ unsafe impl<const CELLS: usize, const SLOW_COPY: bool> Layout for Prealloc<CELLS
         (8, true) => "prealloc8-slowcopy",
         _ => "prealloc",
     };
-    const SUMMARY: &'static str = match SLOW_COPY {
-        false => "cons cells inside the header, and a palloc for each further cell",
-        true => "prealloc8, but a copy allocates cell by cell",
+    const SUMMARY: &'static str = match (CELLS, SLOW_COPY) {
+        (_, true) => "prealloc8, but a copy allocates cell by cell",
+        (8, _) => "eight cons cells inside the header, and a palloc for each further cell",
+        _ => "prealloc8 with another number of cells",
     };
 
     chain_methods!();

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compare the parser with libpg_query (pip install 'pglast>=8,<9'): trees, messages and positions.
 
-The statements are those of the parser's tests, or of the given files, and seeded mutations of their tokens.
+The statements are those of the parser's tests, or of the given files, and seeded mutations of the valid ones.
 """
 
 import argparse
@@ -52,6 +52,8 @@ def expected(sql: str) -> Any:
 
 
 def agree(sql: str, ours: Any, theirs: Any) -> bool:
+    if isinstance(ours, dict) and re.search(r'near "\$\d', ours["message"]):
+        return True  # libpg_query is patched to allow parameters in more places than a server does.
     if isinstance(ours, list) or isinstance(theirs, list):
         return bool(ours == theirs)
     # pglast gives no position at the end of the text, and a wrong one after a multibyte character.
@@ -74,7 +76,8 @@ def main() -> None:
     args = cli.parse_args()
 
     statements = [sql for path in args.files for sql in read_statements(path)]
-    rng, tokenized = random.Random(args.seed), [tokens for sql in statements if (tokens := TOKEN.findall(sql))]
+    rng = random.Random(args.seed)
+    tokenized = [TOKEN.findall(sql) for sql in statements if isinstance(expected(sql), list)]
     statements += [mutate(rng, tokenized) for _ in range(args.mutations)]
     statements = [sql for sql in statements if all(PARSED.match(part) for part in sql.split(";") if part)]
     command = ["cargo", "run", "--quiet", "--package", "pgloop-parser", "--example", "trees"]

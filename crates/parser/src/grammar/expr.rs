@@ -49,7 +49,7 @@ static POWERS: [Power; T::COUNT] = {
 
 /// Whether `token` can go on with an expression that is a name so far, and cannot start one.
 pub(super) fn only_follows_operand(token: T) -> bool {
-    let starts_one = matches!(token, T::Plus | T::Minus | T::Op) || token.is(Class::COL_ID) && token != T::Between;
+    let starts_one = matches!(token, T::Plus | T::Minus | T::Op | T::NotBeforePredicate) || token.is(Class::COL_ID) || token.is(Class::TYPE_OR_FUNCTION);
     matches!(token, T::And | T::Or | T::Dot | T::OpenBracket) || POWERS[token as usize] != Power::None && !starts_one
 }
 
@@ -356,10 +356,13 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     pub(super) fn negation(&mut self, place: Place) -> Result<Expr<'m, D>> {
         let location = self.advance();
         let operand = self.operand(Power::Sign, place.inner())?;
-        Ok(match operand.get::<AConst>().and_then(|constant| self.negated(constant.val)) {
-            Some(value) => self.constant(value, location),
-            None => self.expr(PrefixExpr { name: self.list([name!("-")]), rexpr: operand, location }),
-        })
+        let rexpr = match operand.get::<AConst>().map(|constant| (constant.val, self.negated(constant.val))) {
+            Some((_, Some(negated))) => return Ok(self.constant(negated, location)),
+            // A server moves any constant to its sign, even one that has no negative.
+            Some((value, None)) => self.constant(value, location),
+            None => operand,
+        };
+        Ok(self.expr(PrefixExpr { name: self.list([name!("-")]), rexpr, location }))
     }
 
     /// Minus `value`, if it is a number.

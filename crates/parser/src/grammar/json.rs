@@ -293,7 +293,9 @@ impl<'m, 't, D: Design> Parser<'m, 't, D> {
         let context_item = self.json_value()?;
         self.expect(T::Comma)?;
         let (path_location, path) = (self.location(), self.a_expr()?);
-        let name = self.opt_path_name()?;
+        // Here a server takes the location of AS, and in a nested path that of the name.
+        let as_location = self.location();
+        let name = self.opt_after(T::As, Self::col_id)?.map(|name| (as_location, name));
         let (passing, columns, on_error) = (self.opt_json_passing()?, self.json_table_columns()?, self.opt_on_error()?);
         self.expect(T::Shut)?;
         let Some(&AConst { val: Value::String(path), .. }) = path.get() else {
@@ -305,11 +307,6 @@ impl<'m, 't, D: Design> Parser<'m, 't, D> {
             self.mcx,
             JsonTable { context_item, pathspec, passing, columns, on_error, alias, lateral, location },
         ))
-    }
-
-    /// `[AS ColId]`
-    fn opt_path_name(&mut self) -> Result<Option<(Location, Str<'m>)>> {
-        self.opt_after(T::As, |parser| Ok((parser.location(), parser.col_id()?)))
     }
 
     fn path_spec(
@@ -346,7 +343,8 @@ impl<'m, 't, D: Design> Parser<'m, 't, D> {
         if self.token == T::Nested && matches!(self.lexer.peek(), T::Path | T::PlainString | T::EncodedString) {
             self.advance();
             self.eat(T::Path);
-            let (location, path, name) = (self.location(), self.string()?, self.opt_path_name()?);
+            let (location, path) = (self.location(), self.string()?);
+            let name = self.opt_after(T::As, |parser| Ok((parser.location(), parser.col_id()?)))?;
             column.coltype = JsonTableColumnType::Nested;
             column.pathspec = Some(self.path_spec(path, location, name));
             column.columns = self.json_table_columns()?;

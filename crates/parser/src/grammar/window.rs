@@ -53,6 +53,10 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     /// `frame_bound | BETWEEN frame_bound AND frame_bound`. Sets the offsets, and gives the bits.
     fn frame_extent(&mut self, window: &mut WindowDef<'m, D>) -> Result<u32> {
         let between = self.token == T::Between && !expr::only_follows_operand(self.lexer.peek()) && self.take(true);
+        // A server's grammar gives these the precedence of BETWEEN itself, which does not associate.
+        if between && matches!(self.token, T::Between | T::NotBeforePredicate) {
+            return self.unexpected();
+        }
         let start = self.frame_bound()?;
         let end = if between { Some(self.expect(T::And).and_then(|_| self.frame_bound())?) } else { None };
         check_frame(&start, end.as_ref())?;

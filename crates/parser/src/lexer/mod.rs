@@ -100,7 +100,6 @@ impl<'t> Lexer<'t> {
     pub(crate) fn error(&self, token: Token, message: &str) -> Error {
         let location = self.location();
         let message = match token {
-            Token::Eof => return error!(SYNTAX_ERROR, at location, "{message} at end of input"),
             Token::Malformed => self.scanner.extras.problem,
             Token::EncodedString | Token::EncodedIdent => {
                 match self.literal().decode(&mut vec![0; self.text().len()]) {
@@ -110,7 +109,10 @@ impl<'t> Lexer<'t> {
             }
             _ => message,
         };
-        error!(SYNTAX_ERROR, at location, "{message} at or near \"{}\"", self.text())
+        match self.text() {
+            "" => error!(SYNTAX_ERROR, at location, "{message} at end of input"),
+            text => error!(SYNTAX_ERROR, at location, "{message} at or near \"{text}\""),
+        }
     }
 
     /// Tells apart the tokens whose meaning depends on the next one, as a server's grammar does.
@@ -151,10 +153,6 @@ impl<'t> Lexer<'t> {
                 None => "invalid Unicode escape character",
             },
             Token::Malformed => ahead.extras.problem,
-            Token::Eof => {
-                self.scanner = ahead;
-                return Token::Eof;
-            }
             _ => "UESCAPE must be followed by a simple string literal",
         };
         self.scanner = ahead;

@@ -45,3 +45,11 @@ catalog BIN="":
 # Ask a throwaway server what the schema loader's test cases create.
 schema-answers BIN="":
     python3 tools/with_server.py --bin {{ quote(BIN) }} python3 tools/schema_answers.py
+
+# Compare the parser with libpg_query, on its tests' statements and on mutations of them. Needs pglast 8.
+compare-parser *ARGS:
+    tools/compare_parser.py {{ ARGS }}
+
+# Time the parser beside other Rust parsers. `just peers FILE...` takes any SQL; FEATURES=pg_query adds libpg_query.
+peers *ARGS="workloads/analytic.sql":
+    cargo run --release --manifest-path benches/peers/Cargo.toml --features "${FEATURES:-}" -- {{ ARGS }}

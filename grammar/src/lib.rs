@@ -2,3 +2,4 @@
 
 pub mod ddl;
 pub mod pgbench;
+pub mod select;

@@ -11,6 +11,8 @@
 
 mod grammar;
 mod lexer;
+#[cfg(feature = "pest")]
+pub mod peg;
 pub mod split;
 
 use pgloop_nodes::prelude::*;

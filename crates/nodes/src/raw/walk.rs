@@ -118,8 +118,8 @@ pub fn select<'m, D: Design>(visitor: &mut impl Visitor<'m, D>, node: &'m Select
 pub fn select_body<'m, D: Design>(visitor: &mut impl Visitor<'m, D>, node: &'m SelectStmt<'m, D>) -> Result<()> {
     guard(|| {
         walk!(visitor: node.distinct_clause, node.target_list, node.from_clause, node.where_clause, node.group_clause,
-            node.having_clause, node.window_clause, node.values_lists, node.sort_clause, node.limit_offset,
-            node.limit_count, node.set_op)
+            node.having_clause, node.window_clause, node.values_lists, node.set_op, node.sort_clause,
+            node.limit_offset, node.limit_count)
     })
 }
 

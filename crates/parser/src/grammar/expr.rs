@@ -47,10 +47,9 @@ static POWERS: [Power; T::COUNT] = {
     powers
 };
 
-/// Whether `token` can go on with an expression that is a name so far, and cannot start one.
-pub(super) fn only_follows_operand(token: T) -> bool {
-    let starts_one = matches!(token, T::Plus | T::Minus | T::Op | T::NotBeforePredicate) || token.is(Class::COL_ID) || token.is(Class::TYPE_OR_FUNCTION);
-    matches!(token, T::And | T::Or | T::Dot | T::OpenBracket) || POWERS[token as usize] != Power::None && !starts_one
+#[inline(always)]
+pub(super) fn power(token: T) -> Power {
+    POWERS[token as usize]
 }
 
 /// Where an expression stands, if that can end it early.
@@ -228,13 +227,13 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     fn operators(&mut self, above: Power, place: Place) -> Result<Expr<'m, D>> {
         let start = self.location();
         let first = self.primary(place)?;
-        if POWERS[self.token as usize] < above { Ok(first) } else { self.climb(first, start, above, place) }
+        if power(self.token) < above { Ok(first) } else { self.climb(first, start, above, place) }
     }
 
     /// Applies to `left`, which began at `start`, the operators that bind more tightly than `above`.
     fn climb(&mut self, mut left: Expr<'m, D>, start: Location, above: Power, place: Place) -> Result<Expr<'m, D>> {
         loop {
-            let power = POWERS[self.token as usize];
+            let power = power(self.token);
             if power <= above {
                 let is_nonassociative = power == above && power <= Power::Predicate;
                 return if is_nonassociative { self.unexpected() } else { Ok(left) };

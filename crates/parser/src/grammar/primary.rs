@@ -192,7 +192,11 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     fn improper_star<R>(&self) -> Result<R> {
-        if self.at_call_or_literal() { self.unexpected() } else { Err(self.lexer.error(self.token, "improper use of \"*\"")) }
+        if self.at_call_or_literal() {
+            self.unexpected()
+        } else {
+            Err(self.lexer.error(self.token, "improper use of \"*\""))
+        }
     }
 
     /// `'.' ColLabel | '.' '*' | '[' a_expr ']' | '[' [a_expr] ':' [a_expr] ']'`

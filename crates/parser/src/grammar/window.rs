@@ -1,5 +1,6 @@
 //! Windows and their frames.
 
+use super::expr::{Power, power};
 use super::*;
 
 /// One end of a frame.
@@ -52,17 +53,27 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     /// `frame_bound | BETWEEN frame_bound AND frame_bound`. Sets the offsets, and gives the bits.
     fn frame_extent(&mut self, window: &mut WindowDef<'m, D>) -> Result<u32> {
-        let between = self.token == T::Between && !expr::only_follows_operand(self.lexer.peek()) && self.take(true);
-        // A server's grammar gives these the precedence of BETWEEN itself, which does not associate.
-        if between && matches!(self.token, T::Between | T::NotBeforePredicate) {
-            return self.unexpected();
-        }
+        let between = self.opt_between()?;
         let start = self.frame_bound()?;
         let end = if between { Some(self.expect(T::And).and_then(|_| self.frame_bound())?) } else { None };
         check_frame(&start, end.as_ref())?;
         window.start_offset = start.offset;
         window.end_offset = end.as_ref().and_then(|end| end.offset);
         Ok(start.kind | end.map_or(frame::END_CURRENT_ROW, |end| frame::BETWEEN | end.kind << 1))
+    }
+
+    /// `[BETWEEN]`, which is a column if what follows can only go on with an expression.
+    fn opt_between(&mut self) -> Result<bool> {
+        if self.token != T::Between {
+            return Ok(false);
+        }
+        match self.lexer.peek() {
+            // These have the keyword's own precedence, and do not associate.
+            next if power(next) == Power::Predicate => self.expect(T::Between).and_then(|_| self.unexpected()),
+            T::Plus | T::Minus | T::Op | T::Operator | T::At => Ok(self.take(true)),
+            T::And | T::Or | T::Dot | T::OpenBracket => Ok(false),
+            next => Ok(power(next) == Power::None && self.take(true)),
+        }
     }
 
     /// `(UNBOUNDED | a_expr) (PRECEDING | FOLLOWING) | CURRENT ROW`

@@ -7,6 +7,7 @@ mod inputs;
 mod list;
 mod manual;
 mod output;
+mod postgres;
 mod profile;
 mod run;
 mod show;
@@ -58,6 +59,7 @@ impl CommandLine {
             Command::Profile(profile) => profile.execute(designs, out),
             Command::Completions { shell } => manual::completions(shell, Arguments::command(), out),
             Command::Man => manual::man(Arguments::command(), out),
+            Command::Postgres(postgres) => postgres.execute(designs, out),
             Command::List => list::execute(designs, out),
         };
         output::report(out.finish(outcome))
@@ -99,6 +101,8 @@ enum Command {
     Show(show::Show),
     /// Say where the allocations come from
     Profile(profile::Profile),
+    /// Count and time a real server beside pgloop, or compare two builds of it
+    Postgres(postgres::Postgres),
     /// List the layouts, allocators and workloads in this build
     List,
     /// Print a shell's completion script

@@ -1,6 +1,7 @@
 //! Counts by stage and call site, in the terms that a server and pgloop have in common.
 
 use std::collections::BTreeMap;
+use std::iter::Sum;
 use std::ops::RangeBounds;
 
 use pgloop_driver::Stage;
@@ -33,6 +34,14 @@ impl Traffic {
     }
 }
 
+impl Sum for Traffic {
+    fn sum<I: Iterator<Item = Traffic>>(parts: I) -> Self {
+        let mut sum = Traffic::default();
+        parts.for_each(|part| sum.add(part, 1.0));
+        sum
+    }
+}
+
 impl Allocations {
     /// Adds to what `function` asked for.
     pub fn add_site(&mut self, stage: Stage, function: &str, traffic: Traffic) {
@@ -52,10 +61,7 @@ impl Allocations {
 
     /// The sum over the sites of some stages.
     pub fn total(&self, stages: impl RangeBounds<Stage>) -> Traffic {
-        let mut total = Traffic::default();
-        let within = self.sites.iter().filter(|((stage, _), _)| stages.contains(stage));
-        within.for_each(|(_, traffic)| total.add(*traffic, 1.0));
-        total
+        self.sites.iter().filter(|((stage, _), _)| stages.contains(stage)).map(|(_, traffic)| *traffic).sum()
     }
 
     /// The functions that asked for memory in a stage, those with the most pallocs first.

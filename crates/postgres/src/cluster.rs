@@ -15,7 +15,7 @@ use pgloop_base::SourceFile;
 use pgloop_schema::Warning;
 
 use crate::account::Account;
-use crate::psql::{self, Psql};
+use crate::psql::Psql;
 use crate::scratch::Scratch;
 use crate::{Backend, Error, Installation, extension, schema};
 
@@ -148,10 +148,10 @@ impl Cluster {
 
     fn psql(&self) -> Result<Psql, Error> {
         let mut command = self.command("psql")?;
-        command.args(psql::OPTIONS).env("PGCLIENTENCODING", "UTF8");
+        let replies = Psql::prepare(&mut command).map_err(Error::io("cannot make a pipe"))?;
         // psql runs in the socket's folder. Its real path could hold a comma, which libpq takes for a list of hosts.
         command.args(["-U", SUPERUSER, "-d", "postgres", "-h", "/proc/self/cwd"]);
-        Ok(Psql::new(self.spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?))
+        Ok(Psql::new(self.spawn(&mut command)?, replies))
     }
 
     fn home(&self) -> PathBuf {

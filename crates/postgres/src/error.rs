@@ -3,8 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use serde::Deserialize;
-
 use crate::installation::SUPPORTED;
 
 const GET_A_SERVER: &str = "install one (Debian: apt install postgresql postgresql-server-dev-all; \
@@ -60,7 +58,7 @@ pub enum Error {
 }
 
 /// A server's error.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{sqlstate}: {message}")]
 pub struct Refusal {
     pub sqlstate: String,

@@ -1,16 +1,17 @@
 //! What pg_config says about a build of the server.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fmt};
 
 use serde::Serialize;
 
 use crate::Error;
 
 pub(crate) const SUPPORTED: RangeInclusive<u32> = 12..=18;
+const PG_CONFIG: &str = "pg_config";
 
 /// A server with its programs and headers.
 #[derive(Clone, Debug, Serialize)]
@@ -41,8 +42,7 @@ pub struct Difference {
 impl Installation {
     /// `path` is a pg_config, its folder, or the folder above that.
     pub fn find(path: &Path) -> Result<Self, Error> {
-        let candidates = [path.to_owned(), path.join("pg_config"), path.join("bin/pg_config")];
-        let pg_config = candidates.into_iter().find(|candidate| candidate.is_file());
+        let pg_config = if path.is_file() { Some(path.to_owned()) } else { pg_config_in(path) };
         let config = Config::ask(&pg_config.ok_or_else(|| Error::NoInstallation(path.to_owned()))?)?;
         let (version, major) = config.version().ok_or_else(|| Error::NotPgConfig(path.to_owned()))?;
         if !SUPPORTED.contains(&major) {
@@ -69,6 +69,18 @@ impl Installation {
             programs,
             include_folders: std::iter::once(headers).chain(libraries.map(PathBuf::from)).collect(),
         })
+    }
+
+    /// The installation of the first pg_config in `PATH`.
+    pub fn in_search_path() -> Result<Self, Error> {
+        let folders = env::var_os("PATH").unwrap_or_default();
+        let found = env::split_paths(&folders).map(|folder| folder.join(PG_CONFIG)).find(|path| path.is_file());
+        Self::find(&found.ok_or_else(|| Error::NoInstallation("PATH".into()))?)
+    }
+
+    /// Whether `path` looks like an installation. Nothing is run.
+    pub fn is_at(path: &Path) -> bool {
+        path.ends_with(PG_CONFIG) || pg_config_in(path).is_some()
     }
 
     /// What a comparison with `other` would measure besides the difference between their sources.
@@ -101,6 +113,10 @@ impl fmt::Display for Difference {
         let [(one, ours), (other, theirs)] = &self.sides;
         write!(f, "the builds' {} differ: {one} has {ours}, and {other} has {theirs}", self.what)
     }
+}
+
+fn pg_config_in(folder: &Path) -> Option<PathBuf> {
+    [folder.join(PG_CONFIG), folder.join("bin").join(PG_CONFIG)].into_iter().find(|path| path.is_file())
 }
 
 /// pg_config's `KEY = value` lines.

@@ -1,0 +1,204 @@
+//! `pgloop postgres`.
+
+mod json;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use pgloop_base::SourceFile;
+use pgloop_catalog::Catalog;
+use pgloop_driver::{Setup, Sql, Stage, Variant};
+use pgloop_postgres::{Allocations, Cluster, Error, Installation, extension};
+use pgloop_workload::{QueryMode, Reason, Workload};
+
+use super::design_args::DesignArgs;
+use super::input_args::InputArgs;
+use super::inputs::Loaded;
+use super::output::{Output, note, warn};
+use super::run::parse_seconds;
+use super::table::counted;
+use super::{Exit, Outcome};
+use crate::designs::Designs;
+
+/// More of a server's complaints than this are summed up.
+const SHOWN_AT_MOST: usize = 20;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  pgloop postgres --server /usr/lib/postgresql/18
+  pgloop postgres --server pg12 --list cons --schema dump.sql -f queries.sql
+  pgloop postgres --server unpatched --server patched many-joins -T 60")]
+pub(super) struct Postgres {
+    /// An installation's pg_config or its folder; later ones are compared with the first [default: pg_config in PATH]
+    #[arg(long = "server", value_name = "PATH")]
+    servers: Vec<PathBuf>,
+
+    /// Measure for this many seconds [default: 3, or 40 with several servers]
+    #[arg(short = 'T', long, value_name = "SECS", value_parser = parse_seconds)]
+    time: Option<Duration>,
+
+    /// Count, and time nothing
+    #[arg(long, conflicts_with = "time")]
+    counts_only: bool,
+
+    /// Leave pgloop's own front end out, and so allow statements that it does not handle
+    #[arg(long)]
+    servers_only: bool,
+
+    /// Call sites to print for each stage; JSON has them all
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    sites: usize,
+
+    /// Only write the extension's source into this new folder, to be installed with `make install`
+    #[arg(long, value_name = "FOLDER", exclusive = true)]
+    write_extension: Option<PathBuf>,
+
+    #[command(flatten)]
+    inputs: InputArgs,
+    #[command(flatten)]
+    design: DesignArgs,
+}
+
+/// Everything that was found, for both forms of the report.
+struct Report {
+    title: String,
+    sql: Sql,
+    variant: Variant,
+    servers: Vec<Server>,
+    /// pgloop's mean transaction.
+    own: Option<Allocations>,
+}
+
+struct Server {
+    cluster: Cluster,
+    /// By the statement's index; `None` for one that did not run.
+    statements: Vec<Option<Allocations>>,
+}
+
+impl Postgres {
+    pub(super) fn execute(self, designs: &Designs, out: &mut Output) -> Outcome {
+        if let Some(folder) = &self.write_extension {
+            return Ok(extension::write_source(folder)?);
+        }
+        let variant = self.design.variant(designs, Stage::Plan)?;
+        let installations = self.installations()?;
+        let (sql, schema) = self.load(variant)?;
+
+        let mut workload = Workload::clone(&sql.workload);
+        let mut servers = Vec::new();
+        for installation in installations {
+            let cluster = self.start(installation, &schema)?;
+            let statements = count(&cluster, &sql, variant.setup.stage, &mut workload)?;
+            servers.push(Server { cluster, statements });
+        }
+        if workload.omissions().len() > sql.workload.omissions().len() {
+            note("without the statements that a server refuses:");
+            self.inputs.account_for(&workload)?;
+        }
+        let sql = Sql::new(Arc::clone(&sql.catalog), workload, sql.mode)?;
+
+        let own = None;
+        let report = Report { title: self.inputs.title(), sql, variant, servers, own };
+        if out.is_json() { out.line(report.json()) } else { report.write_text(self.sites, out) }
+    }
+
+    fn installations(&self) -> Outcome<Vec<Installation>> {
+        if let Some(name) = self.inputs.workload.as_ref().filter(|name| Installation::is_at(Path::new(name))) {
+            return Err(Exit::usage(format_args!("\"{name}\" is not a workload; name a server with --server")));
+        }
+        let installations = match &self.servers[..] {
+            [] => vec![Installation::in_search_path()?],
+            paths => paths.iter().map(|path| Installation::find(path)).collect::<Result<_, _>>()?,
+        };
+        if !self.counts_only {
+            for build in installations.iter().filter(|build| build.has_assertions) {
+                warn(format_args!("{} has assertions on, which distorts its times", build.name));
+            }
+            installations[1..].iter().flat_map(|other| installations[0].differences(other)).for_each(warn);
+        }
+        Ok(installations)
+    }
+
+    fn load(&self, variant: Variant) -> Outcome<(Sql, Vec<SourceFile>)> {
+        if self.inputs.mode != QueryMode::Simple {
+            let why = "the server's loop has no plan cache; write $1 in the SQL for a generic plan";
+            return Err(Exit::usage(format_args!("-M {} does not go with postgres: {why}", self.inputs.mode)));
+        }
+        let (workload, schema) = (self.inputs.load_workload(1)?, self.inputs.schema_files()?);
+        let (stage, catalog) = match self.servers_only {
+            // Parsing is enough to find the utility statements, and needs no tables.
+            true => (Stage::Parse, Arc::new(Catalog::new())),
+            false => (variant.setup.stage, self.inputs.load_catalog(variant.front_end, &schema)),
+        };
+        let variant = Variant { setup: Setup { stage, ..variant.setup }, ..variant };
+        Ok((self.inputs.runnable(Loaded { catalog, workload }, variant)?, schema))
+    }
+
+    fn start(&self, installation: Installation, schema: &[SourceFile]) -> Outcome<Cluster> {
+        let name = installation.name.clone();
+        note(format_args!("starting a throwaway cluster of {name} ({})", installation.version));
+        let search_path = self.inputs.search_path.as_deref().unwrap_or("public");
+        let (cluster, warnings) = Cluster::create(installation, schema, search_path)?;
+        for warning in warnings.iter().take(SHOWN_AT_MOST) {
+            warn(format_args!("{}: {name} refuses the statement: {}", warning.origin, warning.message));
+        }
+        if warnings.len() > SHOWN_AT_MOST {
+            warn(format_args!("{name} refuses {} more of the schema's statements", warnings.len() - SHOWN_AT_MOST));
+        }
+        Ok(cluster)
+    }
+}
+
+/// As in `run`, a refused statement of an export or a log is left out of `kept`, and a script's ends the command.
+fn count(cluster: &Cluster, sql: &Sql, through: Stage, kept: &mut Workload) -> Outcome<Vec<Option<Allocations>>> {
+    let (name, mut backend) = (&cluster.installation().name, cluster.connect()?);
+    let (mut counts, mut failures) = (vec![None; sql.workload.statements().len()], 0);
+    for (index, statement, _) in sql.mix() {
+        match backend.count(&statement.text, through) {
+            Ok(allocations) => counts[index] = Some(allocations),
+            Err(Error::Refused(refusal)) if statement.calls.is_some() => {
+                kept.leave_out(index, Reason::Refused(format!("{name} refuses it: {refusal}")));
+            }
+            Err(Error::Refused(refusal)) => {
+                failures += 1;
+                if failures <= SHOWN_AT_MOST {
+                    note(format_args!("{}: ERROR:  {refusal}", statement.origin));
+                }
+            }
+            Err(error) => return Err(Exit::failed(format_args!("{}: {error}", statement.origin))),
+        }
+    }
+    if failures > 0 {
+        let failures = counted(failures as u64, "statement");
+        return Err(Exit::failed(format_args!("{name} refuses {failures}, so nothing was run")));
+    }
+    if counts.iter().flatten().any(|allocations| allocations.has_unnamed_callers) {
+        warn(format_args!("{name} is stripped, so its static functions' pallocs appear under their callers"));
+    }
+    Ok(counts)
+}
+
+impl Report {
+    fn stages(&self) -> impl Iterator<Item = Stage> + use<> {
+        self.variant.setup.stage.and_earlier()
+    }
+}
+
+impl Server {
+    fn mean_transaction(&self, sql: &Sql) -> Allocations {
+        let mut mean = Allocations::default();
+        for (index, _, runs) in sql.mix() {
+            self.statements[index].iter().for_each(|allocations| mean.add(allocations, runs));
+        }
+        mean
+    }
+}
+
+impl From<Error> for Exit {
+    fn from(error: Error) -> Self {
+        Exit::usage(error)
+    }
+}

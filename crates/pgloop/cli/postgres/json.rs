@@ -1,0 +1,74 @@
+//! The report as JSON.
+
+use pgloop_driver::Stage;
+use pgloop_postgres::{Allocations, Traffic};
+use serde_json::{Map, Value, json};
+
+use super::{Report, Server};
+use crate::cli::inputs::add_omissions;
+use crate::cli::output::{FORMAT_VERSION, count_json};
+
+impl Report {
+    pub(super) fn json(&self) -> Value {
+        let mut report = json!({
+            "format_version": FORMAT_VERSION,
+            "workload": self.title,
+            "stage": self.variant.setup.stage.name(),
+            "statements_per_transaction": count_json(self.sql.statements_per_transaction()),
+            "servers": self.servers.iter().map(|server| self.server_json(server)).collect::<Value>(),
+        });
+        if let Some(own) = &self.own {
+            report["pgloop"] = json!({
+                "list": self.variant.front_end.list,
+                "alloc": self.variant.setup.allocator.name(),
+                "palloc": self.variant.front_end.palloc,
+            });
+            self.add_transaction(&mut report["pgloop"], own);
+        }
+        add_omissions(&mut report, &self.sql.workload);
+        report
+    }
+
+    fn server_json(&self, server: &Server) -> Value {
+        let mut side = json!(server.cluster.installation());
+        self.add_transaction(&mut side, &server.mean_transaction(&self.sql));
+        let statements = self.sql.mix().filter_map(|(index, statement, runs)| {
+            let mut fields = self.stages_json(server.statements[index].as_ref()?);
+            fields["file"] = (*statement.origin.file).into();
+            fields["line"] = statement.origin.line.into();
+            fields["runs"] = count_json(runs);
+            Some(fields)
+        });
+        side["statements"] = statements.collect();
+        side
+    }
+
+    fn add_transaction(&self, side: &mut Value, allocations: &Allocations) {
+        side["stages"] = self.stages_json(allocations);
+        side["through_rewrite"] = traffic_json(allocations.total(..=Stage::Rewrite));
+        side["total"] = traffic_json(allocations.total(..));
+        let sites = self.stages().flat_map(|stage| {
+            allocations.sites(stage).into_iter().map(move |(function, traffic)| {
+                let mut site = traffic_json(traffic);
+                (site["stage"], site["function"]) = (stage.name().into(), function.into());
+                site
+            })
+        });
+        side["sites"] = sites.collect();
+    }
+
+    fn stages_json(&self, allocations: &Allocations) -> Value {
+        let stages = self.stages().map(|stage| {
+            let mut fields = traffic_json(allocations.total(stage..=stage));
+            for (length, lists) in allocations.list_lengths(stage) {
+                fields["list_lengths"][length.to_string()] = count_json(lists);
+            }
+            (stage.name().to_owned(), fields)
+        });
+        stages.collect::<Map<_, _>>().into()
+    }
+}
+
+fn traffic_json(Traffic { pallocs, list_pallocs, bytes }: Traffic) -> Value {
+    json!({ "pallocs": count_json(pallocs), "list_pallocs": count_json(list_pallocs), "bytes": count_json(bytes) })
+}

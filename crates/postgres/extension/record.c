@@ -211,6 +211,21 @@ is_copied_list(const Stack *stack, const char **callers, int depth)
 	return false;
 }
 
+/*
+ * Below list_copy_deep, a function without a name is either the one that makes
+ * the list or one that copies an element.
+ */
+static bool
+is_copied_element(const Stack *stack, const char **callers, int depth)
+{
+	int			named = 1;
+
+	while (named < depth && strcmp(callers[named], UNNAMED) == 0)
+		named++;
+	return named > 1 && named < depth && strcmp(callers[named], "list_copy_deep") == 0 &&
+		!stack->made_list_header;
+}
+
 static Site
 site_of(const Stack *stack)
 {
@@ -218,7 +233,10 @@ site_of(const Stack *stack)
 	int			depth = name_callers(stack, callers);
 	Site		site = pgloop_site(callers, depth);
 
-	site.by_list |= is_copied_list(stack, callers, depth);
+	if (is_copied_list(stack, callers, depth))
+		site.by_list = true;
+	else if (is_copied_element(stack, callers, depth))
+		site.by_list = false;
 	return site;
 }
 

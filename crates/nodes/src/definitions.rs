@@ -1,6 +1,6 @@
 //! The analyzed trees of what the catalog stores as text.
 
-use pgloop_catalog::SqlText;
+use pgloop_catalog::{Event, SqlText};
 
 use crate::expr::Expr;
 use crate::prelude::*;
@@ -29,7 +29,7 @@ pub trait Definitions<D: Design> {
     fn rule_action<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid) -> Result<&'m Query<'m, D>>;
 
     /// The condition of a rule on `relation`, in which OLD and NEW are entries 1 and 2.
-    fn rule_condition<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid) -> Result<Expr<'m, D>>;
+    fn rule_condition<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid, event: Event) -> Result<Expr<'m, D>>;
 
     /// The body of a function in SQL, if it is one valid SELECT, with `Extern` parameters of the given types.
     ///

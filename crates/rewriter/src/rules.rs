@@ -103,7 +103,6 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let reads_target = has_vars_of_rel(body, OLD)
             || (statement.command.get() == Command::Update && has_vars_of_rel(body, NEW))
             || has_vars_of_rel(&statement.join_tree.quals, cause.target);
-        body.join_tree.items.retain(mcx, |item| !is_leaf(item, OLD));
         for entry in &body.range_table {
             if entry.subquery().is_some_and(|subquery| has_vars_of_level(subquery, 1)) {
                 entry.lateral.set(true);
@@ -127,7 +126,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     }
 
     fn condition(&self, cause: &Cause<'m, D>, rule: &'m Rule) -> Result<Option<Expr<'m, D>>> {
-        rule.condition.as_ref().map(|text| self.definitions.rule_condition(self.mcx, text, cause.relation.oid)).transpose()
+        rule.condition.as_ref().map(|text| self.definitions.rule_condition(self.mcx, text, cause.relation.oid, rule.event)).transpose()
     }
 
     /// A column of NEW is what is assigned to it; or else the old value under UPDATE, and null under INSERT.

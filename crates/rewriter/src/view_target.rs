@@ -1,13 +1,12 @@
 //! Turning a change of an automatically updatable view into a change of the relation under it.
 
-use pgloop_catalog::{CheckOption, Column, Relation, View};
-use pgloop_nodes::expr::{Const, Expr, FullType, ReturningExpr, Var, VarReturning};
+use pgloop_catalog::{CheckOption, Column, Relation, View, oids};
+use pgloop_nodes::expr::{Const, Expr, FullType, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, Command, OnConflictExpr, Query, RangeTblEntry, RtIndex, RtePermissionInfo, TargetEntry, TargetList,
-    WithCheckOption, change_rel, has_sublinks, replace_vars, shift_levels, target_expr, whole_row,
+    Alias, Command, OnConflictExpr, Query, RangeTblEntry, Renumbering, RtIndex, RtePermissionInfo, TargetEntry, TargetList,
+    WithCheckOption, change_rel, has_sublinks, replace_vars, row_version, shift_levels, target_expr, whole_row,
 };
-use pgloop_nodes::tree::replace_deep;
 
 use crate::rules::add_qual;
 use crate::{Rewriter, updatable};
@@ -26,20 +25,8 @@ impl<'m, D: Design> Columns<'m, D> {
         let column = |attno| target_expr(self.targets, attno);
         let value = if var.attno == 0 { Some(whole_row(mcx, var, self.entry, column)) } else { column(var.attno) };
         let value = value.unwrap_or_else(|| Expr::new(mcx, Const::null(var.ty)));
-        let value = if var.returning == VarReturning::Default { value } else { self.of_version(value, var.returning) };
+        let value = row_version(mcx, value, self.table, var.returning);
         shift_levels(mcx, &value, var.levels_up as i32, 0)
-    }
-
-    /// `value` for the OLD or NEW row of RETURNING. All of it is null if there is no such row.
-    fn of_version(&self, value: Expr<'m, D>, returning: VarReturning) -> Expr<'m, D> {
-        let table_var = |expr: Expr<'m, D>, depth| expr.get::<Var>().filter(|var| var.rel == self.table && var.levels_up == depth);
-        let arg = replace_deep(self.mcx, &value, |expr, depth| {
-            table_var(expr, depth).map(|var| Expr::new(self.mcx, Var { returning, ..*var }))
-        });
-        if table_var(arg, 0).is_some() {
-            return arg;
-        }
-        Expr::new(self.mcx, ReturningExpr { levels_up: 0, is_old: returning == VarReturning::Old, arg })
     }
 }
 
@@ -63,7 +50,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let columns = Columns { mcx, entry: query.rte(index), targets, table };
 
         let query = mcx.node(replace_vars(mcx, query, index, |var| columns.value(var)));
-        let query = pgloop_nodes::query::Renumbering::new(mcx).changing(index, table).query(query);
+        let query = Renumbering::new(mcx).changing(index, table).query(query);
         query.has_sublinks.set(query.has_sublinks.get() || definition.has_sublinks.get());
         for entry in updatable::assignments(query) {
             entry.resno.set(table_column(targets, entry.resno.get()).unwrap_or(entry.resno.get()));
@@ -120,7 +107,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let new = query.add_rte(mcx, mcx.node(entry));
         let column_entry = |column: &Column| {
             let value = if column.dropped {
-                Expr::new(mcx, Const::null(FullType::plain(pgloop_catalog::oids::INT4)))
+                Expr::new(mcx, Const::null(FullType::plain(oids::INT4)))
             } else {
                 Expr::new(mcx, Var::new(new, column.number, type_of(column)))
             };

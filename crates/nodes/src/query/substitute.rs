@@ -1,9 +1,9 @@
 //! Replacing the columns of one range table entry by expressions.
 
-use super::{AttrNumber, Query, RangeTblEntry, RtIndex, TargetList, has_sublinks, shift_levels};
-use crate::expr::{CoercionForm, Const, Expr, ExprKind, FullType, RowExpr, Var};
+use super::{AttrNumber, Query, RangeTblEntry, RtIndex, TargetList, has_sublinks};
+use crate::expr::{CoercionForm, Const, Expr, ExprKind, FullType, ReturningExpr, RowExpr, Var, VarReturning};
 use crate::prelude::*;
-use crate::tree::{Mutator, Walk};
+use crate::tree::{Mutator, Walk, replace_deep};
 use pgloop_catalog::oids;
 
 /// A copy of `tree` in which each column of `rel` is what `value` makes of it, at that column's own level.
@@ -16,25 +16,21 @@ pub fn replace_vars<'m, D: Design, T: Walk<'m, D>>(
     rel: RtIndex,
     mut value: impl FnMut(&'m Var<'m>) -> Expr<'m, D>,
 ) -> T {
-    tree.mutate(mcx, &mut ReplaceVars::new(mcx, rel, &mut value))
+    tree.mutate(mcx, &mut ReplaceVars::new(mcx, Some(rel), &mut value))
 }
 
-/// A copy of `tree` in which each column of `rel`, whose entry is `entry`, is the expression that `targets` has for it.
-/// A column that has none is null.
-pub fn replace_vars_from_targets<'m, D: Design, T: Walk<'m, D>>(
-    mcx: Mcx<'m, D>,
-    tree: &T,
-    rel: RtIndex,
-    entry: &RangeTblEntry<'m, D>,
-    targets: TargetList<'m, D>,
-) -> T {
-    replace_vars(mcx, tree, rel, |var| {
-        let column = |attno| target_expr(targets, attno).map(|expr| shift_levels(mcx, &expr, var.levels_up as i32, 0));
-        match var.attno {
-            0 => whole_row(mcx, var, entry, column),
-            attno => column(attno).unwrap_or_else(|| Expr::new(mcx, Const::null(var.ty))),
-        }
-    })
+/// `value`, an expression over the changed relation `rel`, for the OLD or NEW row of RETURNING. All of it is null if
+/// there is no such row.
+pub fn row_version<'m, D: Design>(mcx: Mcx<'m, D>, value: Expr<'m, D>, rel: RtIndex, returning: VarReturning) -> Expr<'m, D> {
+    if returning == VarReturning::Default {
+        return value;
+    }
+    let column = |expr: Expr<'m, D>, depth| expr.get::<Var>().filter(|var| var.rel == rel && var.levels_up == depth);
+    let arg = replace_deep(mcx, &value, |expr, depth| column(expr, depth).map(|var| Expr::new(mcx, Var { returning, ..*var })));
+    if column(arg, 0).is_some() {
+        return arg;
+    }
+    Expr::new(mcx, ReturningExpr { levels_up: 0, is_old: returning == VarReturning::Old, arg })
 }
 
 /// The expression of the entry that is numbered `resno`, unless it is junk.
@@ -62,7 +58,8 @@ pub fn whole_row<'m, D: Design>(
 /// The mutator behind [`replace_vars`].
 pub struct ReplaceVars<'f, 'm, D: Design> {
     mcx: Mcx<'m, D>,
-    rel: RtIndex,
+    /// `None` stands for every entry.
+    rel: Option<RtIndex>,
     value: &'f mut dyn FnMut(&'m Var<'m>) -> Expr<'m, D>,
     depth: u32,
     /// Whether the subquery being copied has a sublink.
@@ -71,7 +68,7 @@ pub struct ReplaceVars<'f, 'm, D: Design> {
 
 impl<'f, 'm, D: Design> ReplaceVars<'f, 'm, D> {
     #[inline]
-    pub fn new(mcx: Mcx<'m, D>, rel: RtIndex, value: &'f mut dyn FnMut(&'m Var<'m>) -> Expr<'m, D>) -> Self {
+    pub fn new(mcx: Mcx<'m, D>, rel: Option<RtIndex>, value: &'f mut dyn FnMut(&'m Var<'m>) -> Expr<'m, D>) -> Self {
         ReplaceVars { mcx, rel, value, depth: 0, has_sublinks: true }
     }
 }
@@ -79,7 +76,7 @@ impl<'f, 'm, D: Design> ReplaceVars<'f, 'm, D> {
 impl<'m, D: Design> Mutator<'m, D> for ReplaceVars<'_, 'm, D> {
     fn expr(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
         match expr.kind() {
-            ExprKind::Var(var) if var.rel == self.rel && var.levels_up == self.depth => {
+            ExprKind::Var(var) if self.rel.is_none_or(|rel| rel == var.rel) && var.levels_up == self.depth => {
                 let value = (self.value)(var);
                 self.has_sublinks = self.has_sublinks || has_sublinks(&value);
                 value

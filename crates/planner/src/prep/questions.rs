@@ -3,7 +3,7 @@
 use pgloop_catalog::{Catalog, Subscripting, Volatility, oids};
 use pgloop_nodes::expr::{BoolExprType, Expr, ExprKind as Kind, OpExpr, Var};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{JoinNode, JoinNodeKind, JoinType, has_vars_of_level};
+use pgloop_nodes::query::{JoinNode, JoinNodeKind, JoinType, RtIndex, has_vars_of_level};
 use pgloop_nodes::tree::{Step, Walk, any, visit, visit_deep};
 
 use crate::state::Root;
@@ -261,4 +261,18 @@ pub(super) fn is_outer(join_type: JoinType) -> bool {
 #[inline]
 pub(super) fn local_var<'m, D: Design>(expr: Expr<'m, D>) -> Option<&'m Var<'m>> {
     expr.get::<Var>().filter(|var| var.levels_up == 0)
+}
+
+/// The base relations under the join whose range table entry is `rel`.
+pub(super) fn rels_under_join<'m, D: Design>(root: Root<'m, D>, rel: RtIndex) -> Bitset<'m> {
+    fn find<D: Design>(node: JoinNode<'_, D>, rel: RtIndex) -> Option<JoinNode<'_, D>> {
+        guard(|| match node.kind() {
+            JoinNodeKind::RangeTblRef(_) => None,
+            JoinNodeKind::FromExpr(from) => from.items.iter().find_map(|item| find(item, rel)),
+            JoinNodeKind::JoinExpr(join) if join.rel.get() == Some(rel) => Some(node),
+            JoinNodeKind::JoinExpr(join) => find(join.left.get(), rel).or_else(|| find(join.right.get(), rel)),
+        })
+    }
+    let join = find((&root.query.join_tree).into(), rel);
+    join.map_or(Bitset::EMPTY, |join| join_tree_rels(root.mcx, join, JoinRels::None))
 }

@@ -15,6 +15,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::{Mutator, Walk};
 
 use crate::state::Root;
+pub(super) use inline::{is_plain_sql, parameter_number};
 
 pub(crate) fn simplify<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Result<Expr<'m, D>> {
     simplify_all(root, &expr)

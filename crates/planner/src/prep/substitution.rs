@@ -1,0 +1,113 @@
+//! Replacing the columns of a relation that is going away by the expressions that they stand for.
+
+use pgloop_nodes::expr::{Const, Expr, ExprKind, PlaceHolderVar, Var};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::{
+    JoinExpr, JoinType, Query, RangeTblEntry, ReplaceVars, RtIndex, TargetList, add_nulling_rels, row_version,
+    shift_levels, target_expr, whole_row,
+};
+use pgloop_nodes::tree::Mutator;
+
+use super::questions::{has_vars, is_nonstrict, rels_of};
+use super::region::{Region, Update};
+use crate::state::Root;
+
+/// The columns of the entry `rel` as the expressions `targets`, which are computed from the relations `rels`.
+///
+/// An expression that would not be null when an outer join nulls those relations goes in a placeholder. For
+/// `a LEFT JOIN (SELECT 1 AS one FROM b) s`, `s.one` is a placeholder for 1, computed at `b`.
+pub(super) struct Substitution<'m, D: Design> {
+    root: Root<'m, D>,
+    rel: RtIndex,
+    entry: &'m RangeTblEntry<'m, D>,
+    targets: TargetList<'m, D>,
+    rels: Bitset<'m>,
+    /// The placeholder made for each column, so that all its uses share an id. The first is for the whole row.
+    placeholders: &'m mut [Option<&'m PlaceHolderVar<'m, D>>],
+    /// Whether equal expressions must stay apart, as the keys of grouping sets must.
+    wraps_all: bool,
+    /// Whether this is a full join's condition, which needs a column of each side.
+    in_full_join: bool,
+}
+
+impl<'m, D: Design> Substitution<'m, D> {
+    pub(super) fn new(
+        root: Root<'m, D>,
+        rel: RtIndex,
+        entry: &'m RangeTblEntry<'m, D>,
+        targets: TargetList<'m, D>,
+        rels: Bitset<'m>,
+    ) -> Self {
+        let placeholders = root.mcx.array(targets.len() + 1, |_| None);
+        Substitution { root, rel, entry, targets, rels, placeholders, wraps_all: false, in_full_join: false }
+    }
+
+    pub(super) fn apply(mut self, region: &Region<'m, D>) {
+        self.wraps_all = !region.query.grouping_sets.get().is_empty();
+        region.update(&mut self);
+    }
+
+    fn value(&mut self, var: &'m Var<'m>) -> Expr<'m, D> {
+        let mcx = self.root.mcx;
+        let column = |attno| target_expr(self.targets, attno);
+        let value = match var.attno {
+            ..0 => return Expr::new(mcx, *var),
+            0 => whole_row(mcx, var, self.entry, column),
+            attno => column(attno).unwrap_or_else(|| Expr::new(mcx, Const::null(var.ty))),
+        };
+        let mut value = row_version(mcx, value, self.rel, var.returning);
+        if self.needs_placeholder(var, value) {
+            let holder = self.placeholders[var.attno as usize].get_or_insert_with(|| placeholder(self.root, value, self.rels));
+            value = Expr::new(mcx, PlaceHolderVar { nulling_rels: var.nulling_rels, ..**holder });
+        } else if !var.nulling_rels.is_empty() {
+            value = add_nulling_rels(mcx, &value, None, var.nulling_rels);
+            if var.levels_up == 0 {
+                return value;
+            }
+        }
+        shift_levels(mcx, &value, var.levels_up as i32, 0)
+    }
+
+    fn needs_placeholder(&self, var: &Var<'m>, value: Expr<'m, D>) -> bool {
+        if self.wraps_all || var.nulling_rels.is_empty() {
+            return self.wraps_all || (self.in_full_join && !has_vars(&value));
+        }
+        let is_nulled_with_rels = match value.kind() {
+            ExprKind::Var(own) => own.levels_up == 0 && self.rels.contains(own.rel.get()),
+            ExprKind::PlaceHolderVar(own) => own.levels_up == 0 && own.rels.is_subset(self.rels),
+            _ => {
+                has_vars(&value)
+                    && !is_nonstrict(self.root.catalog, &value)
+                    && (!self.entry.lateral.get() || rels_of(self.root, &value).is_subset(self.rels))
+            }
+        };
+        !is_nulled_with_rels
+    }
+}
+
+impl<'m, D: Design> Mutator<'m, D> for Substitution<'m, D> {
+    fn expr(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
+        ReplaceVars::new(self.root.mcx, Some(self.rel), &mut |var| self.value(var)).expr(expr)
+    }
+
+    fn query(&mut self, query: &'m Query<'m, D>) -> &'m Query<'m, D> {
+        ReplaceVars::new(self.root.mcx, Some(self.rel), &mut |var| self.value(var)).query(query)
+    }
+}
+
+impl<'m, D: Design> Update<'m, D> for Substitution<'m, D> {
+    fn only_rel(&self) -> Option<RtIndex> {
+        Some(self.rel)
+    }
+
+    fn enter_join(&mut self, join: Option<&JoinExpr<'m, D>>) {
+        self.in_full_join = join.is_some_and(|join| join.join_type.get() == JoinType::Full);
+    }
+}
+
+/// A new placeholder for `arg`, which is computed from `rels`.
+pub(super) fn placeholder<'m, D: Design>(root: Root<'m, D>, arg: Expr<'m, D>, rels: Bitset<'m>) -> &'m PlaceHolderVar<'m, D> {
+    let id = root.glob.last_placeholder_id.get() + 1;
+    root.glob.last_placeholder_id.set(id);
+    root.mcx.node(PlaceHolderVar { arg, rels, nulling_rels: Bitset::EMPTY, id, levels_up: 0 })
+}

@@ -20,9 +20,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             Value::Boolean(value) => (oids::BOOL, Datum::Bool(value)),
             Value::Float(text) => match literal::whole_number(&text) {
                 Some(value) => (if i32::try_from(value).is_ok() { oids::INT4 } else { oids::INT8 }, Datum::Int(value)),
-                None => (oids::NUMERIC, self.datum(text, oids::NUMERIC, -1, location)?),
+                None => (oids::NUMERIC, self.datum(text, oids::NUMERIC, location)?),
             },
-            Value::BitString(text) => (oids::BIT, self.datum(text, oids::BIT, -1, location)?),
+            Value::BitString(text) => (oids::BIT, self.datum(text, oids::BIT, location)?),
         };
         Ok(Expr::new(self.mcx, Const { location, ..Const::new(FullType::plain(type_oid), value) }))
     }
@@ -32,18 +32,16 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         // An interval's fields decide what its numbers mean. Any other modifier is applied by a cast.
         let typmod = if type_oid == oids::INTERVAL { typmod } else { -1 };
         let value = match constant.value {
-            Datum::Text(text) if !literal::takes_any_text(type_oid) => {
-                self.datum(text, type_oid, typmod, constant.location)?
-            }
+            Datum::Text(text) if !literal::takes_any_text(type_oid) => self.datum(text, type_oid, constant.location)?,
             value => value,
         };
         let ty = FullType { oid: type_oid, typmod, collation: self.catalog.ty(type_oid).collation };
         Ok(Expr::new(self.mcx, Const { location: constant.location, ..Const::new(ty, value) }))
     }
 
-    fn datum(&self, text: Str<'m>, type_oid: Oid, typmod: i32, location: Location) -> Result<Datum<'m>> {
-        let reader = Reader { catalog: self.catalog, path: self.path };
-        Ok(match reader.read(&text, type_oid, typmod).map_err(|error| error.at(location))? {
+    fn datum(&self, text: Str<'m>, type_oid: Oid, location: Location) -> Result<Datum<'m>> {
+        let reader = Reader { catalog: self.catalog, path: self.path, scope: self };
+        Ok(match reader.read(&text, type_oid).map_err(|error| error.at(location))? {
             Literal::AsWritten => Datum::Text(text),
             Literal::Bool(value) => Datum::Bool(value),
             Literal::Int(value) => Datum::Int(value),
@@ -69,6 +67,22 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let (keyword, _, type_oid) = describe_keyword(function.op);
         let typmod = if function.typmod < 0 { -1 } else { self.catalog.encode_typmod(type_oid, &[function.typmod])? };
         Ok(Expr::new(self.mcx, SqlValueFunction { keyword, type_oid, typmod, location: function.location }))
+    }
+}
+
+impl<D: Design> literal::Scope for Analyzer<'_, '_, D> {
+    fn collect(&self, characters: &mut dyn Iterator<Item = char>) -> &str {
+        let mut text = StrBuf::with_capacity(self.mcx, characters.size_hint().0);
+        characters.for_each(|character| text.push(character));
+        text.finish().as_str()
+    }
+
+    fn type_named(&self, text: &str) -> Result<Oid> {
+        let written = (!text.trim().is_empty()).then(|| pgloop_parser::parse_type_name(self.mcx, text)).transpose()?;
+        match written.filter(|written| !written.setof) {
+            Some(written) => Ok(self.type_name(written)?.oid),
+            None => bail!(SYNTAX_ERROR, "invalid type name \"{text}\""),
+        }
     }
 }
 

@@ -13,12 +13,11 @@ use super::json::Usage;
 use crate::coerce::Cast;
 use crate::state::Analyzer;
 
-/// One use of a path, but for its document and variables.
+/// One use of a path, but for the path itself, its document and its variables.
 struct PathQuery<'q, 'm, D: Design> {
     op: JsonExprOp,
     /// Its name, if it is a column of JSON_TABLE.
     column: Option<Str<'m>>,
-    path: raw::Expr<'m, D>,
     output: Option<(&'q raw::TypeName<'m, D>, JsonFormat)>,
     on_empty: Option<&'q raw::JsonBehavior<'m, D>>,
     on_error: Option<&'q raw::JsonBehavior<'m, D>>,
@@ -31,7 +30,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(super) fn json_function(&self, function: &raw::JsonFuncExpr<'m, D>) -> Result<Expr<'m, D>> {
         let raw::JsonFuncExpr { op, pathspec: path, on_empty, on_error, wrapper, quotes, location, .. } = *function;
         let output = function.output.map(|output| (output.type_name, output.returning.format));
-        let query = PathQuery { op, column: None, path, output, on_empty, on_error, wrapper, quotes, location };
+        let query = PathQuery { op, column: None, output, on_empty, on_error, wrapper, quotes, location };
         query.check()?;
         let document = self.json_value(function.context_item, Usage::Document(oids::JSONB))?;
         self.finish_path_query(self.path_node(keyword(op), document, path, function.passing, location)?, &query)
@@ -68,7 +67,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         };
         let path = column.pathspec.map_or_else(|| self.member_path(name.map_or("", Str::as_str)), |path| path.string);
         let output = column.type_name.map(|written| (written, column.format.unwrap_or(JsonFormat::DEFAULT)));
-        let query = PathQuery { op, column: name, path, output, on_empty, on_error, wrapper, quotes, location };
+        let query = PathQuery { op, column: name, output, on_empty, on_error, wrapper, quotes, location };
         query.check()?;
         let item = Expr::new(self.mcx, CaseTestExpr { ty: FullType::plain(item_type) });
         self.finish_path_query(self.path_node(keyword(op), item, path, List::NIL, location)?, &query)

@@ -14,7 +14,10 @@ const MISQUOTED: &str = "Incorrectly quoted array element.";
 
 pub(crate) fn check_dimension_count(count: usize) -> Result<()> {
     if count > MAX_DIMENSIONS {
-        bail!(PROGRAM_LIMIT_EXCEEDED, "number of array dimensions ({count}) exceeds the maximum allowed ({MAX_DIMENSIONS})");
+        bail!(
+            PROGRAM_LIMIT_EXCEEDED,
+            "number of array dimensions ({count}) exceeds the maximum allowed ({MAX_DIMENSIONS})"
+        );
     }
     Ok(())
 }
@@ -71,7 +74,8 @@ impl ArrayText<'_, '_> {
         while self.rest.skip_space().eat(b'[') {
             (self.has_bounds, self.is_deepest) = (true, true);
             let first = self.bound("\"[\" must introduce explicitly-specified array dimensions.")?;
-            let (lower, upper) = if self.rest.eat(b':') { (first, self.bound("Missing array dimension value.")?) } else { (1, first) };
+            let (lower, upper) =
+                if self.rest.eat(b':') { (first, self.bound("Missing array dimension value.")?) } else { (1, first) };
             if !self.rest.eat(b']') {
                 return Err(self.malformed("Missing \"]\" after array dimensions."));
             }
@@ -95,7 +99,9 @@ impl ArrayText<'_, '_> {
     fn bound(&mut self, if_missing: &str) -> Result<i64> {
         let sign = if !self.rest.eat(b'+') && self.rest.eat(b'-') { -1 } else { 1 };
         let value = sign * i64::from(self.rest.number().ok_or_else(|| self.malformed(if_missing))?);
-        i32::try_from(value).map(i64::from).map_err(|_| error!(PROGRAM_LIMIT_EXCEEDED, "array bound is out of integer range"))
+        i32::try_from(value)
+            .map(i64::from)
+            .map_err(|_| error!(PROGRAM_LIMIT_EXCEEDED, "array bound is out of integer range"))
     }
 
     /// What follows an opening brace of dimension `depth`, up to its closing one.
@@ -157,7 +163,9 @@ impl ArrayText<'_, '_> {
             return Ok(());
         }
         // A trailing space stays if it is escaped.
-        if value.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1 && written.bytes().nth(value.len()).is_some_and(is_space) {
+        if value.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
+            && written.bytes().nth(value.len()).is_some_and(is_space)
+        {
             value = &written[..=value.len()];
         }
         self.reader.check_quoted(value, self.element)

@@ -54,7 +54,8 @@ impl<'t> Cursor<'t> {
     /// The value of one or more digits, or the largest there is.
     pub(super) fn number(&mut self) -> Option<u32> {
         let digits = self.digits();
-        let value = digits.bytes().fold(0, |sum: u32, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()));
+        let value =
+            digits.bytes().fold(0, |sum: u32, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()));
         (!digits.is_empty()).then_some(value)
     }
 

@@ -27,7 +27,11 @@ pub(super) fn check(text: &str, type_oid: Oid) -> Result<()> {
             if is_time { fields.time.is_some() } else { fields.date.is_some() }
         }
         None => {
-            let special: &[_] = if is_time { &["now", "allballs"] } else { &["now", "today", "tomorrow", "yesterday", "epoch", "infinity"] };
+            let special: &[_] = if is_time {
+                &["now", "allballs"]
+            } else {
+                &["now", "today", "tomorrow", "yesterday", "epoch", "infinity"]
+            };
             has_digit(text) || words(text).any(|word| special.iter().any(|known| known.eq_ignore_ascii_case(word)))
         }
     };
@@ -62,7 +66,10 @@ impl Fields {
             }
             fields.time = Some([hour, minute, second]);
             if let Some(sign @ (b'+' | b'-')) = rest.skip_space().peek() {
-                fields.offset = [two_digits(&mut rest, sign)?, if rest.peek() == Some(b':') { two_digits(&mut rest, b':')? } else { 0 }];
+                fields.offset = [
+                    two_digits(&mut rest, sign)?,
+                    if rest.peek() == Some(b':') { two_digits(&mut rest, b':')? } else { 0 },
+                ];
             } else {
                 rest.eat(b'Z');
             }
@@ -74,7 +81,8 @@ impl Fields {
     fn check_ranges(&self, text: &str, type_oid: Oid) -> Result<()> {
         let overflow = || error!(DATETIME_FIELD_OVERFLOW, "date/time field value out of range: \"{text}\"");
         let [hour, minute, second] = self.time.unwrap_or_default();
-        if minute > 59 || second > 60 || ((hour * 60 + minute) * 60 + second, self.has_fraction) > (24 * 60 * 60, false) {
+        if minute > 59 || second > 60 || ((hour * 60 + minute) * 60 + second, self.has_fraction) > (24 * 60 * 60, false)
+        {
             return Err(overflow());
         }
         if self.offset[0] > 15 || self.offset[1] > 59 {
@@ -92,8 +100,12 @@ impl Fields {
         let slack = u32::from(type_oid != oids::DATE && self.time.is_some());
         let is_early = self.is_bc && (year > 4714 || year == 4714 && (month, day + slack) < (11, 24));
         match type_oid {
-            oids::DATE if is_early || year > 5_874_897 => bail!(DATETIME_FIELD_OVERFLOW, "date out of range: \"{text}\""),
-            oids::TIMESTAMP | oids::TIMESTAMPTZ if is_early || (year, month, day) > (294_277, 1, u32::from(type_oid == oids::TIMESTAMPTZ)) => {
+            oids::DATE if is_early || year > 5_874_897 => {
+                bail!(DATETIME_FIELD_OVERFLOW, "date out of range: \"{text}\"")
+            }
+            oids::TIMESTAMP | oids::TIMESTAMPTZ
+                if is_early || (year, month, day) > (294_277, 1, u32::from(type_oid == oids::TIMESTAMPTZ)) =>
+            {
                 bail!(DATETIME_FIELD_OVERFLOW, "timestamp out of range: \"{text}\"")
             }
             _ => Ok(()),

@@ -130,7 +130,9 @@ impl JsonText<'_> {
                 None => return Ok(false),
                 Some('"') => return Ok(true),
                 Some('\\') => {}
-                Some(control) => return Err(invalid(format!("Character with value 0x{:02x} must be escaped.", control as u8))),
+                Some(control) => {
+                    return Err(invalid(format!("Character with value 0x{:02x} must be escaped.", control as u8)));
+                }
             }
             let code = match self.rest.take_char() {
                 None => return Ok(false),
@@ -142,7 +144,9 @@ impl JsonText<'_> {
                 (None, _) => return Ok(false),
                 _ if !self.is_binary => false,
                 (Some(0xd800..=0xdbff), false) => true,
-                (Some(0xd800..=0xdbff), true) => return Err(invalid("Unicode high surrogate must not follow a high surrogate.")),
+                (Some(0xd800..=0xdbff), true) => {
+                    return Err(invalid("Unicode high surrogate must not follow a high surrogate."));
+                }
                 (Some(0xdc00..=0xdfff), true) => false,
                 (Some(0xdc00..=0xdfff), false) | (_, true) => return Err(invalid(UNPAIRED)),
                 (Some(0), _) => {
@@ -159,7 +163,8 @@ impl JsonText<'_> {
         let mut code = 0;
         for _ in 0..4 {
             let Some(digit) = self.rest.take_char() else { return Ok(None) };
-            code = code << 4 | digit.to_digit(16).ok_or_else(|| invalid("\"\\u\" must be followed by four hexadecimal digits."))?;
+            code = code << 4
+                | digit.to_digit(16).ok_or_else(|| invalid("\"\\u\" must be followed by four hexadecimal digits."))?;
         }
         Ok(Some(code))
     }

@@ -105,7 +105,9 @@ impl Reader<'_> {
             REGCLASS | REGTYPE | REGPROC | REGPROCEDURE | REGOPER | REGOPERATOR | REGNAMESPACE | REGCOLLATION => {
                 self.object(text, ty.oid)
             }
-            INT2VECTOR | OIDVECTOR => text.split_ascii_whitespace().try_for_each(|item| self.read(item, ty.element).map(drop)),
+            INT2VECTOR | OIDVECTOR => {
+                text.split_ascii_whitespace().try_for_each(|item| self.read(item, ty.element).map(drop))
+            }
             UNKNOWN | CSTRING | VOID => Ok(()),
             RECORD => bail!(FEATURE_NOT_SUPPORTED, "input of anonymous composite types is not implemented"),
             PG_NODE_TREE | PG_NDISTINCT | PG_DEPENDENCIES | PG_MCV_LIST | GTSVECTOR => Err(no_input(ty)),
@@ -124,7 +126,8 @@ impl Reader<'_> {
     fn check_array(&self, text: &str, element: Oid) -> Result<()> {
         let scalar = self.catalog.ty(self.catalog.base_type(element));
         // An extension's type may separate its elements with something other than a comma.
-        let is_foreign = scalar.kind == TypeKind::Base && scalar.namespace != oids::namespace::PG_CATALOG && !scalar.is_array();
+        let is_foreign =
+            scalar.kind == TypeKind::Base && scalar.namespace != oids::namespace::PG_CATALOG && !scalar.is_array();
         if is_foreign { Ok(()) } else { array::check(self, text, element) }
     }
 

@@ -23,14 +23,16 @@ pub(super) fn check(text: &str, is_network: bool) -> Result<()> {
             Err(_) => return Err(invalid()),
         }
     } else {
-        let (bits, given) = ipv4(address.strip_suffix('.').filter(|_| !is_network).unwrap_or(address)).ok_or_else(invalid)?;
+        let (bits, given) =
+            ipv4(address.strip_suffix('.').filter(|_| !is_network).unwrap_or(address)).ok_or_else(invalid)?;
         (u128::from(bits) << 96, given, 32)
     };
     if mask > Some(width) || !is_network && mask.unwrap_or(width) / 8 > given / 8 {
         return Err(invalid());
     }
     if is_network && mask.and_then(|mask| bits.checked_shl(mask)).is_some_and(|host| host != 0) {
-        return Err(error!(INVALID_TEXT_REPRESENTATION, "invalid cidr value: \"{text}\"").with_detail("Value has bits set to right of mask."));
+        return Err(error!(INVALID_TEXT_REPRESENTATION, "invalid cidr value: \"{text}\"")
+            .with_detail("Value has bits set to right of mask."));
     }
     Ok(())
 }
@@ -49,5 +51,6 @@ fn ipv4(text: &str) -> Option<(u32, u32)> {
 }
 
 fn could_be_ipv6(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'.')) && (text.contains('.') || text.ends_with(':'))
+    text.bytes().all(|byte| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'.'))
+        && (text.contains('.') || text.ends_with(':'))
 }

@@ -50,7 +50,11 @@ impl<'r> Reader<'r> {
         if rest.peek() != Some(b'"') {
             let word = Some(rest.take_while(|byte| byte != b'.' && !is_space(byte))).filter(|word| !word.is_empty())?;
             let has_capital = word.bytes().any(|byte| byte.is_ascii_uppercase());
-            return Some(if has_capital { self.scope.collect(&mut word.chars().map(|letter| letter.to_ascii_lowercase())) } else { word });
+            return Some(if has_capital {
+                self.scope.collect(&mut word.chars().map(|letter| letter.to_ascii_lowercase()))
+            } else {
+                word
+            });
         }
         while rest.eat(b'"') {
             rest.take_while(|byte| byte != b'"');
@@ -70,7 +74,9 @@ impl<'r> Reader<'r> {
     fn located(&self, parts: &[&'r str]) -> Result<(&'r [Oid], Name<'r>)> {
         match *parts {
             [name] => Ok((self.path, name.into())),
-            [schema, name] => Ok((self.catalog.find_namespace(schema.into()).map_or(&[], |found| found.path()), name.into())),
+            [schema, name] => {
+                Ok((self.catalog.find_namespace(schema.into()).map_or(&[], |found| found.path()), name.into()))
+            }
             _ => Err(too_many_names(parts.len(), &parts.join("."))),
         }
     }
@@ -78,19 +84,27 @@ impl<'r> Reader<'r> {
     fn relation(&self, text: &'r str) -> Result<()> {
         let parts = self.parts(text)?;
         match parts[..] {
-            [_, _, _] => bail!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{}\"", parts.join(".")),
+            [_, _, _] => {
+                bail!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{}\"", parts.join("."))
+            }
             [_, _, _, ..] => bail!(SYNTAX_ERROR, "improper relation name (too many dotted names): {}", parts.join(".")),
             // The catalog leaves out the tables that hold long values.
             ["pg_toast", _] => return Ok(()),
             _ => {}
         }
         let (path, name) = self.located(&parts)?;
-        self.catalog.find_relation(path, name).map(drop).ok_or_else(|| error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", parts.join(".")))
+        self.catalog
+            .find_relation(path, name)
+            .map(drop)
+            .ok_or_else(|| error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", parts.join(".")))
     }
 
     fn namespace(&self, text: &'r str) -> Result<()> {
         let [name] = self.parts(text)?[..] else { return Err(invalid_name()) };
-        self.catalog.find_namespace(name.into()).map(drop).ok_or_else(|| error!(INVALID_SCHEMA_NAME, "schema \"{name}\" does not exist"))
+        self.catalog
+            .find_namespace(name.into())
+            .map(drop)
+            .ok_or_else(|| error!(INVALID_SCHEMA_NAME, "schema \"{name}\" does not exist"))
     }
 
     fn collation(&self, text: &'r str) -> Result<()> {
@@ -122,24 +136,39 @@ impl<'r> Reader<'r> {
     fn function_with_arguments(&self, text: &'r str) -> Result<()> {
         let (parts, types) = self.signature(text, false)?;
         let (path, name) = self.located(&parts)?;
-        self.catalog.find_function(path, name, &types).map(drop).ok_or_else(|| error!(UNDEFINED_FUNCTION, "function \"{text}\" does not exist"))
+        self.catalog
+            .find_function(path, name, &types)
+            .map(drop)
+            .ok_or_else(|| error!(UNDEFINED_FUNCTION, "function \"{text}\" does not exist"))
     }
 
     fn operator_with_operands(&self, text: &'r str) -> Result<()> {
         let (parts, types) = self.signature(text, true)?;
         let (path, name) = self.located(&parts)?;
         match types[..] {
-            [left, right] => self.catalog.find_operator(path, name, left, right).map(drop).ok_or_else(|| error!(UNDEFINED_FUNCTION, "operator does not exist: {text}")),
-            [_] => Err(error!(UNDEFINED_PARAMETER, "missing argument").with_hint("Use NONE to denote the missing argument of a unary operator.")),
-            _ => Err(error!(TOO_MANY_ARGUMENTS, "too many arguments").with_hint("Provide two argument types for operator.")),
+            [left, right] => self
+                .catalog
+                .find_operator(path, name, left, right)
+                .map(drop)
+                .ok_or_else(|| error!(UNDEFINED_FUNCTION, "operator does not exist: {text}")),
+            [_] => Err(error!(UNDEFINED_PARAMETER, "missing argument")
+                .with_hint("Use NONE to denote the missing argument of a unary operator.")),
+            _ => {
+                Err(error!(TOO_MANY_ARGUMENTS, "too many arguments")
+                    .with_hint("Provide two argument types for operator."))
+            }
         }
     }
 
     /// `name(type, ...)`.
     fn signature(&self, text: &'r str, allows_none: bool) -> Result<(Parts<'r>, PerArgument<Oid>)> {
-        let Some((name, rest)) = split_outside(text, '(') else { bail!(INVALID_TEXT_REPRESENTATION, "expected a left parenthesis") };
+        let Some((name, rest)) = split_outside(text, '(') else {
+            bail!(INVALID_TEXT_REPRESENTATION, "expected a left parenthesis")
+        };
         let parts = self.parts(name)?;
-        let Some(list) = trimmed(rest).strip_suffix(')') else { bail!(INVALID_TEXT_REPRESENTATION, "expected a right parenthesis") };
+        let Some(list) = trimmed(rest).strip_suffix(')') else {
+            bail!(INVALID_TEXT_REPRESENTATION, "expected a right parenthesis")
+        };
         let (mut rest, mut types) = (Some(list).filter(|list| !list.is_empty()), PerArgument::new());
         while let Some(list) = rest {
             let written;

@@ -72,10 +72,16 @@ impl SearchText<'_> {
                 Some(b'\\') => _ = self.rest.eat(b'\\'),
                 None if is_quoted => return Err(self.syntax_error()),
                 None => return Ok(()),
-                Some(next) if !is_quoted && !is_empty && (next == b':' || is_space(next) || operators.contains(&next)) => return Ok(()),
+                Some(next)
+                    if !is_quoted && !is_empty && (next == b':' || is_space(next) || operators.contains(&next)) =>
+                {
+                    return Ok(());
+                }
                 Some(_) => {}
             }
-            self.rest.take_char().ok_or_else(|| error!(SYNTAX_ERROR, "there is no escaped character: \"{}\"", self.text))?;
+            self.rest
+                .take_char()
+                .ok_or_else(|| error!(SYNTAX_ERROR, "there is no escaped character: \"{}\"", self.text))?;
             is_empty = false;
         }
     }
@@ -88,7 +94,13 @@ impl SearchText<'_> {
             }
             // D is the same as no weight, so another may follow it.
             let weights = self.rest.take_while(|byte| is_weight(byte) || byte.is_ascii_digit());
-            if weights.bytes().filter(|&byte| is_weight(byte)).skip_while(|byte| byte.eq_ignore_ascii_case(&b'd')).count() > 1 {
+            if weights
+                .bytes()
+                .filter(|&byte| is_weight(byte))
+                .skip_while(|byte| byte.eq_ignore_ascii_case(&b'd'))
+                .count()
+                > 1
+            {
                 return Err(self.syntax_error());
             }
             if !self.rest.eat(b',') {
@@ -103,7 +115,10 @@ impl SearchText<'_> {
             return Ok(self.rest.eat(b'&') || self.rest.eat(b'|'));
         }
         if !self.rest.eat(b'-') && self.rest.number().ok_or_else(|| self.syntax_error())? > MAX_DISTANCE {
-            bail!(INVALID_PARAMETER_VALUE, "distance in phrase operator must be an integer value between zero and {MAX_DISTANCE} inclusive");
+            bail!(
+                INVALID_PARAMETER_VALUE,
+                "distance in phrase operator must be an integer value between zero and {MAX_DISTANCE} inclusive"
+            );
         }
         if self.rest.eat(b'>') && !self.rest.is_done() { Ok(true) } else { Err(self.syntax_error()) }
     }

@@ -53,3 +53,8 @@ compare-parser *ARGS:
 # Time the parser beside other Rust parsers. `just peers FILE...` takes any SQL; FEATURES=pg_query adds libpg_query.
 peers *ARGS="workloads/analytic.sql":
     cargo run --release --manifest-path benches/peers/Cargo.toml --features "${FEATURES:-}" -- {{ ARGS }}
+
+# Compare plans with those of the server that the PG* variables name: `just compare-plans --schema S --file F --show nodes`.
+compare-plans *ARGS:
+    cargo build -p pgloop --features list-array
+    tools/compare_plans.py {{ ARGS }}

@@ -110,7 +110,9 @@ impl<'a, 'm, D: Design> Deparser<'a, 'm, D> {
                 Some(only) => self.expr(only),
                 None => self.call("ROW", store.values),
             },
-            ExprKind::CollateExpr(node) => self.between("(", node.arg, &(spelling::collate(catalog, node.collation) + ")")),
+            ExprKind::CollateExpr(node) => {
+                self.between("(", node.arg, &(spelling::collate(catalog, node.collation) + ")"))
+            }
             ExprKind::CaseExpr(case) => self.case(case),
             ExprKind::CaseTestExpr(_) => self.put("CASE_TEST_EXPR"),
             ExprKind::ArrayExpr(array) => {
@@ -137,9 +139,15 @@ impl<'a, 'm, D: Design> Deparser<'a, 'm, D> {
             ExprKind::SqlValueFunction(value) if value.typmod < 0 => self.put(value.keyword),
             ExprKind::SqlValueFunction(value) => self.put(&format!("{}({})", value.keyword, value.typmod)),
             ExprKind::NullTest(test) => {
-                self.between("(", test.arg, if test.test == NullTestType::IsNull { " IS NULL)" } else { " IS NOT NULL)" });
+                self.between(
+                    "(",
+                    test.arg,
+                    if test.test == NullTestType::IsNull { " IS NULL)" } else { " IS NOT NULL)" },
+                );
             }
-            ExprKind::BooleanTest(test) => self.between("(", test.arg, &format!(" {})", spelling::boolean_test(test.test))),
+            ExprKind::BooleanTest(test) => {
+                self.between("(", test.arg, &format!(" {})", spelling::boolean_test(test.test)))
+            }
             ExprKind::XmlExpr(xml) => self.call(xml.keyword, xml.args),
             ExprKind::JsonConstructorExpr(json) => match json.call {
                 Some(call) => self.expr(call),
@@ -152,8 +160,11 @@ impl<'a, 'm, D: Design> Deparser<'a, 'm, D> {
             }
             ExprKind::SetToDefault(_) => self.put("DEFAULT"),
             ExprKind::CurrentOfExpr(current) => self.put(&format!("CURRENT OF {}", identifier(&current.cursor))),
-            ExprKind::NextValueExpr(next) => self.put(&format!("nextval('{}')", catalog.format_relation(next.sequence))),
-            ExprKind::ReturningExpr(ReturningExpr { arg, .. }) | ExprKind::PlaceHolderVar(PlaceHolderVar { arg, .. }) => {
+            ExprKind::NextValueExpr(next) => {
+                self.put(&format!("nextval('{}')", catalog.format_relation(next.sequence)))
+            }
+            ExprKind::ReturningExpr(ReturningExpr { arg, .. })
+            | ExprKind::PlaceHolderVar(PlaceHolderVar { arg, .. }) => {
                 self.expr(*arg);
             }
         }
@@ -190,7 +201,11 @@ impl<'a, 'm, D: Design> Deparser<'a, 'm, D> {
     ) {
         let out = std::mem::take(&mut self.out);
         let mut other = Deparser { statement: self.statement, scope, qualify, parents, tests: Vec::new(), out };
-        if is_bare { other.expr(value) } else { other.between("(", value, ")") }
+        if is_bare {
+            other.expr(value)
+        } else {
+            other.between("(", value, ")")
+        }
         self.out = other.out;
     }
 
@@ -337,7 +352,8 @@ impl<'a, 'm, D: Design> Deparser<'a, 'm, D> {
         for when in case.whens {
             // A simple CASE shows only what its operand is compared with.
             let compared = when.condition.get::<OpExpr<D>>().and_then(|test| test.args.exactly());
-            let value = compared.filter(|[left, _]| case.arg.is_some() && left.strip_implicit_casts().is::<CaseTestExpr>());
+            let value =
+                compared.filter(|[left, _]| case.arg.is_some() && left.strip_implicit_casts().is::<CaseTestExpr>());
             self.between(" WHEN ", value.map_or(when.condition, |[_, right]| right), " THEN ");
             self.expr(when.result);
         }

@@ -303,7 +303,8 @@ impl<'a, 'm, D: Design> Node<'a, 'm, D> {
             (!keys.is_empty()).then(|| format!("{words} {}", self.group_keys(keys).join(", ")))
         };
         let offset = |offset: Option<Expr<'m, D>>| offset.map_or(String::new(), |it| self.deparser().text(it, false));
-        let frame = spelling::window_frame(window.frame_options, &offset(window.start_offset), &offset(window.end_offset));
+        let frame =
+            spelling::window_frame(window.frame_options, &offset(window.start_offset), &offset(window.end_offset));
         let parts: Vec<_> =
             [clause("PARTITION BY", partition), clause("ORDER BY", order), frame].into_iter().flatten().collect();
         let name = window.name.map_or(String::new(), |name| identifier(&name));
@@ -314,10 +315,11 @@ impl<'a, 'm, D: Design> Node<'a, 'm, D> {
     fn grouping_pass(&self, member: &'m Plan<'m, D>) -> Option<GroupingPass> {
         let PlanKind::Agg(agg) = member.kind.get() else { return None };
         let input = self.scope.below(self.scope.plan.outer.get()?);
-        let sort_key = match member.outer.get().filter(|_| !std::ptr::eq(member, self.scope.plan)).map(|it| it.kind.get()) {
-            Some(PlanKind::Sort { keys, .. }) => self.sort_keys(&input, keys),
-            _ => Vec::new(),
-        };
+        let sort_key =
+            match member.outer.get().filter(|_| !std::ptr::eq(member, self.scope.plan)).map(|it| it.kind.get()) {
+                Some(PlanKind::Sort { keys, .. }) => self.sort_keys(&input, keys),
+                _ => Vec::new(),
+            };
         let columns = |set: List<'m, u32, D>| self.columns(&input, set.iter().map(|at| agg.keys[at as usize].column));
         let hashed = matches!(agg.strategy, AggStrategy::Hashed | AggStrategy::Mixed);
         Some(GroupingPass { sort_key, hashed, sets: agg.grouping_sets.iter().map(columns).collect() })

@@ -6,7 +6,7 @@ use pgloop_catalog::Catalog;
 use pgloop_nodes::expr::{Expr, ExprKind, SubPlan, Var};
 use pgloop_nodes::plan::{Join, JoinMethod, Plan, PlanKind, PlannedStmt, ScanMethod};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{AttrNumber, RangeTblEntry, RteSource, RtIndex, TargetList};
+use pgloop_nodes::query::{AttrNumber, RangeTblEntry, RtIndex, RteSource, TargetList};
 use pgloop_nodes::tree::{Step, visit};
 
 use super::ExplainOptions;

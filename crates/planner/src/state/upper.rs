@@ -42,19 +42,54 @@ pub(crate) enum UpperStep<'m, D: Design> {
     Project,
     ProjectSet,
     /// Sorts into the path's order, of which the input has `presorted` keys.
-    Sort { presorted: usize },
-    Group { clauses: SortGroupClauses<'m, D>, quals: Exprs<'m, D> },
+    Sort {
+        presorted: usize,
+    },
+    Group {
+        clauses: SortGroupClauses<'m, D>,
+        quals: Exprs<'m, D>,
+    },
     /// Keeps the first of each run of rows that agree in the leading `keys` of the path's order.
-    Unique { keys: usize },
-    Agg { strategy: AggStrategy, clauses: SortGroupClauses<'m, D>, quals: Exprs<'m, D>, groups: f64 },
-    GroupingSets { strategy: AggStrategy, rollups: List<'m, &'m Rollup<'m, D>, D>, quals: Exprs<'m, D> },
-    Window { window: &'m ActiveWindow<'m, D> },
-    SetOp { right: PathRef<'m, D>, op: SetOperator, all: bool, hashed: bool, clauses: SortGroupClauses<'m, D> },
-    RecursiveUnion { right: PathRef<'m, D>, clauses: SortGroupClauses<'m, D> },
-    LockRows { recheck_param: u32 },
+    Unique {
+        keys: usize,
+    },
+    Agg {
+        strategy: AggStrategy,
+        clauses: SortGroupClauses<'m, D>,
+        quals: Exprs<'m, D>,
+        groups: f64,
+    },
+    GroupingSets {
+        strategy: AggStrategy,
+        rollups: List<'m, &'m Rollup<'m, D>, D>,
+        quals: Exprs<'m, D>,
+    },
+    Window {
+        window: &'m ActiveWindow<'m, D>,
+    },
+    SetOp {
+        right: PathRef<'m, D>,
+        op: SetOperator,
+        all: bool,
+        hashed: bool,
+        clauses: SortGroupClauses<'m, D>,
+    },
+    RecursiveUnion {
+        right: PathRef<'m, D>,
+        clauses: SortGroupClauses<'m, D>,
+    },
+    LockRows {
+        recheck_param: u32,
+    },
     /// With no expressions of the query's, it keeps one row.
-    Limit { offset: Option<Expr<'m, D>>, count: Option<Expr<'m, D>>, with_ties: bool },
-    ModifyTable { recheck_param: u32 },
+    Limit {
+        offset: Option<Expr<'m, D>>,
+        count: Option<Expr<'m, D>>,
+        with_ties: bool,
+    },
+    ModifyTable {
+        recheck_param: u32,
+    },
 }
 
 /// A MIN or MAX that is the first row of an ordered scan.

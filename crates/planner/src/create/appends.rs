@@ -1,0 +1,74 @@
+//! Append and MergeAppend.
+
+use pgloop_nodes::expr::{Const, Expr};
+use pgloop_nodes::plan::{Plan, PlanKind, SortKey};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::{TargetEntry, TargetList};
+use pgloop_nodes::tree::Walk;
+
+use super::{Builder, PlanRef, Wanted, estimate_of};
+use crate::order::pathkeys_contained_in;
+use crate::pending::to_child;
+use crate::state::{PathRef, Paths, Rel, Root};
+
+/// `tree`, which is in terms of `ancestor`, in terms of a member of it or of a member's member.
+pub(crate) fn to_descendant<'m, D: Design, T: Walk<'m, D>>(
+    root: Root<'m, D>,
+    tree: T,
+    ancestor: Rel<'m, D>,
+    rel: Rel<'m, D>,
+) -> T {
+    let link = rel.base.as_ref().and_then(|base| base.parent.zip(root.append_info(base.index)));
+    match link.filter(|_| !std::ptr::eq(rel, ancestor)) {
+        Some((parent, append)) => to_child(root, &guard(|| to_descendant(root, tree, ancestor, parent)), append),
+        None => tree,
+    }
+}
+
+impl<'m, D: Design> Builder<'m, D> {
+    pub(super) fn append(
+        self,
+        path: PathRef<'m, D>,
+        children: Paths<'m, D>,
+        merges: bool,
+        wanted: Wanted,
+    ) -> Result<PlanRef<'m, D>> {
+        let mcx = self.mcx;
+        if children.is_empty() {
+            let one_time_quals = List::of(mcx, [Expr::new(mcx, Const::bool(false))]);
+            return Ok(self.computing(path, PlanKind::Result { one_time_quals }, None));
+        }
+        let own = self.targets(path);
+        let mut targets = own;
+        let keys = self.sort_keys(&mut targets, path.pathkeys)?;
+        let members = children.try_map(mcx, |child| self.member(path, child, targets, keys))?;
+        let parents = path.parent.relids;
+        let kind = if merges {
+            PlanKind::MergeAppend { members, parents, keys }
+        } else {
+            PlanKind::Append { members, parents }
+        };
+        let plan = mcx.node(Plan::new(kind, targets, None, estimate_of(path)));
+        Ok(if wanted >= Wanted::Narrow { self.retarget(plan, own) } else { plan })
+    }
+
+    /// One child, with the parent's `targets` in the same places, and in the parent's order.
+    fn member(
+        self,
+        parent: PathRef<'m, D>,
+        child: PathRef<'m, D>,
+        targets: TargetList<'m, D>,
+        keys: &'m [SortKey],
+    ) -> Result<PlanRef<'m, D>> {
+        let mut plan = self.plan(child, Wanted::Exact)?;
+        if targets.len() > plan.targets.get().len() {
+            let mut own = plan.targets.get().copy(self.mcx);
+            for key in targets.iter().skip(own.len()) {
+                let value = to_descendant(self.root, key.expr.get(), parent.parent, child.parent);
+                own.lappend(self.mcx, self.mcx.node(TargetEntry::new(value, key.resno.get(), None, true)));
+            }
+            plan = self.retarget(plan, own.share());
+        }
+        Ok(if pathkeys_contained_in(parent.pathkeys, child.pathkeys) { plan } else { self.plain_sort(plan, keys) })
+    }
+}

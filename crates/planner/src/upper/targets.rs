@@ -1,0 +1,233 @@
+//! What each step computes. An expression is computed as late as it can be, and a key by the step before the one that
+//! sorts or groups on it.
+
+use pgloop_nodes::expr::{Expr, ExprKind};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::{RteSource, SortGroupClauses, TargetEntry, remove_nulling_rels};
+use pgloop_nodes::tree::{Step, Walk, any, visit};
+
+use super::grouping::Grouping;
+use super::sets::Stages;
+use super::windows::Windows;
+use crate::cost::{CPU_OPERATOR_COST, expr_cost};
+use crate::level::returns_set;
+use crate::prep;
+use crate::state::{PathTarget, Root, Target};
+
+/// From this cost on, an expression waits until after the sort if only some rows will be fetched.
+const EXPENSIVE: f64 = 10.0 * CPU_OPERATOR_COST;
+
+/// The output of each step. A step that the level lacks has that of the next.
+pub(super) struct Targets<'m, D: Design> {
+    pub(super) scan_join: Stages<'m, D>,
+    pub(super) grouped: Stages<'m, D>,
+    pub(super) sort_input: Stages<'m, D>,
+    pub(super) output: Stages<'m, D>,
+    pub(super) postpones_sets: bool,
+}
+
+impl<'m, D: Design> Targets<'m, D> {
+    pub(super) fn new(
+        root: Root<'m, D>,
+        grouping: Option<&Grouping<'m, D>>,
+        windows: Windows<'m, D>,
+        has_limit: bool,
+    ) -> Self {
+        let output = target_of(root, &root.target_list);
+        let (sort_input, postpones_sets) = match root.query.sort_clause.get().is_empty() {
+            true => (output, false),
+            false => sort_input(root, output, has_limit),
+        };
+        let grouped = if windows.is_empty() { sort_input } else { window_input(root, output, grouping, windows) };
+        let scan_join = grouping.map_or(grouped, |grouping| group_input(root, output, grouping));
+        Targets {
+            scan_join: Stages::split(root, scan_join, None),
+            grouped: Stages::split(root, grouped, Some(scan_join)),
+            sort_input: Stages::split(root, sort_input, Some(grouped)),
+            output: Stages::split(root, output, Some(sort_input)),
+            postpones_sets,
+        }
+    }
+}
+
+/// The target that computes a target list.
+pub(super) fn target_of<'m, D: Design>(
+    root: Root<'m, D>,
+    entries: impl IntoIterator<Item = &'m TargetEntry<'m, D>> + Copy,
+) -> Target<'m, D> {
+    let exprs = OwnedList::collect(root.mcx, entries.into_iter().map(|entry| entry.expr.get()));
+    let mut refs = entries.into_iter().map(|entry| entry.sort_group_ref.get());
+    let refs = root.mcx.array(exprs.len(), |_| refs.next().unwrap_or(0));
+    finish(root, exprs, refs)
+}
+
+fn finish<'m, D: Design>(root: Root<'m, D>, exprs: OwnedList<'m, Expr<'m, D>, D>, refs: &'m [u32]) -> Target<'m, D> {
+    let target =
+        root.mcx.node(PathTarget { exprs: exprs.into(), sort_group_refs: Cell::new(refs), ..Default::default() });
+    target.set_cost_and_width(root);
+    target
+}
+
+impl<'m, D: Design> PathTarget<'m, D> {
+    /// Each expression, with its sort-group reference or 0.
+    #[inline]
+    pub(crate) fn columns(&self) -> impl Iterator<Item = (Expr<'m, D>, u32)> {
+        self.exprs.iter().zip(self.sort_group_refs.get().iter().copied().chain(std::iter::repeat(0)))
+    }
+}
+
+/// Builds a target column by column.
+pub(super) struct TargetBuilder<'m, D: Design> {
+    root: Root<'m, D>,
+    exprs: OwnedList<'m, Expr<'m, D>, D>,
+    refs: Buffer<'m, u32>,
+}
+
+impl<'m, D: Design> TargetBuilder<'m, D> {
+    pub(super) fn new(root: Root<'m, D>) -> Self {
+        TargetBuilder { root, exprs: OwnedList::new(), refs: Buffer::new() }
+    }
+
+    pub(super) fn push(&mut self, expr: Expr<'m, D>, reference: u32) {
+        self.exprs.lappend(self.root.mcx, expr);
+        self.refs.push(self.root.mcx, reference);
+    }
+
+    /// Adds `expr` unless it is there.
+    pub(super) fn include(&mut self, expr: Expr<'m, D>, reference: u32) {
+        match self.exprs.iter().position(|known| known.equal(&expr)) {
+            Some(place) if reference == 0 || self.refs[place] == reference => {}
+            Some(place) if self.refs[place] == 0 => self.refs[place] = reference,
+            _ => self.push(expr, reference),
+        }
+    }
+
+    pub(super) fn finish(self) -> Target<'m, D> {
+        finish(self.root, self.exprs, self.refs.into_slice())
+    }
+}
+
+/// The columns and placeholders that `tree` reads, inside aggregates and window functions too.
+pub(super) fn columns_in<'m, D: Design>(mcx: Mcx<'m, D>, tree: &impl Walk<'m, D>) -> OwnedList<'m, Expr<'m, D>, D> {
+    inputs_of(mcx, tree, Inputs::Columns)
+}
+
+/// What a step's input supplies. Each kind includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Inputs {
+    Columns,
+    Aggregates,
+    WindowFunctions,
+}
+
+impl Inputs {
+    pub(super) fn supply<D: Design>(self, expr: Expr<'_, D>) -> bool {
+        match expr.kind() {
+            ExprKind::Var(_) | ExprKind::PlaceHolderVar(_) => true,
+            ExprKind::Aggref(_) | ExprKind::GroupingFunc(_) => self >= Inputs::Aggregates,
+            ExprKind::WindowFunc(_) => self >= Inputs::WindowFunctions,
+            _ => false,
+        }
+    }
+}
+
+fn inputs_of<'m, D: Design>(mcx: Mcx<'m, D>, tree: &impl Walk<'m, D>, inputs: Inputs) -> OwnedList<'m, Expr<'m, D>, D> {
+    let mut found = OwnedList::new();
+    visit(tree, |expr| {
+        if inputs.supply(expr) {
+            found.lappend(mcx, expr);
+            return Step::Skip;
+        }
+        // GROUPING does not evaluate its arguments.
+        if matches!(expr.kind(), ExprKind::GroupingFunc(_)) { Step::Skip } else { Step::Descend }
+    });
+    found
+}
+
+/// The columns of `output` that `is_early` picks, and what the rest of them and `also` are computed from.
+fn before<'m, D: Design>(
+    root: Root<'m, D>,
+    output: Target<'m, D>,
+    also: Option<Expr<'m, D>>,
+    inputs: Inputs,
+    is_early: &mut dyn FnMut(Expr<'m, D>, u32) -> bool,
+) -> Target<'m, D> {
+    let mcx = root.mcx;
+    let (mut target, mut later) = (TargetBuilder::new(root), OwnedList::new());
+    for (expr, reference) in output.columns() {
+        if is_early(expr, reference) { target.push(expr, reference) } else { later.lappend(mcx, expr) }
+    }
+    later.append_all(mcx, also);
+    let needed = inputs_of(mcx, &later.share(), inputs);
+    needed.iter().for_each(|input| target.include(input, 0));
+    needed.free(mcx);
+    target.finish()
+}
+
+fn names<D: Design>(clauses: SortGroupClauses<'_, D>, reference: u32) -> bool {
+    clauses.iter().any(|clause| clause.target_ref == reference)
+}
+
+fn group_input<'m, D: Design>(root: Root<'m, D>, output: Target<'m, D>, grouping: &Grouping<'m, D>) -> Target<'m, D> {
+    let having = root.query.having.get();
+    let target = before(root, output, having, Inputs::Columns, &mut |_, reference| names(grouping.clauses, reference));
+    if grouping.rollups.is_none() {
+        return target;
+    }
+    // Below the grouping, no grouping set has nulled a column yet.
+    let mut builder = TargetBuilder::new(root);
+    target.columns().for_each(|(expr, reference)| builder.include(ungrouped(root, expr), reference));
+    builder.finish()
+}
+
+/// `expr` as it is before grouping sets can null it.
+pub(crate) fn ungrouped<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Expr<'m, D> {
+    let group = root.query.range_table.iter().position(|entry| matches!(entry.source.get(), RteSource::Group(_)));
+    group.map_or(expr, |place| remove_nulling_rels(root.mcx, &expr, Bitset::of(root.mcx, place + 1), Bitset::EMPTY))
+}
+
+fn window_input<'m, D: Design>(
+    root: Root<'m, D>,
+    output: Target<'m, D>,
+    grouping: Option<&Grouping<'m, D>>,
+    windows: Windows<'m, D>,
+) -> Target<'m, D> {
+    before(root, output, None, Inputs::Aggregates, &mut |_, reference| {
+        grouping.is_some_and(|grouping| names(grouping.clauses, reference))
+            || windows.iter().any(|it| names(it.clause.partition_by, reference) || names(it.clause.order_by, reference))
+    })
+}
+
+/// Volatile and set-returning expressions wait for the sort, so that they run in the order of the output. So do expensive
+/// ones, if not all rows will be fetched. Also says whether a set-returning one waits.
+fn sort_input<'m, D: Design>(root: Root<'m, D>, output: Target<'m, D>, has_limit: bool) -> (Target<'m, D>, bool) {
+    let catalog = root.catalog;
+    let has_set = |expr: Expr<'m, D>| root.query.has_target_srfs.get() && any(&expr, returns_set);
+    // Sets are expanded together, so if one is a key none can wait.
+    let sets_can_wait = !output.columns().any(|(expr, reference)| reference != 0 && has_set(expr));
+    let (mut sets, mut volatile, mut expensive) = (false, false, false);
+    let mut waits = |expr: Expr<'m, D>, reference: u32| {
+        if reference != 0 || matches!(expr.kind(), ExprKind::Var(_)) {
+            false
+        } else if has_set(expr) {
+            sets |= sets_can_wait;
+            sets_can_wait
+        } else if prep::is_volatile(catalog, &expr) {
+            volatile = true;
+            true
+        } else {
+            let is_expensive = expr_cost(catalog, &expr).per_tuple > EXPENSIVE;
+            expensive |= is_expensive;
+            is_expensive
+        }
+    };
+    let late = output.columns().enumerate().filter(|&(_, (expr, reference))| waits(expr, reference));
+    let late = Bitset::collect(root.mcx, late.map(|(place, _)| place));
+    let fetches_part = has_limit || (root.tuple_fraction.get() > 0.0 && root.tuple_fraction.get() < 1.0);
+    if !(sets || volatile || (expensive && fetches_part)) {
+        return (output, false);
+    }
+    let mut places = 0..;
+    let mut is_early = |_, _| places.next().is_some_and(|place| !late.contains(place));
+    (before(root, output, None, Inputs::WindowFunctions, &mut is_early), sets)
+}

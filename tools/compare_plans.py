@@ -1,0 +1,160 @@
+#!/usr/bin/env python3
+"""Compare pgloop's plans with a server's EXPLAIN (GENERIC_PLAN), on empty tables that were never analyzed.
+
+Give --schema and --file, or folders that each hold schema.sql and cases.jsonl (JSON lines with an `sql` key).
+The PG* variables say which server. Each schema is loaded into a database of its own, which is dropped afterwards.
+
+A plan counts under `nodes` if it has as many nodes of each type as the server's, under `costs` if its total cost is
+also within 1%, and under `exact` if all that EXPLAIN says of it is the same.
+"""
+
+import argparse
+import difflib
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from pglast import split
+
+Json = dict[str, Any]
+Connection = psycopg.Connection[tuple[Any, ...]]
+LEVELS = ["planned", "nodes", "costs", "exact"]
+SETTINGS = "-c max_parallel_workers_per_gather=0 -c jit=off -c client_min_messages=error"
+
+
+@dataclass
+class Suite:
+    name: str
+    schema: Path
+    statements: list[str]
+
+
+def read_suite(folder: Path) -> Suite:
+    cases = [json.loads(line) for line in (folder / "cases.jsonl").read_text(encoding="utf-8").split("\n") if line]
+    return Suite(folder.name, folder / "schema.sql", [case["sql"] for case in cases if "error" not in case])
+
+
+@contextmanager
+def database(suite: Suite, is_loaded: bool) -> Iterator[str]:
+    if is_loaded:
+        yield suite.name
+        return
+    name = f"pgloop_plans_{os.getpid()}"
+    subprocess.run(["createdb", name], check=True)
+    try:
+        subprocess.run(["psql", "-X", "-q", "-d", name, "-f", suite.schema], check=True, stdout=subprocess.DEVNULL)
+        yield name
+    finally:
+        subprocess.run(["dropdb", name], check=True)
+
+
+def explain(server: Connection, sql: str, options: str) -> list[Any]:
+    """No rows for a statement that the server cannot explain."""
+    try:
+        return [row[0] for row in server.execute(f"EXPLAIN (GENERIC_PLAN, {options}) {sql}".encode())]
+    except psycopg.Error:
+        return []
+
+
+def show(binary: str, suite: Suite, statements: list[str], *flags: str) -> str:
+    command = [binary, "show", "plan", "--schema", str(suite.schema), "-f", "-", *flags]
+    text = "".join(f"{sql}\n;\n" for sql in statements)
+    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode not in (0, 1):
+        sys.exit(f"{suite.name}: {done.stderr[-2000:]}")
+    return done.stdout or done.stderr
+
+
+def node_types(plans: list[Json]) -> Counter[str]:
+    types: Counter[str] = Counter()
+    pending = [plan["Plan"] for plan in plans]
+    while pending:
+        node = pending.pop()
+        types[node["Node Type"]] += 1
+        pending += node.get("Plans", [])
+    return types
+
+
+def levels_reached(ours: Json, theirs: list[Json]) -> int:
+    if "error" in ours:
+        return 0
+    plans = ours.get("trees", [ours])
+    if node_types(plans) != node_types(theirs):
+        return 1
+    own, real = (sum(plan["Plan"]["Total Cost"] for plan in side) for side in (plans, theirs))
+    if abs(own - real) > 0.01 * real + 0.01:
+        return 2
+    return 4 if plans == theirs else 3
+
+
+def difference(arguments: argparse.Namespace, server: Connection, suite: Suite, sql: str) -> str:
+    costs = arguments.show != "nodes"
+    flags = ([] if costs else ["--no-costs"]) + (["--verbose"] if arguments.verbose else [])
+    ours = show(arguments.binary, suite, [sql], *flags).splitlines()
+    theirs = explain(server, sql, f"COSTS {costs}, VERBOSE {arguments.verbose}")
+    return "\n".join([f"\n{sql}", *difflib.unified_diff(theirs, ours, "server", "pgloop", lineterm="")])
+
+
+def compare(arguments: argparse.Namespace, suite: Suite) -> Counter[str]:
+    output = show(arguments.binary, suite, suite.statements, "--format", "json")
+    replies = [json.loads(line) for line in output.split("\n") if line]
+    tally: Counter[str] = Counter()
+    shown = 0
+    with (
+        database(suite, arguments.loaded) as name,
+        psycopg.connect(dbname=name, autocommit=True, options=SETTINGS) as server,
+    ):
+        for sql, ours in zip(suite.statements, replies, strict=True):
+            theirs = [plan for plans in explain(server, sql, "FORMAT JSON") for plan in plans if "Plan" in plan]
+            if not theirs:
+                continue
+            reached = levels_reached(ours, theirs)
+            tally.update(["all", *LEVELS[:reached]])
+            if arguments.show == [*LEVELS, "nothing"][reached] and shown < arguments.most:
+                print(difference(arguments, server, suite, sql))
+                shown += 1
+    return tally
+
+
+def summary(name: str, tally: Counter[str]) -> str:
+    shares = ", ".join(f"{level} {100 * tally[level] / max(1, tally['all']):.1f}%" for level in LEVELS)
+    return f"{name:26} {tally['all']:5} statements: {shares}"
+
+
+def main() -> int:
+    cli = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    cli.add_argument("folders", nargs="*", type=Path)
+    cli.add_argument("--schema", type=Path)
+    cli.add_argument("--file", type=Path, help="SQL statements")
+    cli.add_argument("--binary", default="target/debug/pgloop")
+    cli.add_argument("--loaded", action="store_true", help="use the existing databases that are named as the folders")
+    cli.add_argument("--show", choices=LEVELS, help="print the plans that first differ at this level")
+    cli.add_argument("--most", type=int, default=20, help="how many to print for each suite (default: 20)")
+    cli.add_argument("--verbose", action="store_true", help="print them with each node's output")
+    cli.add_argument("--min", type=float, default=0, metavar="PERCENT", help="fail if fewer agree in their nodes")
+    arguments = cli.parse_args()
+    if bool(arguments.schema) != bool(arguments.file) or not (arguments.file or arguments.folders):
+        cli.error("give --schema and --file, or folders")
+    suites = [read_suite(folder) for folder in arguments.folders]
+    if arguments.file:
+        statements = list(split(arguments.file.read_text(encoding="utf-8")))
+        suites.append(Suite(arguments.file.stem, arguments.schema, statements))
+    total: Counter[str] = Counter()
+    for suite in suites:
+        tally = compare(arguments, suite)
+        print(summary(suite.name, tally), flush=True)
+        total += tally
+    print(summary("all", total))
+    return int(total["all"] == 0 or 100 * total["nodes"] < arguments.min * total["all"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -11,4 +11,4 @@ mod count;
 mod stages;
 
 pub use count::{Counts, PhaseCounts, StatementCounter, count_transaction};
-pub use stages::{StageTime, time_stages};
+pub use stages::{StageEngines, StageRounds, StageTime, interleave_stages, stage_engines, time_stages};

@@ -90,6 +90,15 @@ impl Designs {
         self.preferring(layouts::Slim::NAME)
     }
 
+    /// The copy whose lists record their use.
+    #[cfg(feature = "cli")]
+    pub(crate) fn recorded() -> FrontEnd {
+        #[cfg(not(feature = "recorded"))]
+        return Designs::compiled().default_layout();
+        #[cfg(feature = "recorded")]
+        pgloop_recorded::front_end()
+    }
+
     /// The front end for these values of `--list` and `--palloc`, or what to do to get it.
     pub(crate) fn find(&self, list: &str, palloc: &str) -> Result<FrontEnd, String> {
         let has_list = |front_end: &FrontEnd| front_end.list.eq_ignore_ascii_case(list);

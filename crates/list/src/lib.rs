@@ -25,6 +25,7 @@ mod layout;
 pub mod layouts;
 mod list;
 mod owned;
+mod recorded;
 #[cfg(test)]
 mod tests;
 mod var;
@@ -34,4 +35,5 @@ pub use iter::{Iter, VarIter};
 pub use layout::{Handle, Layout};
 pub use list::List;
 pub use owned::OwnedList;
+pub use recorded::{Operation, Record, Recorded};
 pub use var::ListVar;

@@ -6,7 +6,7 @@ use pgloop_memory::{Allocator, Context, Mcx, Meter, Traffic};
 
 use crate::conformance::check_layout;
 use crate::layouts::*;
-use crate::{Layout, List, ListVar, OwnedList, Using};
+use crate::{Layout, List, ListVar, OwnedList, Record, Recorded, Using};
 
 /// Pallocs, and the bytes that they ask for.
 type Cost = (u64, u64);
@@ -213,4 +213,19 @@ fn a_wrong_layout_fails_the_suite() {
     }
     let failure = std::panic::catch_unwind(check_layout::<Forgetful>).unwrap_err();
     assert!(failure.downcast_ref::<String>().unwrap().starts_with("the layout forgetful is not a sequence"));
+}
+
+#[test]
+fn the_recording_layout_conforms_and_notes_each_call() {
+    check_layout::<Recorded>();
+    Record::take();
+    traffic::<Recorded>(3, |mcx, [mut kept, freed]| {
+        kept.lcons(mcx, 7);
+        kept.concat(mcx, freed.copy(mcx));
+        kept.remove(mcx, 1);
+        freed.free(mcx);
+    });
+    let record = Record::take();
+    assert_eq!(Vec::from_iter(record.lengths), [(3, 1), (6, 1)]);
+    assert_eq!(record.operations, [2, 4, 1, 0, 1, 1, 1, 1, 1]);
 }

@@ -10,26 +10,34 @@ use pgloop_catalog::Catalog;
 use pgloop_driver::{Failure, Job, Phase, Probe, Session, Variant};
 use pgloop_memory::{Event, Meter, Observer, Traffic};
 use pgloop_workload::QueryMode;
+use serde::{Deserialize, Serialize, Serializer};
 
 /// The traffic of one phase. The figures are whole unless they are the mean of a mix of statements.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
     /// Calls of palloc. A repalloc is not one.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub pallocs: f64,
     /// Those that list code made.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub list_pallocs: f64,
     /// Bytes that the pallocs asked for.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub bytes: f64,
     /// Those that list code asked for.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub list_bytes: f64,
     /// Bytes that the chunks took, with their headers, rounding and growth.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub consumed_bytes: f64,
     /// The most bytes in live chunks at any moment of the phase, those of earlier phases included.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub peak_bytes: f64,
     /// Calls of repalloc.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub repallocs: f64,
     /// Calls of pfree.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub frees: f64,
 }
 
@@ -58,6 +66,15 @@ impl Counts {
             frees: traffic.pfrees as f64,
         }
     }
+}
+
+/// An integer if it is whole, as counts are unless they are means.
+pub fn count_json(count: f64) -> serde_json::Value {
+    if (count - count.round()).abs() < 1e-9 { (count.round() as i64).into() } else { count.into() }
+}
+
+pub(crate) fn whole_if_it_is<S: Serializer>(count: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    count_json(*count).serialize(serializer)
 }
 
 /// Counts for each phase, in the order in which the phases run.

@@ -8,7 +8,15 @@
 #![forbid(unsafe_code)]
 
 mod count;
+mod lists;
+mod profile;
+mod saved;
+mod sites;
 mod stages;
 
-pub use count::{Counts, PhaseCounts, StatementCounter, count_transaction};
+pub use count::{Counts, PhaseCounts, StatementCounter, count_json, count_transaction};
+pub use lists::{LayoutCost, ListUse, PhaseLists, StatementRecorder, layout_costs, record_lists};
+pub use profile::{Growth, LayoutSpend, Length, OperationUse, Profile, Stack};
+pub use saved::{FORMAT_VERSION, Saved, SavedError, SavedResult, write_atomically};
+pub use sites::{Site, Sites, trace_sites};
 pub use stages::{StageEngines, StageRounds, StageTime, interleave_stages, stage_engines, time_stages};

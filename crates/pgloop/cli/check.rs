@@ -31,7 +31,7 @@ impl Check {
         let variant = self.design.variant(designs, Stage::Rewrite)?;
         let Loaded { catalog, workload } = self.inputs.load(variant.front_end, 1)?;
         let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
-        for_each_statement(&workload, out, |statement, out| {
+        for_each_statement(&self.inputs, workload, out, |statement, out| {
             match session.examine(&statement.text, None) {
                 Err(error) => return Ok(Err(error)),
                 Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),

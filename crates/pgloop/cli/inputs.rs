@@ -96,13 +96,18 @@ impl InputArgs {
         if let Some(more) = omissions.len().checked_sub(SHOWN_AT_MOST).filter(|&more| more > 0) {
             warn(format_args!("left out {more} more; `pgloop check` lists every statement"));
         }
+        self.sum_up_omissions(workload)
+    }
+
+    fn sum_up_omissions(&self, workload: &Workload) -> Outcome {
+        let omissions = workload.omissions();
         let skipped = omissions.iter().filter(|omission| matches!(omission.reason, Reason::Utility(_))).count();
         if skipped > 0 {
             note(format_args!("skipped {}", counted(skipped as u64, "utility statement")));
         }
         let Some(coverage) = workload.coverage() else { return Ok(()) };
         note(coverage_text(&coverage));
-        let is_recorded = |omission: &&&Omission| omission.calls.is_some() || omission.statement.is_none();
+        let is_recorded = |omission: &&Omission| omission.calls.is_some() || omission.statement.is_none();
         match omissions.iter().filter(is_recorded).count() {
             left_out if left_out > 0 && self.strict => {
                 Err(Exit::failed(format_args!("--strict: {} left out", counted(left_out as u64, "statement"))))
@@ -262,39 +267,39 @@ pub(super) enum Line {
 ///
 /// The outer result of `each` is the command's, and the inner the statement's.
 pub(super) fn for_each_statement(
-    workload: &Workload,
+    inputs: &InputArgs,
+    mut workload: Workload,
     out: &mut Output,
     mut each: impl FnMut(&Statement, &mut Output) -> Outcome<Result<Line>>,
 ) -> Outcome {
     workload.omissions().iter().for_each(|omission| warn(format_args!("left out {omission}")));
-    let (mut skipped, mut failed) = (0, 0);
-    for statement in workload.statements() {
+    let (total, mut failed) = (workload.statements().len(), 0);
+    for index in 0..total {
+        let statement = &workload.statements()[index];
         match each(statement, out)? {
             Ok(Line::Written) => {}
             Ok(Line::Skipped(tag)) => {
-                skipped += 1;
                 match out.is_json() {
                     true => out.line(json!({ "skipped": tag }))?,
                     false => out.line(format_args!("{}: skipped {tag}", statement.origin))?,
                 }
+                workload.leave_out(index, Reason::Utility(tag));
             }
             Err(error) => {
                 failed += 1;
-                out.statement_error(statement, error)?;
+                out.statement_error(statement, error.clone())?;
+                workload.leave_out(index, Reason::Failed(error));
             }
         }
     }
     out.flush()?;
-    if skipped > 0 {
-        note(format_args!("skipped {}", counted(skipped, "utility statement")));
-    }
-    if workload.statements().is_empty() {
+    if total == 0 {
         warn("the workload has no statements");
     }
-    let total = counted(workload.statements().len() as u64, "statement");
+    inputs.sum_up_omissions(&workload)?;
     match failed {
         0 => Ok(()),
-        _ => Err(Exit::failed(format_args!("{failed} of {total} failed"))),
+        _ => Err(Exit::failed(format_args!("{failed} of {} failed", counted(total as u64, "statement")))),
     }
 }
 

@@ -7,14 +7,12 @@ use std::process::ExitCode;
 use clap::ValueEnum;
 use pgloop_base::{Diagnostic, Error};
 use pgloop_driver::Failure;
-use pgloop_measure::{Counts, PhaseCounts};
+use pgloop_measure::PhaseCounts;
+pub(super) use pgloop_measure::{FORMAT_VERSION, count_json};
 use pgloop_workload::Statement;
 use serde_json::{Map, Value, json};
 
 use super::Outcome;
-
-/// The version of every JSON document that carries `format_version`.
-pub(super) const FORMAT_VERSION: u32 = 1;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -152,26 +150,7 @@ fn error_json(error: &Error, statement: &str) -> Value {
     fields
 }
 
-/// An integer if it is whole, as counts are unless they are means.
-pub(super) fn count_json(count: f64) -> Value {
-    let rounded = (count * 1e6).round() / 1e6;
-    if rounded.fract() == 0.0 { json!(rounded as i64) } else { json!(rounded) }
-}
-
-pub(super) fn counts_json(counts: &Counts) -> Value {
-    json!({
-        "pallocs": count_json(counts.pallocs),
-        "list_pallocs": count_json(counts.list_pallocs),
-        "bytes": count_json(counts.bytes),
-        "list_bytes": count_json(counts.list_bytes),
-        "consumed_bytes": count_json(counts.consumed_bytes),
-        "peak_bytes": count_json(counts.peak_bytes),
-        "repallocs": count_json(counts.repallocs),
-        "frees": count_json(counts.frees),
-    })
-}
-
 /// An object with a key for each phase.
 pub(super) fn phases_json(phases: &PhaseCounts) -> Value {
-    phases.iter().map(|(phase, counts)| (phase.name().to_owned(), counts_json(counts))).collect::<Map<_, _>>().into()
+    phases.iter().map(|(phase, counts)| (phase.name().to_owned(), json!(counts))).collect::<Map<_, _>>().into()
 }

@@ -13,7 +13,7 @@ use super::Outcome;
 use super::design_args::DesignArgs;
 use super::input_args::InputArgs;
 use super::inputs::add_omissions;
-use super::output::{FORMAT_VERSION, Output, count_json, counts_json, note, phases_json};
+use super::output::{FORMAT_VERSION, Output, count_json, note, phases_json};
 use super::table::{Table, counted, figure};
 use crate::designs::Designs;
 
@@ -142,7 +142,7 @@ impl Run {
             "transactions": total.transactions,
             "ns_per_transaction": total.ns_per_transaction(),
             "stages": stages,
-            "total": counts_json(&counts.total()),
+            "total": json!(counts.total()),
             "seconds": total.elapsed.as_secs_f64(),
             "workload": self.inputs.title(),
             "list": variant.front_end.list,
@@ -159,7 +159,7 @@ impl Run {
                 report["mode"] = sql.mode.name().into();
                 report["seed"] = self.inputs.random_seed.0.into();
                 report["statements_per_transaction"] = count_json(sql.statements_per_transaction());
-                report["through_rewrite"] = counts_json(&counts.through(Phase::Stage(Stage::Rewrite)));
+                report["through_rewrite"] = json!(counts.through(Phase::Stage(Stage::Rewrite)));
                 add_omissions(&mut report, &sql.workload);
             }
             Job::Sort(sort) => {

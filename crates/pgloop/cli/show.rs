@@ -59,7 +59,7 @@ impl Show {
         let Loaded { catalog, workload } = self.inputs.load(variant.front_end, 1)?;
         let mut session = variant.front_end.open(catalog, variant.setup, QueryMode::Simple, None);
         let has_several = workload.statements().len() > 1;
-        for_each_statement(&workload, out, |statement, out| {
+        for_each_statement(&self.inputs, workload, out, |statement, out| {
             let mut trees = Vec::new();
             let mut collect = |shown: Shown<'_>| {
                 trees.push(self.render(shown, out.format));

@@ -1,0 +1,160 @@
+//! What lists are like: their lengths, and what is done to them. Neither depends on the layout.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use pgloop_base::Result;
+use pgloop_catalog::Catalog;
+use pgloop_driver::{Failure, FrontEnd, Phase, Probe, Session, Setup, Sql, Variant};
+use pgloop_list::{Layout, Operation, OwnedList, Record, Using, layouts};
+use pgloop_memory::{Allocator, Context, Event, Mcx, Meter, Observer};
+use pgloop_workload::QueryMode;
+
+/// The lists of one phase, or of several.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ListUse {
+    /// The lists made in a phase, by their length at its end. As in a server's counts, freed lists are missing.
+    pub lengths: BTreeMap<usize, f64>,
+    pub calls: BTreeMap<Operation, f64>,
+}
+
+impl ListUse {
+    /// Adds `times` occurrences of `other`.
+    pub fn add(&mut self, other: &ListUse, times: f64) {
+        other.lengths.iter().for_each(|(length, lists)| *self.lengths.entry(*length).or_default() += times * lists);
+        other.calls.iter().for_each(|(operation, calls)| *self.calls.entry(*operation).or_default() += times * calls);
+    }
+}
+
+impl From<Record> for ListUse {
+    fn from(record: Record) -> Self {
+        ListUse {
+            lengths: record.lengths.into_iter().map(|(length, lists)| (length, lists as f64)).collect(),
+            calls: Operation::ALL.into_iter().zip(record.operations.map(|calls| calls as f64)).collect(),
+        }
+    }
+}
+
+pub type PhaseLists = BTreeMap<Phase, ListUse>;
+
+/// The lists of a mean transaction. `recorded` is the front end of the [`Recorded`](pgloop_list::Recorded) layout.
+pub fn record_lists(sql: &Sql, recorded: FrontEnd, setup: Setup) -> Result<PhaseLists, Failure> {
+    let (recorder, mut mean) = (Rc::new(Recorder::default()), PhaseLists::new());
+    sql.run_parts(Variant { front_end: recorded, setup }, recorder.clone(), |times| {
+        recorder.phases.take().into_iter().for_each(|(phase, lists)| mean.entry(phase).or_default().add(&lists, times));
+    })?;
+    Ok(mean)
+}
+
+/// Records statements one at a time.
+pub struct StatementRecorder {
+    session: Box<dyn Session>,
+    recorder: Rc<Recorder>,
+}
+
+impl StatementRecorder {
+    pub fn new(catalog: Arc<Catalog>, recorded: FrontEnd, setup: Setup) -> Self {
+        let recorder = Rc::new(Recorder::default());
+        StatementRecorder {
+            session: recorded.open(catalog, setup, QueryMode::Simple, Some(recorder.clone())),
+            recorder,
+        }
+    }
+
+    pub fn record(&mut self, text: &str) -> Result<PhaseLists> {
+        // The first run fills the caches of catalog text, whose lists are recorded like any others.
+        for _ in 0..2 {
+            self.recorder.warmed_up();
+            self.session.run(0, text)?;
+        }
+        Ok(self.recorder.phases.take())
+    }
+}
+
+#[derive(Default)]
+struct Recorder {
+    running: Cell<Option<Phase>>,
+    phases: RefCell<PhaseLists>,
+}
+
+impl Observer for Recorder {
+    fn observe(&self, _: Event) {}
+}
+
+impl Probe for Recorder {
+    fn enter(&self, phase: Phase) {
+        Record::take();
+        self.running.set(Some(phase));
+    }
+
+    fn leave(&self) {
+        if let Some(phase) = self.running.take() {
+            self.phases.borrow_mut().entry(phase).or_default().add(&Record::take().into(), 1.0);
+        }
+    }
+
+    fn warmed_up(&self) {
+        self.phases.take();
+    }
+}
+
+/// What a layout would spend on some lists.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LayoutCost {
+    pub layout: &'static str,
+    pub pallocs: f64,
+    pub bytes: f64,
+    /// Under `aset`, with headers, rounding and growth.
+    pub consumed_bytes: f64,
+}
+
+/// What each built-in layout would spend to build lists of these lengths by appending. None need be compiled in.
+pub fn layout_costs(lengths: &BTreeMap<usize, f64>) -> Vec<LayoutCost> {
+    use layouts::*;
+    let costs: [fn(&BTreeMap<usize, f64>) -> LayoutCost; _] = [
+        cost::<Cons>,
+        cost::<Array>,
+        cost::<Slim>,
+        cost::<FirstCell>,
+        cost::<SizedList>,
+        cost::<Blocks>,
+        cost::<Prealloc4>,
+        cost::<Prealloc8>,
+        cost::<Prealloc16>,
+        cost::<Prealloc32>,
+        cost::<Prealloc8SlowCopy>,
+        cost::<Prealloc8Grow>,
+    ];
+    costs.iter().map(|cost| cost(lengths)).collect()
+}
+
+/// Grows one list through all the lengths, and reads the meter at each.
+fn cost<L: Layout>(lengths: &BTreeMap<usize, f64>) -> LayoutCost {
+    let meter = Rc::new(Meter::default());
+    let mut cost = LayoutCost { layout: L::NAME, pallocs: 0.0, bytes: 0.0, consumed_bytes: 0.0 };
+    Context::new(Allocator::Aset).observed(meter.clone()).scope(&(), |mcx: Mcx<'_, Using<L>>, _| {
+        let mut list = OwnedList::new();
+        for (&length, lists) in lengths {
+            list.append_all(mcx, list.len()..length);
+            let traffic = meter.traffic();
+            cost.pallocs += lists * traffic.pallocs as f64;
+            cost.bytes += lists * traffic.requested as f64;
+            cost.consumed_bytes += lists * traffic.consumed as f64;
+        }
+    });
+    cost
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_histogram_costs_the_sum_of_its_lists() {
+        let costs = layout_costs(&BTreeMap::from([(1, 10.0), (6, 0.5)]));
+        let pallocs = |layout| costs.iter().find(|cost| cost.layout == layout).unwrap().pallocs;
+        assert_eq!(["cons", "array", "slim", "prealloc4"].map(pallocs), [23.5, 11.0, 0.5, 11.5]);
+    }
+}

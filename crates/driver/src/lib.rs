@@ -18,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod clients;
+mod definitions;
 mod engine;
 mod front_end;
 pub mod pending;

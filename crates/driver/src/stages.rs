@@ -11,9 +11,8 @@ use pgloop_nodes::query::{Command, Query};
 use pgloop_nodes::raw::RawStmt;
 
 use crate::engine::in_phase;
-use crate::pending::DefinitionCache;
+use crate::definitions::DefinitionCache;
 use crate::pending::pgloop_planner;
-use crate::pending::pgloop_rewriter;
 use crate::{Phase, Probe, Stage};
 
 /// What one client's stages read.

@@ -51,8 +51,8 @@ pub(crate) struct Analyzer<'a, 'm, D: Design> {
 
     /// The members of this level's WITH that can be referred to.
     pub ctes: ListVar<'m, &'m Cte<'m, D>, D>,
-    /// The members that cannot be yet.
-    pub future_ctes: ListVar<'m, &'m raw::CommonTableExpr<'m, D>, D>,
+    /// All its members, including those that cannot be yet.
+    pub written_ctes: Cell<List<'m, &'m raw::CommonTableExpr<'m, D>, D>>,
     /// The CTE whose body this level is.
     pub defines: Option<&'m Cte<'m, D>>,
     /// Those of the WINDOW clause, and then those written after OVER.
@@ -174,7 +174,7 @@ impl<'a, 'm, D: Design> Analyzer<'a, 'm, D> {
             joins: ListVar::new(),
             table_count: Cell::new(0),
             ctes: ListVar::new(),
-            future_ctes: ListVar::new(),
+            written_ctes: Cell::default(),
             defines: None,
             window_defs: ListVar::new(),
             row_subqueries: Cell::new(0),

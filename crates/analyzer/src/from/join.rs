@@ -105,7 +105,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             if matches!(join_type, JoinType::Inner | JoinType::Left) { Reach::Lateral } else { Reach::Forbidden };
         left.iter().for_each(|item| item.reach.set(reach));
         let before = self.scope.len();
-        self.scope.concat(self.mcx, left.copy(self.mcx));
+        left.iter().for_each(|item| self.scope.lappend(self.mcx, item));
         let right = self.source(raw);
         self.scope.edit(self.mcx, |scope| scope.truncate(self.mcx, before));
         right

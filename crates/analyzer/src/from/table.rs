@@ -58,7 +58,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             (_, Some(schema)) => error!(UNDEFINED_TABLE, at location, "relation \"{schema}.{relname}\" does not exist"),
             (_, None) => {
                 let error = error!(UNDEFINED_TABLE, at location, "relation \"{relname}\" does not exist");
-                if !self.levels().any(|level| level.future_ctes.iter().any(|cte| cte.ctename == relname)) {
+                if !self.levels().any(|level| level.written_ctes.get().iter().any(|cte| cte.ctename == relname)) {
                     return error;
                 }
                 error

@@ -85,12 +85,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             self.ctes.put(order_and_check(mcx, clause)?);
             return self.ctes.iter().try_for_each(|cte| self.define_cte(cte));
         }
-        self.future_ctes.put(clause.ctes.copy(mcx));
+        self.written_ctes.set(clause.ctes);
         for raw in clause.ctes {
             let cte = mcx.node(Cte::new(raw));
             self.define_cte(cte)?;
             self.ctes.lappend(mcx, cte);
-            self.future_ctes.edit(mcx, |future| future.remove(mcx, 0));
         }
         Ok(())
     }

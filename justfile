@@ -58,3 +58,8 @@ peers *ARGS="workloads/analytic.sql":
 compare-plans *ARGS:
     cargo build -p pgloop --features list-array
     tools/compare_plans.py {{ ARGS }}
+
+# Compare `check` with a throwaway server on tests/sql, and on mutated and generated statements. `--record` saves its answers.
+answers BIN="" *ARGS="--mutated 20000 --generated 10000":
+    cargo build --features list-array
+    python3 tools/with_server.py --bin {{ quote(BIN) }} -- python3 tools/compare_answers.py {{ ARGS }}

@@ -1,0 +1,108 @@
+-- Tables.
+SELECT * FROM ONLY vessel, tanker *, visit, port_names;
+SELECT * FROM nowhere;
+SELECT * FROM yard.nowhere;
+SELECT * FROM nowhere.ship;
+SELECT * FROM elsewhere.public.ship;
+SELECT * FROM ship_name;
+SELECT * FROM visit_fee;
+SELECT * FROM pair;
+TABLE yard.ship;
+SELECT * FROM (SELECT 1, 'a', NULL, $1) t(a, b);
+SELECT * FROM (SELECT 1) t(a, b);
+
+-- Joins.
+SELECT * FROM ship JOIN crew USING (id, name);
+SELECT * FROM ship NATURAL FULL JOIN legacy;
+SELECT * FROM legacy RIGHT JOIN crew USING (name) LEFT JOIN ship USING (name);
+SELECT * FROM ship NATURAL JOIN nothing;
+SELECT j, j.*, (j).tons FROM (ship CROSS JOIN visit) j;
+SELECT * FROM (ship JOIN port USING (id)) j(a, b);
+SELECT * FROM (vessel JOIN port_names USING (id, name)) j(a, b, c);
+SELECT u, u.*, u.id, (u).id, ship.id FROM ship JOIN port USING (id) AS u;
+SELECT u.name FROM ship JOIN port USING (id) AS u;
+SELECT u.* FROM (ship JOIN port USING (id) AS u) j;
+SELECT 1 FROM ship JOIN port USING (id) AS ship;
+SELECT 1 FROM ship JOIN port USING (id, id);
+SELECT 1 FROM ship JOIN port USING (tons);
+SELECT 1 FROM ship JOIN port USING (country);
+SELECT 1 FROM (ship CROSS JOIN crew) JOIN port USING (id);
+SELECT 1 FROM port NATURAL JOIN (ship CROSS JOIN crew);
+SELECT 1 FROM ship JOIN (SELECT 'a'::text id) t USING (id);
+SELECT 1 FROM port a JOIN port b USING (place);
+SELECT * FROM (SELECT now() a) x FULL JOIN (SELECT current_date a) y USING (a);
+SELECT * FROM (SELECT 1::oid a) x JOIN (SELECT 1::smallint a) y USING (a);
+SELECT * FROM (SELECT '1'::xid a) x JOIN (SELECT 1 a) y USING (a);
+SELECT * FROM legacy JOIN (SELECT note AS name FROM legacy) l USING (name);
+SELECT name FROM legacy FULL JOIN (SELECT note AS name FROM legacy) l USING (name) ORDER BY name;
+SELECT 1 FROM ship JOIN port ON 1;
+SELECT 1 FROM ship JOIN port ON $1 LEFT JOIN crew ON 'yes';
+SELECT * FROM port p LEFT JOIN LATERAL (SELECT tons FROM ship WHERE port_id = p.id LIMIT 1) s ON true, LATERAL (VALUES (tons)) v;
+
+-- Functions.
+SELECT g, * FROM generate_series(1, 3) g;
+SELECT g, * FROM generate_series(1, 3) WITH ORDINALITY g;
+SELECT * FROM generate_series(1, 3), twice(2), twice(3) t, split(4);
+SELECT l, * FROM legacy_rows() l(a);
+SELECT * FROM legacy_rows() WITH ORDINALITY l(a, b, c, d);
+SELECT * FROM ROWS FROM (legacy_rows(), twice(1), abs(1), anything() AS (a int, b text COLLATE "C")) WITH ORDINALITY r;
+SELECT * FROM unnest(ARRAY[1], ARRAY['a'], $1::pair[]) u;
+SELECT * FROM pg_catalog.unnest(ARRAY[1], ARRAY[2]);
+SELECT * FROM cargo, unnest(ps) WITH ORDINALITY u, jsonb_each(doc), unnest(many) m;
+SELECT * FROM coalesce(1, 2), current_date, CAST(1 AS text), nullif(1, 2) n, trim(' a');
+SELECT * FROM CAST(ROW(1, 'a') AS pair), CAST(NULL AS checked_pair) c, coalesce(ROW(1, 2)) AS (a int, b int);
+SELECT * FROM ends(numrange(1, 2)), pg_sleep(1), textout('a');
+SELECT * FROM generate_series(1, 3) g(a, b);
+SELECT * FROM generate_series(1, generate_series(1, 2));
+SELECT * FROM abs(generate_series(1, 2));
+SELECT * FROM anything();
+SELECT * FROM anything() AS (a int, a int);
+SELECT * FROM anything() AS (a anyelement);
+SELECT * FROM anything() AS (a cstring[]);
+SELECT * FROM anything() AS (a record, b record[]);
+SELECT * FROM anything() AS (a SETOF int);
+SELECT * FROM anything() AS (a int COLLATE "C");
+SELECT * FROM anything() AS (a nope);
+SELECT * FROM split(1) AS (a int);
+SELECT * FROM ship_rows() AS (a int);
+SELECT * FROM abs(1) AS (a int);
+SELECT * FROM anything() WITH ORDINALITY AS (a int);
+SELECT * FROM ROWS FROM (anything(), anything()) AS (a int);
+SELECT * FROM ROWS FROM (anything() AS (a int)) AS (a int);
+SELECT * FROM unnest(ARRAY[1], ARRAY[2]) AS (a int);
+SELECT * FROM anyarray_in('{}');
+SELECT * FROM count(1);
+SELECT * FROM CAST('a' AS unknown);
+
+-- TABLESAMPLE.
+SELECT * FROM ship s TABLESAMPLE system ($1) REPEATABLE ($2), visit TABLESAMPLE pg_catalog.bernoulli ('5');
+SELECT * FROM big_ships TABLESAMPLE system (1);
+WITH w AS (SELECT 1) SELECT * FROM w TABLESAMPLE system (1);
+SELECT * FROM ship TABLESAMPLE nope (1);
+SELECT * FROM ship TABLESAMPLE nope.system (1);
+SELECT * FROM ship TABLESAMPLE system (1, 2);
+SELECT * FROM ship TABLESAMPLE system (true);
+SELECT * FROM ship TABLESAMPLE system (id);
+SELECT * FROM ship TABLESAMPLE system (1) REPEATABLE (now());
+SELECT * FROM ship TABLESAMPLE system_rows (1) REPEATABLE (1);
+
+-- XMLTABLE and JSON_TABLE.
+SELECT t.* FROM sample, XMLTABLE(XMLNAMESPACES('u' AS n), '/r' PASSING x COLUMNS o FOR ORDINALITY, a int PATH '@a' DEFAULT $1, b varchar(3) NOT NULL) t(k);
+SELECT xmltable FROM XMLTABLE($1 PASSING $2 COLUMNS a xml);
+SELECT * FROM XMLTABLE('/r' PASSING 1 COLUMNS a int);
+SELECT * FROM XMLTABLE('/r' PASSING $1 COLUMNS a int DEFAULT now());
+SELECT * FROM XMLTABLE('/r' PASSING $1 COLUMNS a int, a int);
+SELECT * FROM XMLTABLE('/r' PASSING $1 COLUMNS a SETOF int);
+SELECT * FROM XMLTABLE('/r' PASSING $1 COLUMNS a FOR ORDINALITY, b FOR ORDINALITY);
+SELECT * FROM XMLTABLE('/r' PASSING $1 COLUMNS a int) t(a, b);
+SELECT * FROM XMLTABLE(XMLNAMESPACES('u' AS n, 'v' AS n), '/r' PASSING $1 COLUMNS a int);
+SELECT * FROM XMLTABLE(XMLNAMESPACES(DEFAULT 'u', DEFAULT 'v'), '/r' PASSING $1 COLUMNS a int);
+SELECT t.* FROM cargo, JSON_TABLE(doc, '$[*]' AS p PASSING id AS n COLUMNS (NESTED '$.b[*]' COLUMNS (o2 FOR ORDINALITY, b text PATH '$'), o FOR ORDINALITY, a int DEFAULT 0 ON EMPTY, e bool EXISTS, j jsonb FORMAT JSON WITH WRAPPER, z int[], y pair)) t;
+SELECT * FROM JSON_TABLE($1, '$' COLUMNS (a positive, b char(2), c int EXISTS) EMPTY ON ERROR);
+SELECT * FROM JSON_TABLE('1', '$' COLUMNS (a int) NULL ON ERROR);
+SELECT * FROM JSON_TABLE('1', '$' AS a COLUMNS (a int));
+SELECT * FROM JSON_TABLE('1', '$' COLUMNS (a int, NESTED '$' AS a COLUMNS (b int)));
+SELECT * FROM JSON_TABLE('1', '$' COLUMNS (a FOR ORDINALITY, b FOR ORDINALITY));
+SELECT * FROM JSON_TABLE('1', '$' COLUMNS (a int)) t(a, b);
+SELECT * FROM JSON_TABLE(1, '$' COLUMNS (a int));
+SELECT * FROM JSON_TABLE('1', '$' COLUMNS (a int TRUE ON EMPTY));

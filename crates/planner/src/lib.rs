@@ -12,15 +12,17 @@
 //! | `create` | makes the plan from the cheapest path |
 //! | `refs` | flattens the range table, and names columns by their places |
 //! | `explain` | describes a plan |
+//! | `check` | proves that a plan gives the right rows |
 //!
 //! # Invariants
 //! - Planning changes the query in place, so a query is planned once. A subquery is copied before it is planned.
 //! - Costs are the server's defaults, and sizes its guesses for tables that are empty and were never analyzed.
 //! - A `$n` is an unknown value, as in a generic plan. No plan is parallel.
-//! - Only [`explain()`] and errors touch the global heap.
+//! - Only [`explain()`], the checks and errors touch the global heap.
 #![forbid(unsafe_code)]
 #![allow(dead_code, unused_imports)] // Until the stages are joined up.
 
+mod check;
 mod cost;
 mod create;
 mod estimate;
@@ -38,10 +40,11 @@ mod upper;
 
 use pgloop_catalog::Catalog;
 use pgloop_nodes::definitions::Definitions;
-use pgloop_nodes::plan::PlannedStmt;
+use pgloop_nodes::plan::{Plan, PlannedStmt};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::Query;
 
+pub use check::check_plan;
 pub use explain::{ExplainOptions, Explained, explain};
 
 /// Plans one SELECT, INSERT, UPDATE, DELETE or MERGE.
@@ -53,8 +56,37 @@ pub fn plan<'m, D: Design>(
     definitions: &'m dyn Definitions<D>,
     query: &'m Query<'m, D>,
 ) -> Result<&'m PlannedStmt<'m, D>> {
-    let glob = state::PlannerGlobal::new(mcx, catalog, definitions);
-    let root = level::plan_level(glob, query, None, level::Goal::default())?;
-    let plan = create::create_plan(root, root.final_rel().cheapest())?;
-    Ok(refs::finish_statement(root, plan))
+    Ok(Draft::new(mcx, catalog, definitions, query)?.finish())
+}
+
+/// A plan whose columns are still named by their relations, so that it can be checked against its query.
+pub struct Draft<'m, D: Design> {
+    root: state::Root<'m, D>,
+    pub plan: &'m Plan<'m, D>,
+}
+
+impl<'m, D: Design> Draft<'m, D> {
+    /// Does all of [`plan`] but its last step.
+    pub fn new(
+        mcx: Mcx<'m, D>,
+        catalog: &'m Catalog,
+        definitions: &'m dyn Definitions<D>,
+        query: &'m Query<'m, D>,
+    ) -> Result<Self> {
+        let glob = state::PlannerGlobal::new(mcx, catalog, definitions);
+        let root = level::plan_level(glob, query, None, level::Goal::default())?;
+        Ok(Draft { root, plan: create::create_plan(root, root.final_rel().cheapest())? })
+    }
+
+    pub fn finish(self) -> &'m PlannedStmt<'m, D> {
+        refs::finish_statement(self.root, self.plan)
+    }
+
+    /// Finishes it, with every check: before, that each relation is scanned once, that no condition is lost or crosses an
+    /// outer join, and that each order that a node needs is supplied; and after, [`check_plan`]. A fault is XX000.
+    pub fn finish_checked(self) -> Result<&'m PlannedStmt<'m, D>> {
+        check::check_draft(self.root, self.plan)?;
+        let statement = self.finish();
+        check_plan(statement).map(|()| statement)
+    }
 }

@@ -1,9 +1,10 @@
 //! The nodes above the joins.
 
-use pgloop_nodes::expr::{Exprs, Param, SubLinkType};
+use pgloop_nodes::expr::{Expr, Exprs, Param, SubLinkType, WindowFunc};
 use pgloop_nodes::plan::*;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::SortGroupClauses;
+use pgloop_nodes::tree::any;
 
 use super::{Builder, PlanRef, Wanted, create_plan, estimate_of, same_values};
 use crate::cost::expr_cost;
@@ -48,7 +49,7 @@ impl<'m, D: Design> Builder<'m, D> {
                 let input = labelled()?;
                 self.grouping(path, PlanKind::Agg(self.grouping_sets(input, strategy, rollups)?), input, quals)
             }
-            UpperStep::Window { window } => self.window(path, self.plan(subpath, Wanted::Narrow)?, window)?,
+            UpperStep::Window { window, is_last } => self.window(path, self.plan(subpath, Wanted::Narrow)?, window, is_last)?,
             UpperStep::SetOp { right, op, all, hashed, clauses } => {
                 self.set_operation(path, [subpath, right], clauses, |keys| {
                     PlanKind::SetOp(SetOp { op, all, hashed, keys })
@@ -153,9 +154,13 @@ impl<'m, D: Design> Builder<'m, D> {
         self,
         path: PathRef<'m, D>,
         input: PlanRef<'m, D>,
-        window: &ActiveWindow<'m, D>,
+        window: &ActiveWindow<'m, D>, is_last: bool,
     ) -> Result<PlanRef<'m, D>> {
         let (clause, partition_by) = (window.clause, window.partition_by.get());
+        let conditions = |own: bool| {
+            let is_own = |expr: Expr<'m, D>| expr.get::<WindowFunc<D>>().is_some_and(|call| call.window_ref == clause.window_ref);
+            List::collect(self.mcx, self.root.query.run_conditions.iter().filter(|test| any(test, is_own) == own))
+        };
         let node = WindowAgg {
             name: window.name.get(),
             window_ref: clause.window_ref,
@@ -164,9 +169,12 @@ impl<'m, D: Design> Builder<'m, D> {
             partition_keys: partition_by.len() as u16,
             start_offset: clause.start_offset.get(),
             end_offset: clause.end_offset.get(),
-            run_conditions: List::NIL,
+            run_conditions: conditions(true),
         };
-        Ok(self.computing(path, PlanKind::WindowAgg(node), Some(input)))
+        let plan = self.computing(path, PlanKind::WindowAgg(node), Some(input));
+        // The windows above need every row, so a lower one only marks those that fail, for the last to drop.
+        plan.quals.set(if is_last { conditions(false) } else { List::NIL });
+        Ok(plan)
     }
 
     fn set_operation(

@@ -18,6 +18,7 @@ use pgloop_catalog::Catalog;
 use pgloop_nodes::plan::PlannedStmt;
 use pgloop_nodes::prelude::*;
 
+pub(crate) use nodes::node_type;
 pub use output::Explained;
 
 /// EXPLAIN's options. The default is the server's: costs, and not verbose.

@@ -73,10 +73,11 @@ impl<'c, 'm, D: Design> Statement<'c, 'm, D> {
 }
 
 fn relations_used<'m, D: Design>(planned: &PlannedStmt<'m, D>) -> HashSet<usize> {
-    let mut used = HashSet::new();
-    let mut pending: Vec<_> = planned.subplans.iter().flatten().chain([planned.plan]).collect();
+    let (mut used, mut reached) = (HashSet::new(), HashSet::new());
+    let mut pending = vec![planned.plan];
     while let Some(plan) = pending.pop() {
-        pending.extend(plan.inputs());
+        let calls = plan.init_plans.get().iter().chain(called_subplans(plan)).filter(|call| reached.insert(call.plan_id));
+        pending.extend(calls.filter_map(|call| planned.subplan(call.plan_id)).chain(plan.inputs()));
         match plan.kind.get() {
             PlanKind::Scan { rel, .. } => used.extend([rel.get()]),
             PlanKind::Append { parents, .. } | PlanKind::MergeAppend { parents, .. } => used.extend(parents),

@@ -66,6 +66,7 @@ pub(crate) enum UpperStep<'m, D: Design> {
     },
     Window {
         window: &'m ActiveWindow<'m, D>,
+        is_last: bool,
     },
     SetOp {
         right: PathRef<'m, D>,

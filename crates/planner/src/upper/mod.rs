@@ -8,6 +8,7 @@
 //! | `aggregates`, `extremes` | the level's aggregates; MIN and MAX from an index |
 //! | `grouping`, `rollups` | GROUP BY; grouping sets |
 //! | `windows`, `distinct`, `limit` | those clauses |
+//! | `run_conditions` | conditions that end a window's partition early |
 //! | `set_operations` | UNION, INTERSECT, EXCEPT and recursion |
 //! | `steps` | the paths that all of these are made of, and their costs |
 
@@ -19,6 +20,7 @@ mod grouping;
 mod limit;
 mod orders;
 mod rollups;
+mod run_conditions;
 mod set_operations;
 mod sets;
 mod steps;
@@ -31,6 +33,7 @@ use pgloop_nodes::query::{Command, conjuncts};
 pub(crate) use changes::renumber_assignments;
 pub(crate) use distinct::first_row;
 pub(crate) use rollups::{GroupingSets, expand_grouping_sets};
+pub(crate) use run_conditions::add_run_condition;
 pub(crate) use steps::{can_project, partial_sort_cost, same_exprs};
 pub(crate) use targets::ungrouped;
 

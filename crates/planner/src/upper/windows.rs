@@ -25,7 +25,7 @@ const RUNNING_FRAME: u32 = frame::NONDEFAULT | frame::ROWS | frame::START_UNBOUN
 
 /// The windows that the target list uses, in the sequence in which they are computed.
 #[inline]
-pub(super) fn active_windows<D: Design>(root: Root<'_, D>) -> Windows<'_, D> {
+pub(super) fn active_windows<'m, D: Design>(root: Root<'m, D>) -> Windows<'m, D> {
     if !root.query.has_window_funcs.get() {
         return List::NIL;
     }
@@ -41,10 +41,12 @@ pub(super) fn active_windows<D: Design>(root: Root<'_, D>) -> Windows<'_, D> {
             .filter(|&it| it != window_ref)
     };
     if windows.iter().any(|window| twin_of(window.clause.window_ref).is_some()) {
-        root.target_list.set(replace(mcx, &root.target_list.get(), |expr| {
+        let to_twin = |expr: Expr<'m, D>| {
             let call = expr.get::<WindowFunc<D>>()?;
             Some(Expr::new(mcx, WindowFunc { window_ref: twin_of(call.window_ref)?, ..call.clone() }))
-        }));
+        };
+        root.target_list.set(replace(mcx, &root.target_list.get(), to_twin));
+        root.query.run_conditions.set(replace(mcx, &root.query.run_conditions.get(), to_twin));
         windows = find_windows(root);
     }
     windows.sort_by(mcx, |a, b| sequence(a.clause, b.clause));
@@ -68,14 +70,15 @@ fn find_windows<D: Design>(root: Root<'_, D>) -> OwnedList<'_, &ActiveWindow<'_,
     });
     let used = clauses.iter().zip(calls).filter(|(_, calls)| !calls.is_empty()).map(|(clause, calls)| {
         let frame_options =
-            if calls.iter().all(|call| ignores_frame(call.function)) { RUNNING_FRAME } else { clause.frame_options };
+            if calls.iter().all(|call| is_ranking(call.function)) { RUNNING_FRAME } else { clause.frame_options };
         let (name, partition_by) = (Cell::new(None), Cell::new(clause.partition_by));
         mcx.node(ActiveWindow { clause, name, frame_options, partition_by, functions: calls.take().share() })
     });
     OwnedList::collect(mcx, used)
 }
 
-fn ignores_frame(function: Oid) -> bool {
+/// These count rows of the partition, whatever the frame is.
+pub(super) fn is_ranking(function: Oid) -> bool {
     [func::ROW_NUMBER, func::RANK_, func::DENSE_RANK_, func::PERCENT_RANK_, func::CUME_DIST_, func::NTILE]
         .contains(&function)
 }
@@ -129,8 +132,9 @@ pub(super) fn plan_windows<'m, D: Design>(
         let mut target = input_target;
         for (place, window) in windows.iter().enumerate() {
             let sorted = steps::ordered(root, rel, path, path, window_pathkeys(root, window), None).unwrap_or(path);
-            target = if place + 1 == windows.len() { output } else { with_results(root, target, window) };
-            path = root.mcx.node(window_path(root, rel, sorted, window).computing(target));
+            let is_last = place + 1 == windows.len();
+            target = if is_last { output } else { with_results(root, target, window) };
+            path = root.mcx.node(window_path(root, rel, sorted, window, is_last).computing(target));
         }
         rel.add_shared_path(root.mcx, path);
     }
@@ -150,6 +154,7 @@ fn window_path<'m, D: Design>(
     rel: Rel<'m, D>,
     input: PathRef<'m, D>,
     window: &'m ActiveWindow<'m, D>,
+    is_last: bool,
 ) -> Path<'m, D> {
     let (catalog, rows) = (root.catalog, input.rows);
     let mut calls = QualCost { startup: 0.0, per_tuple: CPU_TUPLE_COST };
@@ -158,7 +163,7 @@ fn window_path<'m, D: Design>(
         calls.per_tuple += function_cost(catalog, call.function);
     }
     let keys = window.partition_by.get().len() + window.clause.order_by.len();
-    let path = above(rel, input, UpperStep::Window { window });
+    let path = above(rel, input, UpperStep::Window { window, is_last });
     let path = path.charged(calls.startup, calls.per_tuple * rows + comparisons(rows, keys));
     let Cost { startup, total } = path.cost.get();
     let waiting = (total - startup) / rows.max(1.0) * (rows_before_first(root, window, rows) - 1.0);

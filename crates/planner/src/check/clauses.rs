@@ -1,0 +1,375 @@
+//! Checks a level's plan against its join tree.
+//!
+//! A condition inside the nullable side of an outer join, or in its ON, does not drop the rows of the other side: they get
+//! nulls instead. So each condition has a *reach*, the relations whose rows it can drop, and the plan must test it with
+//! the same reach, as far as reordered joins allow.
+//!
+//! Some conditions are taken on trust: those that were handed to a subquery, where they are part of that level's WHERE,
+//! and those that name a relation that was found to be empty or needless.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use pgloop_catalog::strategy;
+use pgloop_nodes::expr::*;
+use pgloop_nodes::plan::{Join, JoinMethod, PlanKind, ScanMethod};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::{JoinNode, JoinNodeKind, JoinType, RtIndex, conjuncts};
+use pgloop_nodes::tree::{Step, replace, visit};
+
+use super::values::{Equalities, Values};
+use super::{PlanRef, fault, nodes_of_level};
+use crate::clauses::Prover;
+use crate::state::{Rel, Root};
+
+type Rels = Rc<BTreeSet<usize>>;
+
+/// A condition, and its reach; `None` is the whole level.
+#[derive(Clone)]
+struct Test<'m, D: Design> {
+    condition: Expr<'m, D>,
+    reach: Option<Rels>,
+}
+
+/// Where a condition was written.
+#[derive(Clone, Default)]
+struct Place {
+    reach: Option<Rels>,
+    /// The other side of the outer join that limits its reach.
+    preserved: Rels,
+}
+
+impl Place {
+    fn is_served_by(&self, reach: &Option<Rels>) -> bool {
+        match (&self.reach, reach) {
+            (Some(own), Some(reach)) => !own.is_disjoint(reach) && self.preserved.is_disjoint(reach),
+            (own, reach) => own.is_none() && reach.is_none(),
+        }
+    }
+}
+
+pub(super) fn check_level<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'m, D>) -> Result<()> {
+    let mut checker = Checker { root, values: Values::of_level(root, plan), scanned: scanned_by(plan), tests: Vec::new() };
+    checker.check_scans(plan)?;
+    checker.collect(plan, &None)?;
+    let query = root.query;
+    if query.set_operations.get().is_some() || !reads_rows(plan) {
+        return Ok(());
+    }
+    let top = Place::default();
+    query.join_tree.items.iter().try_for_each(|item| checker.check_tree(item, &top))?;
+    checker.check_all(conjuncts(root.mcx, query.join_tree.quals.get()), &top)?;
+    let grouped = nodes_of_level(plan).filter(|node| matches!(node.kind.get(), PlanKind::Agg(_) | PlanKind::Group { .. }));
+    checker.tests = grouped.flat_map(|node| node.quals.get()).map(|condition| Test { condition, reach: None }).collect();
+    checker.check_all(conjuncts(root.mcx, query.having.get()), &top)
+}
+
+/// False for a grouping that needs no rows, or takes them from init plans.
+fn reads_rows<D: Design>(plan: PlanRef<'_, D>) -> bool {
+    nodes_of_level(plan).any(|node| matches!(node.kind.get(), PlanKind::Scan { .. }))
+}
+
+/// The relations that a node gives rows of. An Append gives those of its parents.
+fn scanned_by<D: Design>(plan: PlanRef<'_, D>) -> Rels {
+    let mut rels = BTreeSet::new();
+    for node in nodes_of_level(plan) {
+        match node.kind.get() {
+            PlanKind::Scan { rel, .. } => rels.extend([rel.get()]),
+            PlanKind::Append { parents, .. } | PlanKind::MergeAppend { parents, .. } => rels.extend(parents),
+            _ => {}
+        }
+    }
+    Rc::new(rels)
+}
+
+fn leaves_of<D: Design>(node: JoinNode<'_, D>) -> Rels {
+    let (mut rels, mut pending) = (BTreeSet::new(), vec![node]);
+    while let Some(node) = pending.pop() {
+        match node.kind() {
+            JoinNodeKind::RangeTblRef(leaf) => rels.extend([leaf.rel.get().get()]),
+            JoinNodeKind::FromExpr(from) => pending.extend(&from.items),
+            JoinNodeKind::JoinExpr(join) => pending.extend([join.left.get(), join.right.get()]),
+        }
+    }
+    Rc::new(rels)
+}
+
+/// Which of a join's sides can be replaced with nulls.
+fn nullable_sides(join_type: JoinType) -> [bool; 2] {
+    match join_type {
+        JoinType::Inner | JoinType::Semi | JoinType::RightSemi => [false, false],
+        JoinType::Left | JoinType::Anti => [false, true],
+        JoinType::Right | JoinType::RightAnti => [true, false],
+        JoinType::Full => [true, true],
+    }
+}
+
+/// The places of a join's two sides and of its own condition, inside `around`.
+fn places(join_type: JoinType, sides: impl FnOnce() -> [Rels; 2], around: &Place) -> [Place; 3] {
+    let nullable = nullable_sides(join_type);
+    if nullable == [false, false] {
+        return [around.clone(), around.clone(), around.clone()];
+    }
+    let sides = sides();
+    let [left, right] = [0, 1].map(|side| match nullable[side] {
+        true => Place { reach: Some(sides[side].clone()), preserved: sides[1 - side].clone() },
+        false => around.clone(),
+    });
+    let own = match nullable {
+        [true, true] => Place { reach: Some(Rc::new(&*sides[0] | &*sides[1])), preserved: Rels::default() },
+        [true, false] => left.clone(),
+        _ => right.clone(),
+    };
+    [left, right, own]
+}
+
+struct Checker<'m, D: Design> {
+    root: Root<'m, D>,
+    values: Values<'m, D>,
+    scanned: Rels,
+    tests: Vec<Test<'m, D>>,
+}
+
+impl<'m, D: Design> Checker<'m, D> {
+    fn name(&self, rel: usize) -> Str<'m> {
+        self.root.rte(RtIndex::new(rel)).names.get().name
+    }
+
+    fn check_scans(&self, plan: PlanRef<'m, D>) -> Result<()> {
+        let (mut seen, mut has_result) = (HashSet::new(), false);
+        for node in nodes_of_level(plan) {
+            match node.kind.get() {
+                PlanKind::Scan { method: ScanMethod::BitmapIndex(_), .. } => {}
+                PlanKind::Scan { rel, .. } if !seen.insert(rel) => {
+                    return Err(fault(format!("{} is scanned twice", self.name(rel.get()))));
+                }
+                PlanKind::Result { .. } => has_result |= node.outer.get().is_none(),
+                _ => {}
+            }
+        }
+        // A Result stands for whatever is known to be empty.
+        let is_needed = |rel: &Rel<'m, D>| !has_result && !rel.paths.is_empty() && !rel.is_dummy();
+        let is_leaf = |rel: &Rel<'m, D>| !rel.base().rte.inherits.get() && !is_inside_empty(rel);
+        match self.root.rels().filter(is_needed).filter(is_leaf).find(|rel| !seen.contains(&rel.base().index)) {
+            Some(rel) => Err(fault(format!("{} is never scanned", self.name(rel.base().index.get())))),
+            None => Ok(()),
+        }
+    }
+
+    fn add(&mut self, conditions: impl IntoIterator<Item = Expr<'m, D>>, reach: &Option<Rels>) {
+        self.tests.extend(conditions.into_iter().map(|condition| Test { condition, reach: reach.clone() }));
+    }
+
+    /// Gathers what a node and those below it test.
+    fn collect(&mut self, node: PlanRef<'m, D>, reach: &Option<Rels>) -> Result<()> {
+        self.add(node.quals.get(), reach);
+        match node.kind.get() {
+            PlanKind::Join(join) => return self.collect_join(node, &join, reach),
+            PlanKind::Append { members, parents } | PlanKind::MergeAppend { members, parents, .. }
+                if let Some(parent) = parents.single().and_then(|parent| self.root.find_rel(parent)) =>
+            {
+                return self.collect_append(parent, members, reach);
+            }
+            PlanKind::Result { one_time_quals } => self.add(one_time_quals, reach),
+            PlanKind::Scan { rel, method } => {
+                self.collect_scan(rel, method, reach);
+                if matches!(method, ScanMethod::Subquery { .. } | ScanMethod::BitmapHeap { .. }) {
+                    return Ok(());
+                }
+            }
+            _ => {}
+        }
+        node.inputs().try_for_each(|input| guard(|| self.collect(input, reach)))
+    }
+
+    fn collect_scan(&mut self, rel: RtIndex, method: ScanMethod<'m, D>, reach: &Option<Rels>) {
+        match method {
+            ScanMethod::Index(search) | ScanMethod::IndexOnly { search, .. } => {
+                self.add(search.recheck, reach);
+                let index = self.root.rel(rel.get()).base().indexes.get().iter().find(|it| it.index.oid == search.index);
+                self.add(index.map_or(List::NIL, |index| index.predicate), reach);
+            }
+            ScanMethod::BitmapHeap { recheck: conditions } | ScanMethod::TidRange { conditions } => self.add(conditions, reach),
+            ScanMethod::Tid { conditions } if conditions.len() == 1 => self.add(conditions, reach),
+            _ => {}
+        }
+    }
+
+    fn collect_join(&mut self, node: PlanRef<'m, D>, join: &Join<'m, D>, reach: &Option<Rels>) -> Result<()> {
+        let (Some(outer), Some(inner)) = (node.outer.get(), node.inner.get()) else {
+            return Err(fault("a join lacks an input".to_owned()));
+        };
+        let around = Place { reach: reach.clone(), ..Place::default() };
+        let [left, right, own] = places(join.join_type, || [outer, inner].map(scanned_by), &around);
+        self.add(join.quals, &own.reach);
+        if let JoinMethod::Merge { clauses, .. } | JoinMethod::Hash { clauses, .. } = join.method {
+            self.add(clauses, &own.reach);
+        }
+        guard(|| self.collect(outer, &left.reach).and_then(|()| self.collect(inner, &right.reach)))
+    }
+
+    /// Each member must test its own restrictions, which then count as the parent's.
+    fn collect_append(&mut self, parent: Rel<'m, D>, members: List<'m, PlanRef<'m, D>, D>, reach: &Option<Rels>) -> Result<()> {
+        let (root, mut all) = (self.root, std::mem::take(&mut self.tests));
+        let place = Place::default();
+        for member in members {
+            guard(|| self.collect(member, &None))?;
+            let own = scanned_by(member);
+            for child in own.iter().filter_map(|&rel| root.find_rel(rel)).filter(|rel| rel.base().parent.is_some()) {
+                self.check_all(child.base().restrictions.map(root.mcx, |clause| clause.expr), &place)?;
+                for test in self.tests.clone() {
+                    all.push(Test { condition: self.in_terms_of(parent, child, test.condition), reach: reach.clone() });
+                }
+            }
+            self.tests.clear();
+        }
+        self.tests = all;
+        self.add(parent.base().restrictions.iter().map(|clause| clause.expr), reach);
+        Ok(())
+    }
+
+    /// Undoes the translation of an expression for a descendant of `ancestor`.
+    fn in_terms_of(&mut self, ancestor: Rel<'m, D>, mut rel: Rel<'m, D>, mut expr: Expr<'m, D>) -> Expr<'m, D> {
+        let mcx = self.root.mcx;
+        while let Some((parent, append)) = rel.base().parent.zip(self.root.append_info(rel.base().index))
+            && !std::ptr::eq(rel, ancestor)
+        {
+            let columns = append.translated_vars.get().iter().zip(1..).filter_map(|(value, attno)| Some((value?, attno)));
+            let columns: HashMap<_, _> = columns.map(|(value, attno)| (self.values.number(value), attno)).collect();
+            expr = replace(mcx, &expr, |part| {
+                let system = part.get::<Var>().filter(|var| var.rel == rel.base().index && var.attno < 0);
+                let attno = system.map(|var| var.attno).or_else(|| columns.get(&self.values.number(part)).copied())?;
+                Some(Expr::new(mcx, Var::new(parent.base().index, attno, part.full_type())))
+            });
+            rel = parent;
+        }
+        expr
+    }
+
+    fn check_tree(&mut self, node: JoinNode<'m, D>, place: &Place) -> Result<()> {
+        let mcx = self.root.mcx;
+        guard(|| match node.kind() {
+            JoinNodeKind::RangeTblRef(leaf) => {
+                let barriers = self.root.rte(leaf.rel.get()).security_quals.get();
+                barriers.iter().try_for_each(|barrier| self.check_all(conjuncts(mcx, Some(barrier)), place))
+            }
+            JoinNodeKind::FromExpr(from) => {
+                from.items.iter().try_for_each(|item| self.check_tree(item, place))?;
+                self.check_all(conjuncts(mcx, from.quals.get()), place)
+            }
+            JoinNodeKind::JoinExpr(join) => {
+                let sides = || [join.left.get(), join.right.get()].map(leaves_of);
+                let [left, right, own] = places(join.join_type.get(), sides, place);
+                self.check_tree(join.left.get(), &left)?;
+                self.check_tree(join.right.get(), &right)?;
+                self.check_all(conjuncts(mcx, join.quals.get()), &own)
+            }
+        })
+    }
+
+    fn check_all(&mut self, conditions: Exprs<'m, D>, place: &Place) -> Result<()> {
+        if conditions.is_empty() || place.reach.as_ref().is_some_and(|reach| reach.is_disjoint(&self.scanned)) {
+            return Ok(());
+        }
+        let mut known = self.known_at(place);
+        for condition in conditions {
+            if !self.is_trusted(condition) && !self.follows(condition, &mut known) {
+                let number = self.values.number(condition);
+                let is_elsewhere = self.tests.clone().iter().any(|test| self.values.number(test.condition) == number);
+                let rels: Vec<_> = rels_in(condition).into_iter().map(|rel| self.name(rel).as_str()).collect();
+                let what = if is_elsewhere { "is tested on the wrong side of an outer join" } else { "is never tested" };
+                return Err(fault(format!("a condition on ({}) {what}", rels.join(", "))));
+            }
+        }
+        Ok(())
+    }
+
+    fn known_at(&mut self, place: &Place) -> Known<'m, D> {
+        let mut known = Known { facts: Vec::new(), numbers: HashSet::new(), equal: Equalities::default(), equated: HashSet::new() };
+        for test in self.tests.clone() {
+            let is_here = place.is_served_by(&test.reach);
+            let sides = self.equality(test.condition);
+            // An equality that holds around an outer join can stand in for a part of one in its ON.
+            if let Some([left, right]) = sides.filter(|_| is_here || place.reach.is_some()) {
+                known.equal.join(left, right);
+            }
+            if is_here {
+                known.facts.push(self.values.plain(test.condition));
+                known.numbers.insert(self.values.number(test.condition));
+                known.equated.extend(sides.into_iter().flatten());
+            }
+        }
+        // A subquery is handed the constant that its column is equal to.
+        for class in self.root.classes.iter().filter(|class| class.has_const.get()) {
+            let Some(constant) = class.members.iter().find(|member| member.is_const()) else { continue };
+            for member in class.members.iter().filter(|member| self.is_trusted(member.expr)).collect::<Vec<_>>() {
+                let [own, constant] = [member, constant].map(|member| self.values.number(member.expr));
+                known.equal.join(own, constant);
+                known.equated.insert(own);
+            }
+        }
+        known
+    }
+
+    /// The numbers of the two sides of an equality.
+    fn equality(&mut self, condition: Expr<'m, D>) -> Option<[usize; 2]> {
+        let call = condition.get::<OpExpr<D>>()?;
+        let is_equality = self.root.catalog.btree_memberships(call.operator).any(|it| it.strategy == strategy::EQUAL);
+        Some(call.args.exactly().filter(|_| is_equality)?.map(|side| self.values.number(side)))
+    }
+
+    fn is_trusted(&self, condition: Expr<'m, D>) -> bool {
+        let rels = rels_in(condition);
+        let is_subquery = |rel: usize| self.root.rte(RtIndex::new(rel)).subquery().is_some();
+        rels.iter().any(|rel| !self.scanned.contains(rel)) || (rels.len() == 1 && rels.iter().all(|&rel| is_subquery(rel)))
+    }
+
+    fn follows(&mut self, condition: Expr<'m, D>, known: &mut Known<'m, D>) -> bool {
+        if known.numbers.contains(&self.values.number(condition)) || self.always_holds(condition) {
+            return true;
+        }
+        if let Some([left, right]) = self.equality(condition) {
+            let is_tested_here = known.equated.contains(&left) || known.equated.contains(&right);
+            // `x = x` is tested as `x IS NOT NULL`.
+            if left == right || (is_tested_here && known.equal.leader(left) == known.equal.leader(right)) {
+                return true;
+            }
+        }
+        Prover { catalog: self.root.catalog }.implies(&|| known.facts.iter().copied(), self.values.plain(condition))
+    }
+
+    fn always_holds(&self, condition: Expr<'m, D>) -> bool {
+        match condition.kind() {
+            ExprKind::Const(constant) => matches!(constant.value, Datum::Bool(true)),
+            ExprKind::BoolExpr(BoolExpr { op: BoolExprType::Or, args, .. }) => args.iter().any(|arm| self.always_holds(arm)),
+            ExprKind::NullTest(NullTest { arg, test: NullTestType::IsNotNull, arg_is_row: false, .. }) => {
+                let var = arg.get::<Var>().filter(|var| var.nulling_rels.is_empty());
+                let column = |var: &Var<'m>| self.root.catalog.relation(self.root.rte(var.rel).relation()?).column(var.attno);
+                var.and_then(column).is_some_and(|column| column.not_null)
+            }
+            _ => false,
+        }
+    }
+}
+
+/// What the plan tests with the reach of one place.
+struct Known<'m, D: Design> {
+    facts: Vec<Expr<'m, D>>,
+    numbers: HashSet<usize>,
+    equal: Equalities,
+    /// The sides of the equalities among the facts.
+    equated: HashSet<usize>,
+}
+
+fn is_inside_empty<D: Design>(rel: Rel<'_, D>) -> bool {
+    std::iter::successors(rel.base().parent, |parent| parent.base().parent).any(|parent| parent.is_dummy())
+}
+
+fn rels_in<D: Design>(expr: Expr<'_, D>) -> BTreeSet<usize> {
+    let mut rels = BTreeSet::new();
+    visit(&expr, |expr| {
+        rels.extend(expr.get::<Var>().map(|var| var.rel.get()));
+        Step::Descend
+    });
+    rels
+}

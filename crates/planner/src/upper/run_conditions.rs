@@ -1,0 +1,66 @@
+//! Stops a window early.
+//!
+//! In `SELECT * FROM (SELECT row_number() OVER w AS n ...) s WHERE n <= 10`, once a row fails, so do the rest of its
+//! partition, since the function only rises. The WindowAgg can then test the condition, and skip those rows.
+
+use pgloop_catalog::oids::func;
+use pgloop_catalog::strategy::{EQUAL, GREATER_OR_EQUAL, LESS, LESS_OR_EQUAL};
+use pgloop_nodes::expr::{Expr, OpExpr, Var, WindowFunc};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::{AttrNumber, Query, has_sublinks, target_expr};
+use pgloop_nodes::raw::frame;
+
+use super::windows::is_ranking;
+use crate::prep;
+use crate::state::Root;
+
+/// What [`add_run_condition`] did.
+pub(crate) struct RunCondition {
+    /// The subquery's column, which it must go on computing.
+    pub(crate) column: AttrNumber,
+    /// Whether the subquery now returns only rows that pass the original condition.
+    pub(crate) is_exact: bool,
+}
+
+/// Gives `subquery`, which is not yet planned, a run condition that `condition` on its output implies.
+pub(crate) fn add_run_condition<'m, D: Design>(
+    root: Root<'m, D>,
+    subquery: &Query<'m, D>,
+    condition: Expr<'m, D>,
+) -> Option<RunCondition> {
+    let (mcx, catalog) = (root.mcx, root.catalog);
+    let test = condition.get::<OpExpr<D>>().filter(|test| catalog.function(test.function).strict)?;
+    let [left, right] = test.args.exactly()?;
+    let (column, bound, operator) = match (left.get::<Var>(), right.get::<Var>()) {
+        (Some(column), None) => (column.attno, right, test.operator),
+        (None, Some(column)) => (column.attno, left, catalog.operator(test.operator).commutator),
+        _ => return None,
+    };
+    let value = target_expr(subquery.target_list.get(), column)?.strip_relabels();
+    let call = value.get::<WindowFunc<D>>().filter(|_| !has_sublinks(&value) && !prep::has_subplans(&bound))?;
+    let member = catalog.btree_memberships(operator).next().filter(|_| prep::is_pseudo_constant(catalog, bound))?;
+    let strategy = match (member.strategy, trend(subquery, call)?) {
+        (own, (true, true)) | (own @ (LESS | LESS_OR_EQUAL), (true, _)) | (own @ GREATER_OR_EQUAL.., (_, true)) => own,
+        (EQUAL, (true, _)) => LESS_OR_EQUAL,
+        (EQUAL, (_, true)) => GREATER_OR_EQUAL,
+        _ => return None,
+    };
+    let operator = catalog.family_member(member.family, member.left, member.right, strategy)?;
+    let (function, args) = (catalog.operator(operator).function, List::of(mcx, [value, bound]));
+    subquery.run_conditions.lappend(mcx, Expr::new(mcx, OpExpr { operator, function, args, ..test.clone() }));
+    Some(RunCondition { column, is_exact: strategy == member.strategy })
+}
+
+/// Whether the function never falls within a partition, and whether it never rises.
+fn trend<'m, D: Design>(query: &Query<'m, D>, call: &WindowFunc<'m, D>) -> Option<(bool, bool)> {
+    let window = query.windows.get().iter().find(|window| window.window_ref == call.window_ref)?;
+    let has = |bits: u32| window.frame_options & bits != 0;
+    match call.function {
+        function if is_ranking(function) => Some((true, false)),
+        _ if has(frame::EXCLUDE_CURRENT_ROW | frame::EXCLUDE_GROUP | frame::EXCLUDE_TIES) => None,
+        // With no order all rows are peers, and so in each frame.
+        func::COUNT_ | func::COUNT_ANY if window.order_by.is_empty() && has(frame::RANGE) => Some((true, true)),
+        func::COUNT_ | func::COUNT_ANY => Some((has(frame::START_UNBOUNDED_PRECEDING), has(frame::END_UNBOUNDED_FOLLOWING))),
+        _ => None,
+    }
+}

@@ -19,7 +19,7 @@ use pgloop_nodes::tree::{Step, replace, visit};
 
 use super::values::{Equalities, Values};
 use super::{PlanRef, fault, nodes_of_level};
-use crate::clauses::Prover;
+use crate::pending::is_implied;
 use crate::state::{Rel, Root};
 
 type Rels = Rc<BTreeSet<usize>>;
@@ -335,7 +335,8 @@ impl<'m, D: Design> Checker<'m, D> {
                 return true;
             }
         }
-        Prover { catalog: self.root.catalog }.implies(&|| known.facts.iter().copied(), self.values.plain(condition))
+        let mcx = self.root.mcx;
+        is_implied(self.root, List::of(mcx, [self.values.plain(condition)]), List::collect(mcx, known.facts.iter().copied()))
     }
 
     fn always_holds(&self, condition: Expr<'m, D>) -> bool {

@@ -148,9 +148,22 @@ impl<D: Design> Definitions<D> for DefinitionCache<D> {
         })
     }
 
-    fn rule_condition<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid, event: Event) -> Result<Expr<'m, D>> {
+    fn rule_condition<'m>(
+        &self,
+        mcx: Mcx<'m, D>,
+        text: &'m SqlText,
+        relation: Oid,
+        event: Event,
+    ) -> Result<Expr<'m, D>> {
         self.expression(mcx, Key::new(text, Some(relation), None), text, &|scratch, catalog, text| {
-            analyze_rule_condition(scratch, catalog, &text.search_path, relation, event, parse_expr(scratch, &text.text)?)
+            analyze_rule_condition(
+                scratch,
+                catalog,
+                &text.search_path,
+                relation,
+                event,
+                parse_expr(scratch, &text.text)?,
+            )
         })
     }
 

@@ -29,7 +29,13 @@ pub trait Definitions<D: Design> {
     fn rule_action<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid) -> Result<&'m Query<'m, D>>;
 
     /// The condition of a rule on `relation`, in which OLD and NEW are entries 1 and 2.
-    fn rule_condition<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid, event: Event) -> Result<Expr<'m, D>>;
+    fn rule_condition<'m>(
+        &self,
+        mcx: Mcx<'m, D>,
+        text: &'m SqlText,
+        relation: Oid,
+        event: Event,
+    ) -> Result<Expr<'m, D>>;
 
     /// The body of a function in SQL, if it is one valid SELECT, with `Extern` parameters of the given types.
     ///

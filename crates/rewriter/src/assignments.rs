@@ -172,7 +172,8 @@ fn has_defaults<D: Design>(entry: &RangeTblEntry<'_, D>) -> bool {
 /// Whether the column gets its default although `value` was written for it.
 fn takes_default<'m, D: Design>(assignment: &Assignment<'m, D>, column: &Column, value: Expr<'m, D>) -> Result<bool> {
     let is_generated = column.generated != Generated::None;
-    if value.is::<SetToDefault>() || (column.identity != Identity::None && assignment.overriding == Overriding::UserValue)
+    if value.is::<SetToDefault>()
+        || (column.identity != Identity::None && assignment.overriding == Overriding::UserValue)
     {
         return Ok(true);
     }
@@ -232,7 +233,9 @@ fn chain_parts<'m, D: Design>(mcx: Mcx<'m, D>, first: Expr<'m, D>, second: Expr<
             Expr::new(mcx, FieldStore { values, fields, ..*first })
         }
         (_, ExprKind::FieldStore(second)) => Expr::new(mcx, FieldStore { arg: first, ..*second }),
-        (_, ExprKind::SubscriptingRef(second)) => Expr::new(mcx, SubscriptingRef { container: first, ..second.clone() }),
+        (_, ExprKind::SubscriptingRef(second)) => {
+            Expr::new(mcx, SubscriptingRef { container: first, ..second.clone() })
+        }
         _ => return None,
     })
 }

@@ -32,8 +32,12 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
             return Ok(OwnedList::of(self.mcx, [query]));
         }
         let queries = self.redirect(query, index, relation)?;
-        if !query.ctes.is_empty() && queries.iter().filter(|query| query.command.get() != Command::Utility).count() > 1 {
-            bail!(FEATURE_NOT_SUPPORTED, "WITH cannot be used in a query that is rewritten by rules into multiple queries");
+        if !query.ctes.is_empty() && queries.iter().filter(|query| query.command.get() != Command::Utility).count() > 1
+        {
+            bail!(
+                FEATURE_NOT_SUPPORTED,
+                "WITH cannot be used in a query that is rewritten by rules into multiple queries"
+            );
         }
         Ok(queries)
     }

@@ -126,7 +126,10 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     }
 
     fn condition(&self, cause: &Cause<'m, D>, rule: &'m Rule) -> Result<Option<Expr<'m, D>>> {
-        rule.condition.as_ref().map(|text| self.definitions.rule_condition(self.mcx, text, cause.relation.oid, rule.event)).transpose()
+        rule.condition
+            .as_ref()
+            .map(|text| self.definitions.rule_condition(self.mcx, text, cause.relation.oid, rule.event))
+            .transpose()
     }
 
     /// A column of NEW is what is assigned to it; or else the old value under UPDATE, and null under INSERT.
@@ -135,7 +138,8 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let mut splits_assignment = false;
         let mut value = |var: &Var<'m>| match target_expr(targets, var.attno) {
             Some(value) => {
-                let is_part = |expr: Expr<'m, D>| expr.get::<Param>().is_some_and(|own| own.kind == ParamKind::MultiExpr);
+                let is_part =
+                    |expr: Expr<'m, D>| expr.get::<Param>().is_some_and(|own| own.kind == ParamKind::MultiExpr);
                 splits_assignment |= any(&value, is_part);
                 shift_levels(mcx, &value, var.levels_up as i32, 0)
             }
@@ -209,7 +213,8 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// Adds `condition IS NOT TRUE` to the statement.
     fn exclude_rows(&self, cause: &Cause<'m, D>, rule: &'m Rule) -> Result<()> {
         let Some(condition) = self.condition(cause, rule)? else { return Ok(()) };
-        let renumbering = Renumbering::new(self.mcx).offsetting(cause.query.range_table.len()).changing(OLD, cause.target);
+        let renumbering =
+            Renumbering::new(self.mcx).offsetting(cause.query.range_table.len()).changing(OLD, cause.target);
         let arg = self.replace_new(cause, &renumbering.apply(&condition), renumbering.rel(NEW))?;
         let test = BooleanTest { arg, test: BoolTestType::IsNotTrue, location: Location::NONE };
         add_qual(self.mcx, cause.query, Some(Expr::new(self.mcx, test)));

@@ -44,7 +44,8 @@ impl<'m, D: Design> Expansion<'m, D> {
         let (mcx, query) = (self.mcx, self.cte.query.get());
         let arm = |operand: SetOperand<'m, D>| operand.get::<RangeTblRef>().map(|leaf| leaf.rel.get());
         let union = query.set_operations.get();
-        let Some((union, first, second)) = union.and_then(|union| Some((union, arm(union.left)?, arm(union.right)?))) else {
+        let Some((union, first, second)) = union.and_then(|union| Some((union, arm(union.left)?, arm(union.right)?)))
+        else {
             return Err(Error::unsupported("SEARCH or CYCLE on a union of more than two queries"));
         };
         self.wrap_second(query.rte(second))?;
@@ -89,7 +90,14 @@ impl<'m, D: Design> Expansion<'m, D> {
         let operators = self.catalog.type_operators(ty.oid);
         let (equality, ordering) = (operators.equal, operators.less.valid());
         let hashable = operators.hashable || matches!(ty.oid, oids::RECORD | oids::RECORD_ARRAY);
-        self.mcx.node(SortGroupClause { target_ref: 0, equality, ordering, descending: false, nulls_first: false, hashable })
+        self.mcx.node(SortGroupClause {
+            target_ref: 0,
+            equality,
+            ordering,
+            descending: false,
+            nulls_first: false,
+            hashable,
+        })
     }
 
     /// Makes `query` return the added columns of its entry `rel`, before any junk.
@@ -114,10 +122,9 @@ impl<'m, D: Design> Expansion<'m, D> {
     }
 
     fn wrap_second(&self, arm: &RangeTblEntry<'m, D>) -> Result<()> {
-        let is_self = |entry: &RangeTblEntry<'m, D>| {
-            matches!(entry.source.get(), RteSource::Cte { name, levels_up: 2, self_reference: true, .. } if name == self.cte.name)
-        };
-        let Some((body, at)) = arm.subquery().and_then(|body| Some((body, body.range_table.iter().position(is_self)?))) else {
+        let is_self = |entry: &RangeTblEntry<'m, D>| matches!(entry.source.get(), RteSource::Cte { name, levels_up: 2, self_reference: true, .. } if name == self.cte.name);
+        let Some((body, at)) = arm.subquery().and_then(|body| Some((body, body.range_table.iter().position(is_self)?)))
+        else {
             bail!(
                 FEATURE_NOT_SUPPORTED,
                 "with a SEARCH or CYCLE clause, the recursive reference to WITH query \"{}\" must be at the top level of \
@@ -134,7 +141,8 @@ impl<'m, D: Design> Expansion<'m, D> {
             let depth = Expr::new(self.mcx, FieldSelect { arg: earlier, field: 1, ty: FullType::plain(oids::INT8) });
             self.row(Some(self.call(oids::func::INT8INC, oids::INT8, [depth])), search.by)
         });
-        let cycle = self.cte.cycle.map(|cycle| [self.mark(cycle), self.path(Some(self.column(cycle.path_column)), cycle.by)]);
+        let cycle =
+            self.cte.cycle.map(|cycle| [self.mark(cycle), self.path(Some(self.column(cycle.path_column)), cycle.by)]);
         let wrapper = self.wrap(arm, name!("*TROCRN*"), self.names(), sequence, cycle);
         wrapper.join_tree.quals.set(self.cte.cycle.map(|cycle| self.is_unmarked(cycle)));
         Ok(())

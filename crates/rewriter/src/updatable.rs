@@ -18,7 +18,11 @@ pub(crate) fn check<'m, D: Design>(
 ) -> Result<RtIndex> {
     let table = sole_table(catalog, definition).map_err(|reason| not_updatable(view, query, reason))?;
     if assigns(query) && !definition.output().any(|entry| table_column(entry).is_ok()) {
-        return Err(not_updatable(view, query, "Views that have no updatable columns are not automatically updatable."));
+        return Err(not_updatable(
+            view,
+            query,
+            "Views that have no updatable columns are not automatically updatable.",
+        ));
     }
     for (entry, column) in definition.output().zip(view.columns.iter()) {
         if let Err(reason) = table_column(entry)
@@ -29,7 +33,8 @@ pub(crate) fn check<'m, D: Design>(
                 Command::Merge => "merge into",
                 _ => "update",
             };
-            let error = error!(FEATURE_NOT_SUPPORTED, "cannot {verb} column \"{}\" of view \"{}\"", column.name, view.name);
+            let error =
+                error!(FEATURE_NOT_SUPPORTED, "cannot {verb} column \"{}\" of view \"{}\"", column.name, view.name);
             return Err(error.with_detail(reason));
         }
     }
@@ -100,7 +105,8 @@ fn sole_table<D: Design>(catalog: &Catalog, view: &Query<'_, D>) -> Result<RtInd
     if let Some((_, reason)) = obstacles.into_iter().find(|&(applies, _)| applies) {
         return Err(reason);
     }
-    let index = view.join_tree.items.single().and_then(|item| item.get::<RangeTblRef>()).ok_or(NOT_ONE_TABLE)?.rel.get();
+    let index =
+        view.join_tree.items.single().and_then(|item| item.get::<RangeTblRef>()).ok_or(NOT_ONE_TABLE)?.rel.get();
     let RteSource::Relation { oid, sample } = view.rte(index).source.get() else { return Err(NOT_ONE_TABLE) };
     match catalog.relation(oid).kind {
         RelationKind::MaterializedView | RelationKind::Sequence => Err(NOT_ONE_TABLE),

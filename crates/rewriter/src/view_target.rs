@@ -4,8 +4,9 @@ use pgloop_catalog::{CheckOption, Column, Relation, View, oids};
 use pgloop_nodes::expr::{Const, Expr, FullType, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, Command, OnConflictExpr, Query, RangeTblEntry, Renumbering, RtIndex, RtePermissionInfo, TargetEntry, TargetList,
-    WithCheckOption, change_rel, has_sublinks, replace_vars, row_version, shift_levels, target_expr, whole_row,
+    Alias, Command, OnConflictExpr, Query, RangeTblEntry, Renumbering, RtIndex, RtePermissionInfo, TargetEntry,
+    TargetList, WithCheckOption, change_rel, has_sublinks, replace_vars, row_version, shift_levels, target_expr,
+    whole_row,
 };
 
 use crate::rules::add_qual;
@@ -103,7 +104,8 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let (Some(old), Some(oid)) = (conflict.excluded.get(), table.relation()) else { return query };
         let relation = self.catalog.relation(oid);
         let names = mcx.node(Alias { name: name!("excluded"), columns: table.names.get().columns });
-        let entry = RangeTblEntry { aliased: true, in_from_clause: false, ..RangeTblEntry::new(names, table.source.get()) };
+        let entry =
+            RangeTblEntry { aliased: true, in_from_clause: false, ..RangeTblEntry::new(names, table.source.get()) };
         let new = query.add_rte(mcx, mcx.node(entry));
         let column_entry = |column: &Column| {
             let value = if column.dropped {

@@ -111,7 +111,9 @@ fn reads<D: Design>(node: JoinNode<'_, D>, index: RtIndex) -> bool {
 fn push_row_mark<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>, node: JoinNode<'m, D>, mark: &RowMarkClause) {
     let push = |query, node| guard(|| push_row_mark(mcx, query, node, mark));
     match node.kind() {
-        JoinNodeKind::JoinExpr(join) => [join.left.get(), join.right.get()].into_iter().for_each(|side| push(query, side)),
+        JoinNodeKind::JoinExpr(join) => {
+            [join.left.get(), join.right.get()].into_iter().for_each(|side| push(query, side))
+        }
         JoinNodeKind::FromExpr(from) => from.items.iter().for_each(|item| push(query, item)),
         JoinNodeKind::RangeTblRef(leaf) => {
             let entry = query.rte(leaf.rel.get());

@@ -21,12 +21,19 @@ pub fn replace_vars<'m, D: Design, T: Walk<'m, D>>(
 
 /// `value`, an expression over the changed relation `rel`, for the OLD or NEW row of RETURNING. All of it is null if
 /// there is no such row.
-pub fn row_version<'m, D: Design>(mcx: Mcx<'m, D>, value: Expr<'m, D>, rel: RtIndex, returning: VarReturning) -> Expr<'m, D> {
+pub fn row_version<'m, D: Design>(
+    mcx: Mcx<'m, D>,
+    value: Expr<'m, D>,
+    rel: RtIndex,
+    returning: VarReturning,
+) -> Expr<'m, D> {
     if returning == VarReturning::Default {
         return value;
     }
     let column = |expr: Expr<'m, D>, depth| expr.get::<Var>().filter(|var| var.rel == rel && var.levels_up == depth);
-    let arg = replace_deep(mcx, &value, |expr, depth| column(expr, depth).map(|var| Expr::new(mcx, Var { returning, ..*var })));
+    let arg = replace_deep(mcx, &value, |expr, depth| {
+        column(expr, depth).map(|var| Expr::new(mcx, Var { returning, ..*var }))
+    });
     if column(arg, 0).is_some() {
         return arg;
     }

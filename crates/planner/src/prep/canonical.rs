@@ -2,8 +2,8 @@
 
 use pgloop_catalog::Catalog;
 use pgloop_nodes::expr::{
-    BoolExprType, BoolTestType, BooleanTest, Const, Datum, Expr, ExprKind as Kind, Exprs, NullTest, NullTestType, OpExpr,
-    ScalarArrayOpExpr,
+    BoolExprType, BoolTestType, BooleanTest, Const, Datum, Expr, ExprKind as Kind, Exprs, NullTest, NullTestType,
+    OpExpr, ScalarArrayOpExpr,
 };
 use pgloop_nodes::prelude::*;
 
@@ -15,13 +15,13 @@ const MAX_FACTORING_COMPARISONS: usize = 1 << 20;
 /// `NOT (a AND b)` becomes `NOT a OR NOT b`, `NOT a = b` becomes `a <> b` if the operator has a negator, and
 /// `NOT a IS NULL` becomes `a IS NOT NULL` unless `a` is a row, which can be neither.
 pub(crate) fn negate<'m, D: Design>(mcx: Mcx<'m, D>, catalog: &Catalog, expr: Expr<'m, D>) -> Expr<'m, D> {
-    let negator = |operator| catalog.operator(operator).negator.valid().map(|oid| (oid, catalog.operator(oid).function));
+    let negator =
+        |operator| catalog.operator(operator).negator.valid().map(|oid| (oid, catalog.operator(oid).function));
     let negated = match expr.kind() {
         Kind::Const(Const { value: Datum::Bool(value), .. }) => Some(Expr::new(mcx, Const::bool(!value))),
         Kind::Const(constant) if constant.is_null() => Some(expr),
-        Kind::OpExpr(call) => {
-            negator(call.operator).map(|(operator, function)| Expr::new(mcx, OpExpr { operator, function, ..call.clone() }))
-        }
+        Kind::OpExpr(call) => negator(call.operator)
+            .map(|(operator, function)| Expr::new(mcx, OpExpr { operator, function, ..call.clone() })),
         Kind::ScalarArrayOpExpr(call) => negator(call.operator).map(|(operator, function)| {
             Expr::new(mcx, ScalarArrayOpExpr { operator, function, is_any: !call.is_any, ..call.clone() })
         }),
@@ -31,7 +31,8 @@ pub(crate) fn negate<'m, D: Design>(mcx: Mcx<'m, D>, catalog: &Catalog, expr: Ex
             Some(Expr::logical(mcx, dual(logic.op), args))
         }
         Kind::NullTest(test) if !test.arg_is_row => {
-            let opposite = if test.test == NullTestType::IsNull { NullTestType::IsNotNull } else { NullTestType::IsNull };
+            let opposite =
+                if test.test == NullTestType::IsNull { NullTestType::IsNotNull } else { NullTestType::IsNull };
             Some(Expr::new(mcx, NullTest { test: opposite, ..*test }))
         }
         Kind::BooleanTest(test) => Some(Expr::new(mcx, BooleanTest { test: opposite_test(test.test), ..*test })),

@@ -18,7 +18,8 @@ const EXPRESSION_WORK: usize = 10;
 /// Legal if `q` is not recursive, changes and locks nothing, and calls nothing volatile.
 pub(crate) fn inline_cte<'m, D: Design>(root: Root<'m, D>, cte: &CommonTableExpr<'m, D>) -> bool {
     let (body, is_used_once) = (cte.query.get(), cte.references.get() == 1);
-    let is_wanted = cte.materialize == CteMaterialize::Never || (cte.materialize == CteMaterialize::Default && is_used_once);
+    let is_wanted =
+        cte.materialize == CteMaterialize::Never || (cte.materialize == CteMaterialize::Default && is_used_once);
     if !is_wanted || cte.recursive || any_level(body, &mut |query, depth| stands_apart(query, depth, is_used_once)) {
         return false;
     }
@@ -39,9 +40,7 @@ pub(crate) fn inline_cte<'m, D: Design>(root: Root<'m, D>, cte: &CommonTableExpr
 
 /// Whether a level of a CTE, `depth` levels inside it, must run exactly as often as was written.
 fn stands_apart<D: Design>(query: &Query<'_, D>, depth: u32, is_used_once: bool) -> bool {
-    let reads_outer_work_table = |entry: &RangeTblEntry<'_, D>| {
-        matches!(entry.source.get(), RteSource::Cte { self_reference: true, levels_up, .. } if levels_up > depth)
-    };
+    let reads_outer_work_table = |entry: &RangeTblEntry<'_, D>| matches!(entry.source.get(), RteSource::Cte { self_reference: true, levels_up, .. } if levels_up > depth);
     query.command.get() != Command::Select
         || !query.row_marks.is_empty()
         || (!is_used_once && query.range_table.iter().any(reads_outer_work_table))

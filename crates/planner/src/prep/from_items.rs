@@ -5,7 +5,8 @@ use pgloop_catalog::{Column, Generated, Volatility, oids};
 use pgloop_nodes::expr::{Expr, FullType, FuncExpr, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, Query, RangeTblEntry, RangeTblFunction, RangeTblRef, RtIndex, RteSource, TargetEntry, change_rel, shift_levels,
+    Alias, Query, RangeTblEntry, RangeTblFunction, RangeTblRef, RtIndex, RteSource, TargetEntry, change_rel,
+    shift_levels,
 };
 use pgloop_nodes::tree::replace_deep;
 

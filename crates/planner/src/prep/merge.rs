@@ -19,7 +19,8 @@ pub(crate) fn merge_to_join<D: Design>(root: Root<'_, D>) {
     let (mcx, query) = (root.mcx, root.query);
     let (Some(target), Some(source)) = (query.merge_target.get(), query.join_tree.items.first()) else { return };
     let wants = |kind| query.merge_actions.get().iter().any(|own| own.match_kind == kind && own.command.is_some());
-    let (keeps_target, keeps_source) = (wants(MergeMatchKind::NotMatchedBySource), wants(MergeMatchKind::NotMatchedByTarget));
+    let (keeps_target, keeps_source) =
+        (wants(MergeMatchKind::NotMatchedBySource), wants(MergeMatchKind::NotMatchedByTarget));
     let join_type = match (keeps_target, keeps_source) {
         (true, true) => JoinType::Full,
         (true, false) => JoinType::Left,
@@ -49,13 +50,19 @@ pub(crate) fn merge_to_join<D: Design>(root: Root<'_, D>) {
 }
 
 fn add_join_entry<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>, join_type: JoinType) -> RtIndex {
-    let columns = JoinColumns { join_type, merged: 0, alias_vars: List::NIL, left_columns: List::NIL, right_columns: List::NIL };
+    let columns =
+        JoinColumns { join_type, merged: 0, alias_vars: List::NIL, left_columns: List::NIL, right_columns: List::NIL };
     let names = mcx.node(Alias { name: name!("*MERGE*"), columns: List::NIL });
     query.add_rte(mcx, mcx.node(RangeTblEntry::new(names, RteSource::Join(mcx.node(columns)))))
 }
 
 /// Marks the source's columns as nullable by the join `rel` wherever they are read above it.
-fn null_source<'m, D: Design>(root: Root<'m, D>, source: JoinNode<'m, D>, rel: RtIndex, condition: Option<Expr<'m, D>>) {
+fn null_source<'m, D: Design>(
+    root: Root<'m, D>,
+    source: JoinNode<'m, D>,
+    rel: RtIndex,
+    condition: Option<Expr<'m, D>>,
+) {
     let (mcx, query) = (root.mcx, root.query);
     let (nulled, join) = (Some(join_tree_rels(mcx, source, JoinRels::All)), Bitset::of(mcx, rel.get()));
     query.merge_actions.set(add_nulling_rels(mcx, &query.merge_actions.get(), nulled, join));

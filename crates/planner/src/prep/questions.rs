@@ -190,7 +190,8 @@ pub(crate) struct Pull {
 
 impl Pull {
     /// What the scans and joins must supply.
-    pub(crate) const COLUMNS: Pull = Pull { aggregates: Treat::Enter, windows: Treat::Enter, placeholders: Treat::Keep };
+    pub(crate) const COLUMNS: Pull =
+        Pull { aggregates: Treat::Enter, windows: Treat::Enter, placeholders: Treat::Keep };
 }
 
 /// The columns in `tree`, outside subqueries, with repeats.

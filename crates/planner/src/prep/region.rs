@@ -50,7 +50,9 @@ impl<'m, D: Design> Region<'m, D> {
         let wanted = change.only_rel().filter(|_| root.query.range_table.len() > MANY);
         let mut updater = Updater { mcx: root.mcx, change, wanted };
         if updater.wants(&query.target_list) {
-            query.target_list.put(OwnedList::collect(root.mcx, query.target_list.iter().map(|entry| updater.copy(entry))));
+            query
+                .target_list
+                .put(OwnedList::collect(root.mcx, query.target_list.iter().map(|entry| updater.copy(entry))));
         }
         updater.cell(&query.returning);
         updater.cell(&query.having);
@@ -140,7 +142,8 @@ pub(super) fn absorb_range_table<'m, D: Design>(
     let renumbering = Renumbering::new(mcx).offsetting(query.range_table.len()).shifting(-1, 1);
     let entries = subquery.range_table.copy_with(mcx, |entry| {
         let stays = |inner| !entry.lateral.get() && (is_closed || shift_in_place(mcx, inner, -1));
-        let moved = if entry.subquery().is_some_and(stays) { mcx.node(entry.clone()) } else { renumbering.apply(&entry) };
+        let moved =
+            if entry.subquery().is_some_and(stays) { mcx.node(entry.clone()) } else { renumbering.apply(&entry) };
         renumbering.update_cte_level(moved);
         if moved.permission_index.get() > 0 {
             moved.permission_index.set(moved.permission_index.get() + query.permissions.len() as u32);
@@ -191,7 +194,10 @@ fn shift_cte_levels<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>, delta:
 }
 
 /// A copy of a subquery's join tree for the level above.
-pub(super) fn lift_join_tree<'m, D: Design>(renumbering: Renumbering<'m, D>, from: &FromExpr<'m, D>) -> FromExpr<'m, D> {
+pub(super) fn lift_join_tree<'m, D: Design>(
+    renumbering: Renumbering<'m, D>,
+    from: &FromExpr<'m, D>,
+) -> FromExpr<'m, D> {
     let lifted = renumbering.apply(from);
     lifted.items.iter().for_each(|item| renumbering.update_join_node(item));
     lifted

@@ -7,7 +7,8 @@
 use pgloop_nodes::expr::{Datum, Expr, ExprKind, PlaceHolderVar};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblRef, RtIndex, RteSource, conjunction, conjuncts,
+    FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblRef, RtIndex, RteSource, conjunction,
+    conjuncts,
 };
 use pgloop_nodes::tree::{Mutator, Step, Walk, visit_deep};
 
@@ -54,7 +55,8 @@ impl<'m, D: Design> Remover<'m, D> {
         let mut removed = OwnedBitset::new();
         while from.items.len() > 1 {
             let is_useless = |item| self.result(item).filter(|&rel| !self.is_needed_in(from.into(), rel));
-            let Some((at, rel)) = from.items.iter().enumerate().find_map(|(at, item)| Some((at, is_useless(item)?))) else {
+            let Some((at, rel)) = from.items.iter().enumerate().find_map(|(at, item)| Some((at, is_useless(item)?)))
+            else {
                 break;
             };
             from.items.edit(mcx, |items| items.remove(mcx, at));
@@ -119,7 +121,8 @@ impl<'m, D: Design> Remover<'m, D> {
         let is_only = |rels: Bitset<'m>| rels.single() == Some(rel.get());
         let is_read_by = |own| self.has_placeholder(&self.root.rte(RtIndex::new(own)).source, &is_only);
         self.root.glob.last_placeholder_id.get() > 0
-            && (self.has_placeholder(&node, &is_only) || join_tree_rels(self.root.mcx, node, JoinRels::None).iter().any(is_read_by))
+            && (self.has_placeholder(&node, &is_only)
+                || join_tree_rels(self.root.mcx, node, JoinRels::None).iter().any(is_read_by))
     }
 
     fn has_placeholder(&self, tree: &impl Walk<'m, D>, is_wanted: &dyn Fn(Bitset<'m>) -> bool) -> bool {
@@ -133,7 +136,9 @@ impl<'m, D: Design> Remover<'m, D> {
     /// Has the placeholders that name `rel` computed at `node` instead.
     fn move_placeholders(&self, rel: RtIndex, node: JoinNode<'m, D>) {
         let (root, names_rel) = (self.root, |rels: Bitset<'m>| rels.contains(rel.get()));
-        if self.has_placeholder(root.query, &names_rel) || !root.append_rels.is_empty() && root.glob.last_placeholder_id.get() > 0 {
+        if self.has_placeholder(root.query, &names_rel)
+            || !root.append_rels.is_empty() && root.glob.last_placeholder_id.get() > 0
+        {
             let to = join_tree_rels(root.mcx, node, JoinRels::None);
             Region::whole(root).update(&mut MovePlaceholders { mcx: root.mcx, from: rel, to, depth: 0 });
         }
@@ -156,7 +161,9 @@ impl<'m, D: Design> Mutator<'m, D> for MovePlaceholders<'m, D> {
     fn expr(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
         let mcx = self.mcx;
         match expr.kind() {
-            ExprKind::PlaceHolderVar(holder) if holder.levels_up == self.depth && holder.rels.contains(self.from.get()) => {
+            ExprKind::PlaceHolderVar(holder)
+                if holder.levels_up == self.depth && holder.rels.contains(self.from.get()) =>
+            {
                 let rels = holder.rels.without(mcx, self.from.get()).with_all(mcx, self.to);
                 Expr::new(mcx, PlaceHolderVar { rels, arg: guard(|| self.expr(holder.arg)), ..*holder })
             }

@@ -9,7 +9,11 @@ use pgloop_nodes::prelude::*;
 use super::questions::local_var;
 
 /// The relations for which `condition` cannot be true of a row that is all nulls.
-pub(crate) fn nonnullable_rels<'m, D: Design>(mcx: Mcx<'m, D>, catalog: &Catalog, condition: Expr<'m, D>) -> Bitset<'m> {
+pub(crate) fn nonnullable_rels<'m, D: Design>(
+    mcx: Mcx<'m, D>,
+    catalog: &Catalog,
+    condition: Expr<'m, D>,
+) -> Bitset<'m> {
     let mut rels = OwnedBitset::new();
     let member = |input: Expr<'m, D>| match input.kind() {
         Kind::Var(var) if var.levels_up == 0 => Some(var.rel.get()),
@@ -85,7 +89,8 @@ impl<'m, D: Design> Strictness<'_, 'm, D> {
                 }
             }
             Kind::SubPlan(plan) => {
-                let follows_test = plan.kind == SubLinkType::RowCompare || (is_condition && plan.kind == SubLinkType::Any);
+                let follows_test =
+                    plan.kind == SubLinkType::RowCompare || (is_condition && plan.kind == SubLinkType::Any);
                 if let Some(test) = plan.test.filter(|_| follows_test) {
                     self.add(test, is_condition, found);
                 }

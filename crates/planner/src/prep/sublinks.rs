@@ -5,12 +5,13 @@
 //! in the subquery makes it null for every row.
 
 use pgloop_nodes::expr::{
-    ArrayExpr, BoolExprType, Const, Expr, ExprKind, OpExpr, Param, ParamKind, ScalarArrayOpExpr, SubLink, SubLinkType, Var,
+    ArrayExpr, BoolExprType, Const, Expr, ExprKind, OpExpr, Param, ParamKind, ScalarArrayOpExpr, SubLink, SubLinkType,
+    Var,
 };
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblEntry, RangeTblRef, RteSource, conjunction,
-    has_vars_of_level,
+    Alias, FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblEntry, RangeTblRef, RteSource,
+    conjunction, has_vars_of_level,
 };
 use pgloop_nodes::tree::replace;
 
@@ -152,12 +153,14 @@ impl<'m, D: Design> SubLinks<'m, D> {
         if is_volatile(root.catalog, &test) {
             return None;
         }
-        let columns = List::collect(mcx, link.query.output().map(|entry| entry.name.get().unwrap_or(name!("?column?"))));
+        let columns =
+            List::collect(mcx, link.query.output().map(|entry| entry.name.get().unwrap_or(name!("?column?"))));
         let source = RteSource::Subquery { query: link.query, view: None, security_barrier: false };
         let entry = RangeTblEntry::new(mcx.node(Alias { name: name!("ANY_subquery"), columns }), source);
         entry.lateral.set(!lateral.is_empty());
         let rel = self.query.add_rte(mcx, mcx.node(entry));
-        let column = |own: &pgloop_nodes::query::TargetEntry<'m, D>| Var::new(rel, own.resno.get(), own.expr.get().full_type());
+        let column =
+            |own: &pgloop_nodes::query::TargetEntry<'m, D>| Var::new(rel, own.resno.get(), own.expr.get().full_type());
         let columns = List::collect(mcx, link.query.output().map(|own| Expr::new(mcx, column(own))));
         let test = with_columns(mcx, test, columns);
         Some((mcx.node(RangeTblRef { rel: Cell::new(rel) }).into(), Some(test)))
@@ -191,7 +194,9 @@ impl<'m, D: Design> SubLinks<'m, D> {
         let test = link.test.and_then(|test| test.get::<OpExpr<D>>());
         let (Some(RteSource::Values { rows, .. }), Some(test)) = (source, test) else { return Ok(None) };
         let is_bare = query.limit_count.get().is_none() && query.limit_offset.get().is_none();
-        let Some([scalar, element]) = test.args.exactly().filter(|_| is_bare && rows.len() > 1) else { return Ok(None) };
+        let Some([scalar, element]) = test.args.exactly().filter(|_| is_bare && rows.len() > 1) else {
+            return Ok(None);
+        };
         let element_type = element.type_oid();
         let Some(array_type) = root.catalog.array_type(element_type) else { return Ok(None) };
         if is_row_type(root.catalog, element_type) {
@@ -208,7 +213,10 @@ impl<'m, D: Design> SubLinks<'m, D> {
         let array = ArrayExpr { array_type, element_type, collation, elements, multidimensional: false, location };
         let (operator, function, input_collation) = (test.operator, test.function, test.input_collation.clone());
         let args = List::of(mcx, [scalar, Expr::new(mcx, array)]);
-        Ok(Some(Expr::new(mcx, ScalarArrayOpExpr { operator, function, is_any: true, input_collation, args, location })))
+        Ok(Some(Expr::new(
+            mcx,
+            ScalarArrayOpExpr { operator, function, is_any: true, input_collation, args, location },
+        )))
     }
 }
 

@@ -6,8 +6,8 @@
 use pgloop_nodes::expr::{Const, Expr, Exprs};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Command, FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblEntry, RangeTblRef, RtIndex, RteSource,
-    TargetEntry, is_correlated,
+    Command, FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblEntry, RangeTblRef, RtIndex,
+    RteSource, TargetEntry, is_correlated,
 };
 use pgloop_nodes::tree::Walk;
 
@@ -83,7 +83,9 @@ impl<'m, D: Design> Holder<'m, D> {
     fn pull_up(&self, node: JoinNode<'m, D>, above: Above<'m, D>) -> Result<JoinNode<'m, D>> {
         guard(|| {
             match node.kind() {
-                JoinNodeKind::RangeTblRef(leaf) => return Ok(self.pull_up_leaf(leaf.rel.get(), above)?.unwrap_or(node)),
+                JoinNodeKind::RangeTblRef(leaf) => {
+                    return Ok(self.pull_up_leaf(leaf.rel.get(), above)?.unwrap_or(node));
+                }
                 JoinNodeKind::FromExpr(from) => self.pull_up_items(from, above)?,
                 JoinNodeKind::JoinExpr(join) => {
                     let own = OuterJoin { join, known_entries: self.root.query.range_table.len() };
@@ -109,12 +111,14 @@ impl<'m, D: Design> Holder<'m, D> {
                 union_all::pull_up(self, rel, entry, query, self.is_closed_off(entry, query))?;
             }
             RteSource::Values { rows, .. } if self.region().entries.len() == 1 => {
-                if let Some(row) = rows.single().filter(|row| !returns_set(row) && !is_volatile(self.root.catalog, row)) {
+                if let Some(row) = rows.single().filter(|row| !returns_set(row) && !is_volatile(self.root.catalog, row))
+                {
                     self.replace_by_row(rel, entry, row);
                 }
             }
             RteSource::Function { functions, ordinality: false } => {
-                let is_scalar = |call: Expr<'m, D>| call.is::<Const>() && !is_row_type(self.root.catalog, call.type_oid());
+                let is_scalar =
+                    |call: Expr<'m, D>| call.is::<Const>() && !is_row_type(self.root.catalog, call.type_oid());
                 if let Some(function) = functions.single().filter(|function| is_scalar(function.call)) {
                     self.replace_by_row(rel, entry, List::of(self.root.mcx, [function.call]));
                 }
@@ -141,7 +145,13 @@ impl<'m, D: Design> Holder<'m, D> {
     ///
     /// Legal if the subquery only joins, filters and computes: no grouping, ordering, limit, lock, set-returning or
     /// volatile output, or security barrier.
-    fn can_merge(&self, entry: &RangeTblEntry<'m, D>, query: &'m Query<'m, D>, above: Above<'m, D>, single: bool) -> bool {
+    fn can_merge(
+        &self,
+        entry: &RangeTblEntry<'m, D>,
+        query: &'m Query<'m, D>,
+        above: Above<'m, D>,
+        single: bool,
+    ) -> bool {
         only_scans_and_joins(query)
             && !matches!(entry.source.get(), RteSource::Subquery { security_barrier: true, .. })
             && (!single || (query.join_tree.quals.get().is_none() && is_one_relation(&query.join_tree)))
@@ -152,9 +162,11 @@ impl<'m, D: Design> Holder<'m, D> {
     /// A LATERAL reference may not come to cross an outer join, the subquery's own or the one above it.
     fn keeps_lateral_references_legal(&self, query: &'m Query<'m, D>, above: Above<'m, D>) -> bool {
         let root = self.root;
-        let inside = above.map(|above| (join_tree_rels(root.mcx, above.join.into(), JoinRels::All), above.known_entries));
-        let is_legal =
-            |rels: Bitset<'m>| inside.is_none_or(|(inside, known)| rels.iter().all(|rel| rel > known || inside.contains(rel)));
+        let inside =
+            above.map(|above| (join_tree_rels(root.mcx, above.join.into(), JoinRels::All), above.known_entries));
+        let is_legal = |rels: Bitset<'m>| {
+            inside.is_none_or(|(inside, known)| rels.iter().all(|rel| rel > known || inside.contains(rel)))
+        };
         conditions_satisfy(root, (&query.join_tree).into(), &is_legal)
             && (above.is_none() || is_legal(rels_of_level(root, &query.target_list, 1)))
     }
@@ -206,7 +218,8 @@ impl<'m, D: Design> Holder<'m, D> {
     fn replace_by_row(&self, rel: RtIndex, entry: &'m RangeTblEntry<'m, D>, row: Exprs<'m, D>) {
         let mcx = self.root.mcx;
         let entries = row.iter().zip(1..).map(|(value, resno)| mcx.node(TargetEntry::new(value, resno, None, false)));
-        let substitution = Substitution::new(self.root, rel, entry, List::collect(mcx, entries), Bitset::of(mcx, rel.get()));
+        let substitution =
+            Substitution::new(self.root, rel, entry, List::collect(mcx, entries), Bitset::of(mcx, rel.get()));
         entry.source.set(RteSource::Result);
         substitution.apply(&self.region());
         entry.lateral.set(false);
@@ -238,7 +251,11 @@ fn sole_leaf<D: Design>(node: JoinNode<'_, D>) -> Option<RtIndex> {
 }
 
 /// Whether what each condition under `node` reads of the level above is legal. In an outer join nothing is.
-fn conditions_satisfy<'m, D: Design>(root: Root<'m, D>, node: JoinNode<'m, D>, is_legal: &dyn Fn(Bitset<'m>) -> bool) -> bool {
+fn conditions_satisfy<'m, D: Design>(
+    root: Root<'m, D>,
+    node: JoinNode<'m, D>,
+    is_legal: &dyn Fn(Bitset<'m>) -> bool,
+) -> bool {
     guard(|| match node.kind() {
         JoinNodeKind::RangeTblRef(_) => true,
         JoinNodeKind::FromExpr(from) => {

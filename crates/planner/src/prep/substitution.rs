@@ -57,7 +57,8 @@ impl<'m, D: Design> Substitution<'m, D> {
         };
         let mut value = row_version(mcx, value, self.rel, var.returning);
         if self.needs_placeholder(var, value) {
-            let holder = self.placeholders[var.attno as usize].get_or_insert_with(|| placeholder(self.root, value, self.rels));
+            let holder =
+                self.placeholders[var.attno as usize].get_or_insert_with(|| placeholder(self.root, value, self.rels));
             value = Expr::new(mcx, PlaceHolderVar { nulling_rels: var.nulling_rels, ..**holder });
         } else if !var.nulling_rels.is_empty() {
             value = add_nulling_rels(mcx, &value, None, var.nulling_rels);
@@ -106,7 +107,11 @@ impl<'m, D: Design> Update<'m, D> for Substitution<'m, D> {
 }
 
 /// A new placeholder for `arg`, which is computed from `rels`.
-pub(super) fn placeholder<'m, D: Design>(root: Root<'m, D>, arg: Expr<'m, D>, rels: Bitset<'m>) -> &'m PlaceHolderVar<'m, D> {
+pub(super) fn placeholder<'m, D: Design>(
+    root: Root<'m, D>,
+    arg: Expr<'m, D>,
+    rels: Bitset<'m>,
+) -> &'m PlaceHolderVar<'m, D> {
     let id = root.glob.last_placeholder_id.get() + 1;
     root.glob.last_placeholder_id.set(id);
     root.mcx.node(PlaceHolderVar { arg, rels, nulling_rels: Bitset::EMPTY, id, levels_up: 0 })

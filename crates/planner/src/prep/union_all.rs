@@ -62,7 +62,8 @@ fn add_members<'m, D: Design>(
     for child in members {
         let entry = root.query.rte(child);
         let columns = entry.subquery().into_iter().flat_map(Query::output);
-        let vars = columns.map(|own| Some(Expr::new(mcx, Var::new(child, own.resno.get(), own.expr.get().full_type()))));
+        let vars =
+            columns.map(|own| Some(Expr::new(mcx, Var::new(child, own.resno.get(), own.expr.get().full_type()))));
         let append = mcx.node(AppendRelInfo {
             parent: Cell::new(parent),
             child: Cell::new(child),
@@ -89,7 +90,9 @@ fn appends_as<'m, D: Design>(query: &Query<'m, D>, operand: SetOperand<'m, D>, c
                 && appends_as(query, operation.left, columns)
         }
         SetOperandKind::RangeTblRef(leaf) => match query.rte(leaf.rel.get()).source.get() {
-            RteSource::Subquery { query: arm, .. } => arm.output().map(|own| own.expr.get().type_oid()).eq(columns.types),
+            RteSource::Subquery { query: arm, .. } => {
+                arm.output().map(|own| own.expr.get().type_oid()).eq(columns.types)
+            }
             _ => false,
         },
     })

@@ -38,7 +38,8 @@ impl<'m, D: Design> Simplifier<'m, D> {
         let typmod = call.length_coercion().unwrap_or(-1);
         let result = FullType { oid: call.result_type, typmod, collation: call.collation.get() };
         let simpler = self.reduce(&Call { function, args, result, input_collation }).or_else(|| {
-            let arg = args.first().filter(|arg| typmod >= 0 && fold::already_fits(call.function, arg.typmod(), typmod))?;
+            let arg =
+                args.first().filter(|arg| typmod >= 0 && fold::already_fits(call.function, arg.typmod(), typmod))?;
             Some(self.relabelled(arg, result, CoercionForm::ExplicitCast))
         });
         simpler.unwrap_or_else(|| Expr::new(self.mcx, FuncExpr { args, ..call.clone() }))
@@ -121,7 +122,8 @@ impl<'m, D: Design> Simplifier<'m, D> {
     }
 
     fn default_arg(&mut self, function: &'m Function, position: usize) -> Option<Expr<'m, D>> {
-        let text = function.defaults.get((position + function.defaults.len()).checked_sub(function.arg_types.len())?)?;
+        let text =
+            function.defaults.get((position + function.defaults.len()).checked_sub(function.arg_types.len())?)?;
         let ty = self.catalog.ty(function.arg_types[position]);
         let target = (!ty.is_polymorphic() && ty.oid != oids::ANY).then_some((ty.oid, -1));
         self.root.glob.definitions.expr(self.mcx, text, None, target).map_err(|error| self.failure = Some(error)).ok()

@@ -65,7 +65,8 @@ impl<'m, D: Design> Simplifier<'m, D> {
         if !args.iter().all(|arg| matches!(arg.constant(), Some(Datum::Int(_) | Datum::Null))) {
             return Expr::new(self.mcx, MinMaxExpr { args, ..choice.clone() });
         }
-        let values = args.iter().filter_map(|arg| if let Datum::Int(value) = arg.constant()? { Some(value) } else { None });
+        let values =
+            args.iter().filter_map(|arg| if let Datum::Int(value) = arg.constant()? { Some(value) } else { None });
         let chosen = if choice.op == MinMaxOp::Greatest { values.max() } else { values.min() };
         self.constant(choice.result_type, &choice.collation, chosen.map_or(Datum::Null, Datum::Int))
     }
@@ -138,7 +139,8 @@ impl<'m, D: Design> Simplifier<'m, D> {
 
     pub(super) fn cast_through_text(&mut self, cast: &CoerceViaIo<'m, D>) -> Expr<'m, D> {
         let arg = self.expr(cast.arg);
-        let value = arg.constant().and_then(|value| fold::through_text(self.mcx, value, arg.type_oid(), cast.result_type));
+        let value =
+            arg.constant().and_then(|value| fold::through_text(self.mcx, value, arg.type_oid(), cast.result_type));
         match value {
             Some(value) => self.constant(cast.result_type, &cast.collation, value),
             None => Expr::new(self.mcx, CoerceViaIo { arg, ..cast.clone() }),

@@ -63,3 +63,8 @@ compare-plans *ARGS:
 answers BIN="" *ARGS="--mutated 20000 --generated 10000":
     cargo build --features list-array
     python3 tools/with_server.py --bin {{ quote(BIN) }} -- python3 tools/compare_answers.py {{ ARGS }}
+
+# Try each limit just under and far over, and check that time and memory grow in proportion to the input.
+limits *CHECKS:
+    cargo build --release
+    tools/check_limits.py target/release/pgloop {{ CHECKS }}

@@ -1,5 +1,11 @@
 //! Tests of the `pgloop` binary, as a user runs it.
 
+mod designs;
+mod inputs;
+mod library;
+mod limits;
 mod postgres;
+mod profile;
+mod run;
 mod support;
 mod usage;

@@ -1,0 +1,84 @@
+//! Every design in this build. CI also runs this with `--all-features`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::support::{listed, words};
+
+const MIX: &str = "-b analytic -b views -b tpcb-like -b long-arguments";
+
+#[test]
+fn every_layout_on_every_allocator_gives_the_same_plans() {
+    let expected = words(&format!("show plan -v {MIX}")).ok();
+    for list in listed("lists") {
+        for allocator in listed("allocators") {
+            assert_eq!(
+                words(&format!("show plan -v {MIX} --list {list} --alloc {allocator}")).ok(),
+                expected,
+                "{list} on {allocator}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_form_of_palloc_makes_the_same_allocations() {
+    for form in words("list --format json").json()["pallocs"].as_array().unwrap() {
+        for list in form["lists"].as_array().unwrap().iter().map(|list| list.as_str().unwrap()) {
+            let profile = |form: &str| words(&format!("profile views --list {list} --alloc bump --palloc {form}")).ok();
+            assert_eq!(profile(form["name"].as_str().unwrap()), profile("function"));
+        }
+    }
+}
+
+#[test]
+fn no_two_layouts_allocate_alike() {
+    let mut seen = BTreeMap::new();
+    for list in listed("lists") {
+        let total = &words(&format!("profile analytic --list {list} --format json")).json()["total"];
+        assert_eq!(
+            seen.insert((total["bytes"].as_u64(), total["list_pallocs"].as_u64()), list.clone()),
+            None,
+            "{list}"
+        );
+    }
+}
+
+#[test]
+fn slim_takes_at_most_half_of_what_array_takes() {
+    if !["array", "slim"].iter().all(|wanted| listed("lists").iter().any(|list| list == wanted)) {
+        return;
+    }
+    for workload in ["select-only", "analytic"] {
+        let [array, slim] =
+            ["array", "slim"].map(|list| words(&format!("profile {workload} --list {list} --format json")).json());
+        for key in ["list_pallocs", "list_bytes"] {
+            assert!(
+                2 * slim["total"][key].as_u64().unwrap() <= array["total"][key].as_u64().unwrap(),
+                "{key} of {workload}"
+            );
+        }
+    }
+}
+
+/// Counts repeat exactly, so any change in them is a diff to review: `cargo insta review`, or `INSTA_UPDATE=always`.
+#[test]
+fn the_counts_of_the_built_in_workloads_are_as_committed() {
+    for list in listed("lists").into_iter().filter(|list| ["cons", "array", "slim"].contains(&list.as_str())) {
+        let mut table = format!(
+            "{:16} {:12} {:>8} {:>8} {:>9} {:>6}\n",
+            "workload", "stage", "pallocs", "by lists", "bytes", "frees"
+        );
+        for workload in listed("workloads").into_iter().filter(|workload| workload != "sort") {
+            let profile = words(&format!("profile {workload} --list {list} --format json")).json();
+            for (stage, counts) in
+                profile["stages"].as_object().unwrap().iter().filter(|(stage, _)| *stage != "transaction")
+            {
+                let [pallocs, lists, bytes, frees] =
+                    ["pallocs", "list_pallocs", "bytes", "frees"].map(|key| counts[key].as_u64().unwrap());
+                writeln!(table, "{workload:16} {stage:12} {pallocs:8} {lists:8} {bytes:9} {frees:6}").unwrap();
+            }
+        }
+        insta::assert_snapshot!(format!("counts_{list}"), table);
+    }
+}

@@ -1,0 +1,62 @@
+//! The stated limits, in a debug build. `just limits` also tries the sizes that are too slow for one.
+
+use crate::support::on_sql;
+
+fn numbered(count: usize, separator: &str, item: fn(usize) -> String) -> String {
+    (1..=count).map(item).collect::<Vec<_>>().join(separator)
+}
+
+fn nested(opening: &str, core: &str, closing: &str, depth: usize) -> String {
+    format!("SELECT {}{core}{} FROM pgbench_accounts", opening.repeat(depth), closing.repeat(depth))
+}
+
+#[track_caller]
+fn sqlstate(sql: &str) -> String {
+    let line = on_sql("check --stage plan --format json", sql).json_lines().remove(0);
+    line["error"]["sqlstate"].as_str().unwrap_or("ok").to_owned()
+}
+
+#[test]
+fn deep_trees_pass_every_stage_and_printer() {
+    let shapes =
+        [("", "aid", " + 1"), ("abs(", "aid", ")"), ("", "aid", "::bigint::int"), ("7 UNION ALL SELECT ", "7", "")];
+    for (opening, core, closing) in shapes {
+        let deep = nested(opening, core, closing, 5_000);
+        for command in [
+            "show parse",
+            "show parse --format json",
+            "show query --format json",
+            "show plan -v --format json",
+            "run -t 1 -M extended",
+        ] {
+            let ran = on_sql(command, &deep);
+            assert_eq!(ran.status, 0, "{command} of {opening}{core}{closing}: {:.300}", ran.stderr);
+        }
+        assert_eq!(sqlstate(&nested(opening, core, closing, 25_000)), "54001");
+    }
+}
+
+#[test]
+fn counts_are_limited_where_a_server_limits_them() {
+    let integers = |count| numbered(count, ",", |at| at.to_string());
+    assert_eq!([1_664, 1_665].map(|count| sqlstate(&format!("SELECT {}", integers(count)))), ["ok", "54011"]);
+    assert_eq!([100, 101].map(|count| sqlstate(&format!("SELECT concat({})", integers(count)))), ["ok", "54023"]);
+    let parameters = |count| sqlstate(&format!("SELECT ARRAY[{}]", numbered(count, ",", |at| format!("${at}::int"))));
+    assert_eq!([65_535, 65_536].map(|count| parameters(count) == "ok"), [true, false]);
+}
+
+#[test]
+fn joins_and_ctes_stop_at_a_thousand() {
+    let ctes = |count| format!("WITH {} TABLE c1", numbered(count, ",", |at| format!("c{at} AS (SELECT 1)")));
+    assert_eq!([1_000, 1_001].map(|count| sqlstate(&ctes(count))), ["ok", "54000"]);
+    let tables = |count| format!("SELECT 1 FROM {}", numbered(count, ",", |at| format!("pgbench_history h{at}")));
+    assert_eq!([100, 1_001].map(|count| sqlstate(&tables(count))), ["ok", "54000"]);
+}
+
+#[test]
+fn long_lists_are_not_deep() {
+    let filter = |terms: String| sqlstate(&format!("SELECT 1 FROM pgbench_accounts WHERE {terms}"));
+    assert_eq!(filter(numbered(25_000, " OR ", |at| format!("aid = {at}"))), "ok");
+    assert_eq!(filter(numbered(25_000, " AND ", |at| format!("bid <> {at}"))), "ok");
+    assert_eq!(filter(format!("aid IN ({})", numbered(50_000, ",", |at| at.to_string()))), "ok");
+}

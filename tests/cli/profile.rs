@@ -1,0 +1,104 @@
+//! `pgloop profile`.
+
+use serde_json::{Value, json};
+
+use crate::support::{listed, on_sql, pgloop, pgloop_with_input, words};
+
+fn sum(rows: &Value, key: &str, wanted: impl Fn(&Value) -> bool) -> u64 {
+    rows.as_array().unwrap().iter().filter(|row| wanted(row)).map(|row| row[key].as_u64().unwrap()).sum()
+}
+
+#[test]
+fn sites_add_up_to_the_stage_counts() {
+    for list in listed("lists") {
+        let profile =
+            words(&format!("profile --by site tpcb-like -M extended --xact eager --list {list} --format json")).json();
+        for (stage, counts) in profile["stages"].as_object().unwrap() {
+            let in_stage = |site: &Value| site["stage"] == *stage;
+            assert_eq!(sum(&profile["sites"], "pallocs", in_stage), counts["pallocs"], "{stage}");
+            assert_eq!(sum(&profile["sites"], "bytes", in_stage), counts["bytes"], "{stage}");
+            assert_eq!(
+                sum(&profile["sites"], "pallocs", |site| in_stage(site) && site["by_list"] == true),
+                counts["list_pallocs"]
+            );
+        }
+        assert_eq!(sum(&profile["sites"], "pallocs", |site| !site["function"].as_str().unwrap().contains("::")), 0);
+        assert_eq!(sum(&profile["sites"], "pallocs", |site| site["kind"] == "list"), 0);
+    }
+}
+
+#[test]
+fn a_site_names_the_function_that_asked() {
+    let profile = on_sql("profile --by site --stage parse --format json", "SELECT 1, 2, 3, 4, 5, 6").json();
+    let in_target_list =
+        |site: &Value| site["by_list"] == true && site["function"].as_str().unwrap().ends_with("::target_list");
+    assert!(sum(&profile["sites"], "pallocs", in_target_list) > 0, "{}", profile["sites"]);
+}
+
+#[test]
+fn folded_stacks_add_up_and_start_with_the_stage() {
+    let folded = words("profile --by site --folded").ok();
+    let rows: Vec<_> = folded.lines().map(|line| line.rsplit_once(' ').unwrap()).collect();
+    assert!(
+        rows.iter()
+            .all(|(stack, _)| ["parse;", "analyze;", "rewrite;", "plan;"].iter().any(|stage| stack.starts_with(stage)))
+    );
+    let pallocs: u64 = rows.iter().map(|(_, pallocs)| pallocs.parse::<u64>().unwrap()).sum();
+    assert_eq!(pallocs, words("profile --format json").json()["total"]["pallocs"]);
+}
+
+#[test]
+fn lengths_and_operations_are_those_of_the_statement() {
+    // The statements, the target list, and the three arguments.
+    let sql = "SELECT coalesce(1, 2, 3)";
+    let profile = on_sql("profile --by length --stage parse --format json", sql).json();
+    let lengths =
+        json!([{ "length": 1, "lists": 2, "through_rewrite": 2 }, { "length": 3, "lists": 1, "through_rewrite": 1 }]);
+    assert_eq!(profile["lengths"], lengths);
+    let spends = |list: &str| sum(&profile["layouts"], "pallocs", |layout| layout["list"] == list);
+    assert_eq!(["cons", "array", "slim"].map(spends), [8, 3, 1]);
+
+    let profile = on_sql("profile --by operation --stage parse --format json", sql).json();
+    let calls = |name: &str| sum(&profile["operations"], "calls", |row| row["operation"] == name);
+    assert_eq!(["create", "append", "copy"].map(calls), [3, 2, 0]);
+    assert_eq!(sum(&profile["operations"], "pallocs", |_| true), profile["total"]["list_pallocs"]);
+}
+
+#[test]
+fn each_statement_has_its_line_with_list_lengths() {
+    let lines = on_sql("profile --by statement --format json", "SELECT 1; VACUUM; SELECT nope; SELECT 1").json_lines();
+    assert_eq!(lines[0]["parse"]["list_lengths"], json!({ "1": 2 }));
+    assert_eq!((&lines[1], &lines[2]["error"]["sqlstate"]), (&json!({ "skipped": "VACUUM" }), &json!("42703")));
+    assert_eq!(lines[0], lines[3]);
+}
+
+#[test]
+fn every_table_has_the_subtotal() {
+    for by in ["stage", "statement", "site", "length", "operation"] {
+        assert!(words(&format!("profile --by {by}")).ok().contains("through rewrite"), "{by}");
+    }
+}
+
+#[test]
+fn the_gate_fails_on_growth_and_names_the_sites() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("base.json");
+    let saved = path.to_str().unwrap();
+    let profile =
+        |flags: &[&str], sql| pgloop_with_input(&[&["profile", "--stage", "parse", "-f", "-"], flags].concat(), sql);
+    profile(&["--save", saved], "SELECT 1, 2").ok();
+    profile(&["--against", saved], "SELECT 3, 4").ok();
+    profile(&["--against", saved], "SELECT 1").ok();
+    profile(&["--against", saved, "--max-increase", "200%"], "SELECT 1, 2, 3").ok();
+    let grown = profile(&["--against", saved, "--max-increase", "5"], "SELECT 1, 2, 3");
+    grown.fails(1, "pallocs and bytes grew by more than 5%");
+    assert!(grown.stderr.contains("parse: parser::"), "{grown:?}");
+
+    for (content, message) in
+        [("{\"format_version\": 2}", "use a newer pgloop"), ("{\"format_ver", "damaged"), ("", "damaged")]
+    {
+        std::fs::write(&path, content).unwrap();
+        pgloop(&["profile", "--against", saved]).fails(2, message);
+    }
+    words("profile --save no/such/folder.json").fails(2, "cannot be written");
+}

@@ -1,0 +1,119 @@
+//! `pgloop run`: its counts, which are exact. Nothing here depends on a time.
+
+use serde_json::Value;
+
+use crate::support::{listed, on_sql, words};
+
+fn run(arguments: &str) -> Value {
+    words(&format!("run -t 3 --format json {arguments}")).json()
+}
+
+fn total(report: &Value, key: &str) -> f64 {
+    report["stages"].as_object().unwrap().values().map(|stage| stage[key].as_f64().unwrap()).sum()
+}
+
+#[test]
+fn parsing_the_pgbench_statement_makes_a_servers_lists() {
+    for list in listed("lists") {
+        let expected = match list.as_str() {
+            "cons" => 12,
+            "slim" => 0,
+            _ => 6,
+        };
+        assert_eq!(run(&format!("--list {list}"))["stages"]["parse"]["list_pallocs"], expected, "{list}");
+    }
+}
+
+#[test]
+fn the_report_has_the_keys_of_the_contract() {
+    let report = run("--stage rewrite");
+    assert_eq!((&report["format_version"], &report["transactions"]), (&1.into(), &3.into()));
+    assert!(report["ns_per_transaction"].as_f64().unwrap() > 0.0);
+    let stages = report["stages"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(stages.keys()), ["transaction", "parse", "analyze", "rewrite"]);
+    assert!(stages.values().all(|stage| ["pallocs", "list_pallocs", "bytes"].iter().all(|key| stage[key].is_u64())));
+    assert_eq!(report["total"]["pallocs"].as_f64(), Some(total(&report, "pallocs")));
+}
+
+#[test]
+fn the_text_report_has_each_stage_and_a_subtotal() {
+    let text = words("run --repeat 10 -S -n").ok();
+    let labels =
+        text.lines().skip_while(|line| !line.starts_with("stage")).map(|line| line.split("  ").next().unwrap());
+    assert_eq!(
+        Vec::from_iter(labels),
+        ["stage", "transaction", "parse", "analyze", "rewrite", "through rewrite", "plan", "total"]
+    );
+}
+
+#[test]
+fn a_count_is_for_each_client() {
+    let report = run("-c 5 -j 2");
+    assert_eq!((&report["transactions"], &report["threads"]), (&15.into(), &2.into()));
+    assert_eq!(report["total"], run("")["total"]);
+}
+
+#[test]
+fn eager_transactions_cost_four_pallocs_more() {
+    let [lazy, eager, extra] =
+        ["", "--xact eager", "--extra-pallocs 7"].map(|flags| run(&format!("-M prepared {flags}")));
+    assert_eq!([&lazy, &eager, &extra].map(|report| total(report, "pallocs")), [0.0, 4.0, 7.0]);
+    assert_eq!(eager["stages"]["transaction"]["bytes"], 56 + 112 + 76 + 192);
+}
+
+#[test]
+fn a_lazy_transaction_allocates_for_its_first_trigger() {
+    let transaction_pallocs = |sql| {
+        let report = on_sql("run -t 2 --schema workloads/shop.schema.sql --format json", sql).json();
+        report["stages"]["transaction"]["pallocs"].clone()
+    };
+    assert_eq!(transaction_pallocs("SELECT * FROM orders"), 0);
+    assert_eq!(transaction_pallocs("DELETE FROM orders; DELETE FROM orders"), 2);
+}
+
+#[test]
+fn only_prepared_statements_skip_the_stages() {
+    let [simple, extended, prepared] =
+        ["simple", "extended", "prepared"].map(|mode| run(&format!("tpcb-like -M {mode}")));
+    assert!(simple["stages"].get("plan_cache").is_none());
+    for stage in ["parse", "analyze", "rewrite", "plan", "plan_cache"] {
+        assert!(extended["stages"][stage]["pallocs"].as_u64().unwrap() > 0, "{stage}");
+    }
+    assert_eq!(total(&prepared, "pallocs"), 0.0);
+}
+
+#[test]
+fn a_mix_is_counted_by_its_weights() {
+    let [one, other, mix] = ["select-1", "four-columns", "-b select-1@3 -b four-columns@1"].map(run);
+    assert_eq!(total(&mix, "pallocs"), 0.75 * total(&one, "pallocs") + 0.25 * total(&other, "pallocs"));
+}
+
+#[test]
+fn utility_statements_are_skipped_and_counted() {
+    let ran = on_sql("run -t 1 --format json", "BEGIN; VACUUM; SELECT 1; ANALYZE; COMMIT");
+    assert!(ran.stderr.contains("skipped 2 utility statements"), "{ran:?}");
+    let report = ran.json();
+    assert_eq!((&report["skipped"], &report["statements_per_transaction"]), (&2.into(), &3.into()));
+    on_sql("run", "VACUUM").fails(1, "nothing to run");
+}
+
+#[test]
+fn a_statement_that_fails_later_stops_the_loop_with_its_line() {
+    on_sql("run -t 100000000 -c 2 -j 2", "\\set n :client_id + 1\nSELECT 1 ORDER BY :n")
+        .fails(1, "<stdin>:2: ERROR:  42P10");
+}
+
+#[test]
+fn sort_and_queue_free_all_that_they_allocate() {
+    for allocator in listed("allocators") {
+        let sort = run(&format!("sort --rows 5000 --work-mem 64kB --shuffled --alloc {allocator}"));
+        assert_eq!([&sort["stages"]["sort"]["pallocs"], &sort["stages"]["sort"]["frees"]], [5000, 5000], "{allocator}");
+        assert!(sort["sort"]["runs"].as_u64().unwrap() > 6 && sort["sort"]["merge_passes"] == 2, "{sort}");
+        let queue = run(&format!("queue --rows 400 --alloc {allocator}"));
+        assert_eq!(
+            [&queue["stages"]["queue"]["pallocs"], &queue["stages"]["queue"]["frees"]],
+            [2600, 2600],
+            "{allocator}"
+        );
+    }
+}

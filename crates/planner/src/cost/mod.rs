@@ -1,9 +1,15 @@
 //! The cost model, with the server's default settings. A cost of 1 is one page read in sequence.
 
 mod expr;
+mod index;
+mod join;
+mod scan;
 mod sort;
 
 pub(crate) use expr::*;
+pub(crate) use index::*;
+pub(crate) use join::*;
+pub(crate) use scan::*;
 pub(crate) use sort::*;
 
 pub(crate) const SEQ_PAGE_COST: f64 = 1.0;

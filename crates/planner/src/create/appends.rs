@@ -8,7 +8,7 @@ use pgloop_nodes::tree::Walk;
 
 use super::{Builder, PlanRef, Wanted, estimate_of};
 use crate::order::pathkeys_contained_in;
-use crate::pending::to_child;
+use crate::scan::translate::to_child;
 use crate::state::{PathRef, Paths, Rel, Root};
 
 /// `tree`, which is in terms of `ancestor`, in terms of a member of it or of a member's member.

@@ -5,7 +5,7 @@ use pgloop_nodes::expr::{Expr, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{InferenceElem, OnConflictExpr, RtIndex, change_rel, conjuncts};
 
-use crate::pending::is_implied;
+use crate::clauses::is_implied;
 use crate::prep;
 use crate::state::Root;
 

@@ -75,11 +75,15 @@ fn check_lockable<D: Design>(query: &Query<'_, D>, strength: LockClauseStrength)
         (query.has_target_srfs.get(), "set-returning functions in the target list"),
     ];
     let Some((_, obstacle)) = obstacles.into_iter().find(|(present, _)| *present) else { return Ok(()) };
-    let clause = match strength {
+    let clause = lock_clause(strength);
+    bail!(FEATURE_NOT_SUPPORTED, "{clause} is not allowed with {obstacle}")
+}
+
+pub(crate) fn lock_clause(strength: LockClauseStrength) -> &'static str {
+    match strength {
         LockClauseStrength::ForKeyShare => "FOR KEY SHARE",
         LockClauseStrength::ForShare => "FOR SHARE",
         LockClauseStrength::ForNoKeyUpdate => "FOR NO KEY UPDATE",
         LockClauseStrength::ForUpdate => "FOR UPDATE",
-    };
-    bail!(FEATURE_NOT_SUPPORTED, "{clause} is not allowed with {obstacle}")
+    }
 }

@@ -2,11 +2,14 @@
 
 use std::ptr;
 
-use pgloop_nodes::expr::Expr;
+use pgloop_catalog::{oids, strategy};
+use pgloop_nodes::expr::{BoolExprType, Expr, ExprKind};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{SortGroupClause, SortGroupClauses, TargetEntry};
+use pgloop_nodes::query::{AttrNumber, SortGroupClause, SortGroupClauses, TargetEntry};
 
-use crate::state::{PathKey, PathKeys, Rel, Root};
+use super::SortExpr;
+use crate::clauses::equality_families;
+use crate::state::{Class, Clause, IndexOptInfo, PathKey, PathKeys, PathRef, Rel, Root};
 
 /// How two orders compare.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,13 +55,85 @@ impl<'m, D: Design> PathKey<'m, D> {
     }
 }
 
+/// The one copy of a key.
+pub(crate) fn canonical_pathkey<'m, D: Design>(root: Root<'m, D>, key: PathKey<'m, D>) -> &'m PathKey<'m, D> {
+    let known = root.canonical_pathkeys.iter().find(|known| {
+        ptr::eq(known.class, key.class)
+            && (known.family, known.descending, known.nulls_first) == (key.family, key.descending, key.nulls_first)
+    });
+    known.unwrap_or_else(|| {
+        let key = root.mcx.node(key);
+        root.canonical_pathkeys.lappend(root.mcx, key);
+        key
+    })
+}
+
+/// `expr` as the B-tree `family` compares it.
+fn sort_expr<'m, D: Design>(
+    root: Root<'m, D>,
+    expr: Expr<'m, D>,
+    (family, type_oid): (Oid, Oid),
+    collation: Oid,
+) -> Option<SortExpr<'m, D>> {
+    let equality = root.catalog.family_member(family, type_oid, type_oid, strategy::EQUAL)?;
+    Some(SortExpr { expr, families: equality_families(root, equality), type_oid, collation, sort_ref: 0 })
+}
+
 /// The key that sorts `expr` as `clause` says; `None` if the clause can only hash.
 pub(crate) fn pathkey_for_clause<'m, D: Design>(
-    _root: Root<'m, D>,
-    _clause: &SortGroupClause,
-    _expr: Expr<'m, D>,
+    root: Root<'m, D>,
+    clause: &SortGroupClause,
+    expr: Expr<'m, D>,
 ) -> Option<&'m PathKey<'m, D>> {
-    None
+    let ordering = root.catalog.ordering_membership(clause.ordering?)?;
+    let sorted = sort_expr(root, expr, (ordering.family, ordering.left), expr.collation())?;
+    let class = SortExpr { sort_ref: clause.target_ref, ..sorted }.class(root);
+    let (descending, nulls_first) = (clause.descending, clause.nulls_first);
+    Some(canonical_pathkey(root, PathKey { class, family: ordering.family, descending, nulls_first }))
+}
+
+/// The order of a scan of a B-tree, as far as the query has classes for its columns.
+pub(crate) fn index_pathkeys<'m, D: Design>(
+    root: Root<'m, D>,
+    rel: Rel<'m, D>,
+    index: &IndexOptInfo<'m, D>,
+    backward: bool,
+) -> PathKeys<'m, D> {
+    let mut keys = OwnedList::new();
+    for (column, &expr) in index.index.keys.iter().zip(index.columns) {
+        let sorted = sort_expr(root, expr, (column.family, column.input_type), column.collation);
+        let Some(class) = sorted.and_then(|sorted| sorted.find_class(root, rel.relids)) else {
+            // `WHERE flag` and `WHERE NOT flag` fix a column without making a class.
+            let fixes = |clause: Clause<'m, D>| {
+                let negated = clause.expr.operands_of(BoolExprType::Not).and_then(|args| args.first());
+                negated.unwrap_or(clause.expr).equal(&expr)
+            };
+            if column.input_type == oids::BOOL && rel.base().restrictions.iter().any(fixes) {
+                continue;
+            }
+            break;
+        };
+        let (descending, nulls_first) = (column.descending != backward, column.nulls_first != backward);
+        let key = canonical_pathkey(root, PathKey { class, family: column.family, descending, nulls_first });
+        if !key.is_redundant(&keys) {
+            keys.lappend(root.mcx, key);
+        }
+    }
+    keys.share()
+}
+
+/// The ascending order of a `bigint` column, such as WITH ORDINALITY's, if the query has a class for it.
+pub(crate) fn ordinal_pathkeys<'m, D: Design>(
+    root: Root<'m, D>,
+    rel: Rel<'m, D>,
+    column: Expr<'m, D>,
+) -> PathKeys<'m, D> {
+    let family = oids::family::BTREE_INTEGER_OPS;
+    let sorted = sort_expr(root, column, (family, oids::INT8), Oid::INVALID);
+    let class = sorted.and_then(|sorted| sorted.find_class(root, rel.relids)).filter(|class| !class.has_const.get());
+    let key =
+        class.map(|class| canonical_pathkey(root, PathKey { class, family, descending: false, nulls_first: false }));
+    List::collect(root.mcx, key)
 }
 
 /// The order that `clauses` ask for, without redundant keys. Clauses that can only hash are left out.
@@ -79,11 +154,43 @@ pub(crate) fn pathkeys_for_clauses<'m, D: Design>(
     keys.share()
 }
 
-/// An order of a subquery's rows, in terms of the relation that scans it. `targets` are the subquery's output.
+/// The order of `subpath`, a path of a subquery or a CTE, in terms of the relation that scans it.
 pub(crate) fn convert_subquery_pathkeys<'m, D: Design>(
-    _root: Root<'m, D>,
-    _rel: Rel<'m, D>,
-    _subpath: crate::state::PathRef<'m, D>,
+    root: Root<'m, D>,
+    rel: Rel<'m, D>,
+    subpath: PathRef<'m, D>,
 ) -> PathKeys<'m, D> {
-    List::NIL
+    let mut keys = OwnedList::new();
+    for inner in subpath.pathkeys {
+        let wanted = root.query_pathkeys.get().nth(keys.len());
+        let score = |key: &&'m PathKey<'m, D>| {
+            key.class.members.len() + usize::from(wanted.is_some_and(|it| ptr::eq(it, *key)))
+        };
+        let forms = (1..).zip(&subpath.target.get().exprs).filter_map(|(attno, output)| {
+            let class = outer_class(root, rel, inner.class, attno, output)?;
+            Some(canonical_pathkey(root, PathKey { class, ..*inner }))
+        });
+        let Some(key) = forms.reduce(|best, key| if score(&key) > score(&best) { key } else { best }) else { break };
+        if !key.is_redundant(&keys) {
+            keys.lappend(root.mcx, key);
+        }
+    }
+    keys.share()
+}
+
+/// The class of column `attno` of `rel`, if what the subquery computes for it, `output`, is in the class `inner`.
+fn outer_class<'m, D: Design>(
+    root: Root<'m, D>,
+    rel: Rel<'m, D>,
+    inner: Class<'m, D>,
+    attno: AttrNumber,
+    output: Expr<'m, D>,
+) -> Option<Class<'m, D>> {
+    let (base, bare) = (rel.base(), output.strip_relabels());
+    let member = inner.members.iter().find(|member| !inner.volatile && member.expr.strip_relabels().equal(&bare))?;
+    let is_column =
+        |expr: &Expr<'m, D>| matches!(expr.kind(), ExprKind::Var(var) if (var.rel, var.attno) == (base.index, attno));
+    let expr = rel.target.get().exprs.iter().find(is_column)?;
+    let (families, collation) = (inner.families, inner.collation);
+    SortExpr { expr, families, type_oid: member.type_oid, collation, sort_ref: 0 }.find_class(root, rel.relids)
 }

@@ -2,7 +2,7 @@
 
 use pgloop_nodes::expr::{Expr, Exprs};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{AttrNumber, JoinType, RtIndex};
+use pgloop_nodes::query::{JoinType, RtIndex};
 
 use super::{Class, Member, QualCost, Relids};
 
@@ -98,9 +98,7 @@ pub(crate) struct ForeignKeyInfo<'m, D: Design> {
 }
 
 pub(crate) struct ForeignKeyColumn<'m, D: Design> {
-    pub(crate) referencing: AttrNumber,
-    pub(crate) referenced: AttrNumber,
     /// The class that equates the two, with the referencing column's member; or else the clauses that do.
-    pub(crate) class: Cell<Option<(Class<'m, D>, Member<'m, D>)>>,
-    pub(crate) clauses: ListVar<'m, Clause<'m, D>, D>,
+    pub(crate) class: Option<(Class<'m, D>, Member<'m, D>)>,
+    pub(crate) clauses: Clauses<'m, D>,
 }

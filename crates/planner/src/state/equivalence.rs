@@ -31,8 +31,6 @@ pub(crate) struct EquivalenceClass<'m, D: Design> {
     pub(crate) min_security: Cell<u32>,
     pub(crate) max_security: Cell<u32>,
     pub(crate) merged_into: Cell<Option<Class<'m, D>>>,
-    /// Its place in the level's list, once classes are final.
-    pub(crate) position: Cell<usize>,
 }
 
 pub(crate) struct EquivalenceMember<'m, D: Design> {
@@ -42,9 +40,11 @@ pub(crate) struct EquivalenceMember<'m, D: Design> {
     /// The type that the families' operators take it as.
     pub(crate) type_oid: Oid,
     /// For a constant: the part of the join tree in which the equality holds.
-    pub(crate) domain: Option<&'m JoinDomain<'m>>,
+    pub(crate) domain: &'m JoinDomain<'m>,
     /// For a child's member: the one that it was translated from.
     pub(crate) parent: Option<Member<'m, D>>,
+    /// In a large class: some of the clauses that were made with it.
+    pub(crate) derived: ListVar<'m, Clause<'m, D>, D>,
 }
 
 impl<D: Design> EquivalenceMember<'_, D> {

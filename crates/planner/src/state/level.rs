@@ -107,8 +107,7 @@ pub(crate) struct PlannerInfo<'m, D: Design> {
     /// The highest security level of any clause: the most barrier conditions that one relation has.
     pub(crate) security_level: Cell<u32>,
     pub(crate) last_clause_serial: Cell<u32>,
-    /// The pages of all the tables, which compete for the cache.
-    pub(crate) total_table_pages: Cell<f64>,
+    top_domain: super::JoinDomain<'m>,
 }
 
 /// What is known about one range table index.
@@ -155,8 +154,14 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
             has_pseudoconstants: Cell::new(false),
             security_level: Cell::new(0),
             last_clause_serial: Cell::new(0),
-            total_table_pages: Cell::new(0.0),
+            top_domain: super::JoinDomain::default(),
         })
+    }
+
+    /// The domain of WHERE.
+    #[inline]
+    pub(crate) fn top_domain(&'m self) -> &'m super::JoinDomain<'m> {
+        &self.top_domain
     }
 
     /// The level `levels_up` above this one.

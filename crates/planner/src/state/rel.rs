@@ -34,6 +34,8 @@ pub(crate) struct RelOptInfo<'m, D: Design> {
     /// The clauses that need it and some other relation, apart from those that classes imply.
     pub(crate) join_clauses: ListVar<'m, Clause<'m, D>, D>,
     pub(crate) has_class_joins: Cell<bool>,
+    /// The classes that have a member from it, by their places in the level's list.
+    pub(crate) class_positions: Cell<Bitset<'m>>,
     /// The relations that it reads laterally: itself, and also by way of others.
     pub(crate) direct_lateral: Cell<Relids<'m>>,
     pub(crate) lateral: Cell<Relids<'m>>,
@@ -48,6 +50,7 @@ pub(crate) struct BaseRel<'m, D: Design> {
     pub(crate) rte: &'m RangeTblEntry<'m, D>,
     /// The append relation that it is a member of.
     pub(crate) parent: Option<Rel<'m, D>>,
+    pub(crate) children: ListVar<'m, Rel<'m, D>, D>,
     pub(crate) pages: Cell<f64>,
     pub(crate) tuples: Cell<f64>,
     /// By column number, from `first_column`.
@@ -59,8 +62,6 @@ pub(crate) struct BaseRel<'m, D: Design> {
     pub(crate) restrictions: ListVar<'m, Clause<'m, D>, D>,
     pub(crate) restriction_cost: Cell<QualCost>,
     pub(crate) min_security: Cell<u32>,
-    /// The positions of the classes that have a member from it.
-    pub(crate) class_positions: Cell<Bitset<'m>>,
     /// The outer joins that can null it, by their range table indexes.
     pub(crate) nulled_by: Cell<Bitset<'m>>,
     /// What it reads of other relations, and the relations that read it.
@@ -100,6 +101,7 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
             param_infos: ListVar::new(),
             join_clauses: ListVar::new(),
             has_class_joins: Cell::new(false),
+            class_positions: Cell::default(),
             direct_lateral: Cell::default(),
             lateral: Cell::default(),
             base,
@@ -109,6 +111,12 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
     #[inline]
     pub(crate) fn base(&self) -> &BaseRel<'m, D> {
         self.base.as_ref().expect("only a single range table entry is scanned")
+    }
+
+    /// The base relation that it is a member of, or else itself.
+    #[inline]
+    pub(crate) fn top_parent(&'m self) -> Rel<'m, D> {
+        std::iter::successors(Some(self), |rel| rel.base.as_ref()?.parent).last().unwrap_or(self)
     }
 
     #[inline]
@@ -150,7 +158,7 @@ pub(crate) struct IndexOptInfo<'m, D: Design> {
     pub(crate) index: &'m Index,
     pub(crate) method: &'m AccessMethod,
     pub(crate) pages: f64,
-    pub(crate) tuples: Cell<f64>,
+    pub(crate) tuples: f64,
     /// What each key column, and then each included column, holds, in terms of the relation.
     pub(crate) columns: &'m [Expr<'m, D>],
     /// The same as a target list, for an index-only scan.

@@ -15,7 +15,7 @@ use super::{neither_sorts_nor_hashes, new_rel};
 use crate::cost::{CPU_TUPLE_COST, expr_cost};
 use crate::estimate::estimate_groups;
 use crate::order::pathkeys_contained_in;
-use crate::pending::append_path;
+use crate::scan::append::append_path;
 use crate::state::{Cost, Path, PathKey, PathKeys, PathKind, PathRef, Rel, Relids, Root, Target, UpperStep};
 
 pub(super) struct Grouping<'m, D: Design> {

@@ -1,0 +1,86 @@
+//! Which columns and placeholders each relation must give, and how far up the joins they are carried.
+
+use pgloop_nodes::expr::{Expr, ExprKind, PlaceHolderVar, Var};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::tree::Walk;
+
+use super::relids_of;
+use crate::cost::type_width;
+use crate::prep::{Pull, pull_vars};
+use crate::state::{PlaceHolderInfo, Relids, Root};
+
+/// In a set of the relations that need a column: the steps above the joins.
+pub(crate) const FINAL_TARGET: usize = 0;
+
+/// Makes the columns and placeholders in `tree` available until all of `needed_by` are joined.
+#[inline]
+pub(crate) fn need_columns<'m, D: Design>(root: Root<'m, D>, tree: &impl Walk<'m, D>, needed_by: Relids<'m>) {
+    let columns = pull_vars(root.mcx, tree, Pull::COLUMNS);
+    columns.iter().for_each(|column| need_column(root, column, needed_by));
+    columns.free(root.mcx);
+}
+
+pub(super) fn need_column<'m, D: Design>(root: Root<'m, D>, column: Expr<'m, D>, needed_by: Relids<'m>) {
+    let mcx = root.mcx;
+    match column.kind() {
+        ExprKind::Var(var) => {
+            let rel = root.rel(var.rel.get());
+            if needed_by.is_subset(rel.relids) {
+                return;
+            }
+            let needed = &rel.base().column(var.attno).needed;
+            if needed.get().is_empty() {
+                // A scan gives the column as it is before any join nulls it, and in the row that was read.
+                let scanned = Var { location: var.location, ..Var::new(var.rel, var.attno, var.ty) };
+                rel.target.get().exprs.lappend(mcx, Expr::new(mcx, scanned));
+            }
+            needed.set(needed.get().with_all(mcx, needed_by));
+        }
+        ExprKind::PlaceHolderVar(holder) => {
+            let needed = &placeholder_info(root, holder).needed;
+            needed.set(needed.get().with_all(mcx, needed_by));
+        }
+        _ => {}
+    }
+}
+
+/// What is known of a placeholder, which is worked out when it is first met.
+pub(crate) fn placeholder_info<'m, D: Design>(
+    root: Root<'m, D>,
+    holder: &PlaceHolderVar<'m, D>,
+) -> &'m PlaceHolderInfo<'m, D> {
+    if let Some(known) = root.placeholders.iter().find(|known| known.var.id == holder.id) {
+        return known;
+    }
+    let mcx = root.mcx;
+    let reads = guard(|| relids_of(root, holder.arg));
+    let home = holder.rels.intersection(mcx, root.all_base_rels.get());
+    let read_at_home = reads.intersection(mcx, home);
+    let info = mcx.node(PlaceHolderInfo {
+        var: mcx.node(PlaceHolderVar { nulling_rels: Bitset::EMPTY, ..holder.clone() }),
+        eval_at: Cell::new(if read_at_home.is_empty() { home } else { read_at_home }),
+        lateral: Cell::new(reads.difference(mcx, home)),
+        needed: Cell::default(),
+        width: type_width(root.catalog, holder.arg.type_oid(), holder.arg.typmod()),
+    });
+    root.placeholders.lappend(mcx, info);
+    info
+}
+
+/// Carries what each placeholder reads up to where it is computed.
+pub(crate) fn need_placeholder_inputs<D: Design>(root: Root<'_, D>) {
+    for info in &root.placeholders {
+        need_columns(root, &info.var.arg, info.eval_at.get());
+    }
+}
+
+/// Adds to each base relation's target the placeholders that it computes for the joins above it.
+pub(crate) fn place_placeholders<D: Design>(root: Root<'_, D>) {
+    for info in &root.placeholders {
+        if let Some(index) = info.eval_at.get().single()
+            && !info.needed.get().is_subset(info.eval_at.get())
+        {
+            root.rel(index).target.get().exprs.lappend(root.mcx, info.var.into());
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! Proves that conditions imply or rule out another: for partial indexes, CHECK constraints and partitions.
+//!
+//! A proof may fail though the claim is true, but never succeeds for one that is false. What is to be proved must be
+//! immutable.
+
+use std::cmp::Ordering;
+
+use pgloop_catalog::{Catalog, oids, strategy};
+use pgloop_nodes::expr::{BoolExprType, Datum, Expr, ExprKind, Exprs, NullTest, NullTestType};
+use pgloop_nodes::prelude::*;
+
+use super::binary_operands;
+use crate::state::Root;
+
+/// Longer arrays are not taken apart, since a proof compares all pairs.
+const MAX_EXPANDED_ARRAY: usize = 100;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Prover<'c> {
+    pub(crate) catalog: &'c Catalog,
+}
+
+/// A condition, or one element's share of `= ANY` or `= ALL`.
+#[derive(Clone, Copy)]
+enum Term<'m, D: Design> {
+    Whole(Expr<'m, D>),
+    Element(Comparison<'m, D>),
+}
+
+/// `operand operator value`.
+#[derive(Clone, Copy)]
+struct Comparison<'m, D: Design> {
+    operand: Expr<'m, D>,
+    operator: Oid,
+    collation: Oid,
+    value: Datum<'m>,
+}
+
+/// What a proof is to show of its second term, where the first is true.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    True,
+    /// False or null.
+    NotTrue,
+    False,
+}
+
+/// Whether `facts` imply each of `claims`.
+pub(crate) fn is_implied<'m, D: Design>(root: Root<'m, D>, claims: Exprs<'m, D>, facts: Exprs<'m, D>) -> bool {
+    claims.iter().all(|claim| Prover { catalog: root.catalog }.implies(&|| facts.iter(), claim))
+}
+
+impl Prover<'_> {
+    /// Whether `claim` is true wherever all of `facts` are.
+    pub(crate) fn implies<'m, D: Design>(self, facts: &dyn Facts<'m, D>, claim: Expr<'m, D>) -> bool {
+        self.prove_from_all(facts, Term::Whole(claim), Goal::True)
+    }
+
+    /// Whether `claim` is false wherever all of `facts` are true, so that not even a CHECK would pass.
+    pub(crate) fn refutes<'m, D: Design>(self, facts: &dyn Facts<'m, D>, claim: Expr<'m, D>) -> bool {
+        self.prove_from_all(facts, Term::Whole(claim), Goal::False)
+    }
+
+    /// Whether `claim` is false or null wherever all of `facts` are true.
+    pub(crate) fn excludes<'m, D: Design>(self, facts: &dyn Facts<'m, D>, claim: Expr<'m, D>) -> bool {
+        self.prove_from_all(facts, Term::Whole(claim), Goal::NotTrue)
+    }
+
+    fn prove_from_all<'m, D: Design>(self, facts: &dyn Facts<'m, D>, claim: Term<'m, D>, goal: Goal) -> bool {
+        let by_parts = &mut |part| self.prove_from_all(facts, part, goal);
+        match self.needs_all(claim, goal) {
+            Some(true) => self.all_parts(claim, by_parts),
+            shape => {
+                shape.is_some() && self.any_part(claim, by_parts)
+                    || facts.any(&mut |fact| self.prove(Term::Whole(fact), claim, goal))
+            }
+        }
+    }
+
+    fn prove<'m, D: Design>(self, fact: Term<'m, D>, claim: Term<'m, D>, goal: Goal) -> bool {
+        let by_fact_parts = &mut |part| self.prove(part, claim, goal);
+        let by_claim_parts = &mut |part| self.prove(fact, part, goal);
+        match (self.is_conjunction(fact), self.needs_all(claim, goal)) {
+            (Some(false), _) => self.all_parts(fact, by_fact_parts),
+            (_, Some(true)) => self.all_parts(claim, by_claim_parts),
+            (None, None) => self.prove_simple(fact, claim, goal),
+            (fact_shape, claim_shape) => {
+                claim_shape.is_some() && self.any_part(claim, by_claim_parts)
+                    || fact_shape.is_some() && self.any_part(fact, by_fact_parts)
+            }
+        }
+    }
+
+    /// Whether the goal must be shown for all parts of `claim` or for just one; `None` if it has no parts.
+    fn needs_all<D: Design>(self, claim: Term<'_, D>, goal: Goal) -> Option<bool> {
+        self.is_conjunction(claim).map(|is_and| is_and == (goal == Goal::True))
+    }
+
+    /// True for an AND, false for an OR, and `None` for anything else.
+    fn is_conjunction<D: Design>(self, term: Term<'_, D>) -> Option<bool> {
+        let Term::Whole(expr) = term else { return None };
+        match expr.kind() {
+            ExprKind::BoolExpr(logical) if logical.op != BoolExprType::Not => Some(logical.op == BoolExprType::And),
+            ExprKind::ScalarArrayOpExpr(call) => {
+                let count = match call.args.last()?.kind() {
+                    ExprKind::ArrayExpr(array) if array.elements.iter().all(|element| element.constant().is_some()) => {
+                        array.elements.len()
+                    }
+                    ExprKind::Const(constant) => match constant.value {
+                        Datum::Array(elements) => elements.len(),
+                        _ => return None,
+                    },
+                    _ => return None,
+                };
+                (1..=MAX_EXPANDED_ARRAY).contains(&count).then_some(!call.is_any)
+            }
+            _ => None,
+        }
+    }
+
+    fn all_parts<'m, D: Design>(self, term: Term<'m, D>, test: &mut dyn FnMut(Term<'m, D>) -> bool) -> bool {
+        !self.any_part(term, &mut |part| !test(part))
+    }
+
+    fn any_part<'m, D: Design>(self, term: Term<'m, D>, test: &mut dyn FnMut(Term<'m, D>) -> bool) -> bool {
+        let Term::Whole(expr) = term else { return false };
+        guard(|| match expr.kind() {
+            ExprKind::BoolExpr(logical) => logical.args.iter().any(|arg| test(Term::Whole(arg))),
+            ExprKind::ScalarArrayOpExpr(call) => {
+                let Some([operand, array]) = call.args.exactly() else { return false };
+                let (operator, collation) = (call.operator, call.input_collation.get());
+                let test = |value| test(Term::Element(Comparison { operand, operator, collation, value }));
+                match (array.kind(), array.constant()) {
+                    (ExprKind::ArrayExpr(array), _) => array.elements.iter().filter_map(Expr::constant).any(test),
+                    (_, Some(Datum::Array(elements))) => elements.iter().copied().any(test),
+                    _ => false,
+                }
+            }
+            _ => false,
+        })
+    }
+
+    fn prove_simple<'m, D: Design>(self, fact: Term<'m, D>, claim: Term<'m, D>, goal: Goal) -> bool {
+        if let (Term::Whole(fact), Term::Whole(claim)) = (fact, claim)
+            && if goal == Goal::True { fact.equal(&claim) } else { self.are_opposites(fact, claim) }
+        {
+            return true;
+        }
+        if let Some((operand, is_null)) = null_test(claim) {
+            return match null_test(fact) {
+                Some((tested, known)) => tested.equal(&operand) && (known == is_null) == (goal == Goal::True),
+                None => is_null != (goal == Goal::True) && self.fails_for_null(fact, operand),
+            };
+        }
+        if let Some((operand, true)) = null_test(fact) {
+            return goal == Goal::NotTrue && self.fails_for_null(claim, operand);
+        }
+        let (Some(fact), Some(claim)) = (self.comparison(fact), self.comparison(claim)) else { return false };
+        self.prove_comparison(fact, claim, goal == Goal::True).unwrap_or(false)
+    }
+
+    fn are_opposites<'m, D: Design>(self, first: Expr<'m, D>, second: Expr<'m, D>) -> bool {
+        let negates = |not: Expr<'m, D>, other| {
+            not.operands_of(BoolExprType::Not).and_then(|args| args.first()).is_some_and(|arg| arg.equal(other))
+        };
+        if let (ExprKind::OpExpr(first), ExprKind::OpExpr(second)) = (first.kind(), second.kind()) {
+            return self.catalog.operator(first.operator).negator == second.operator
+                && first.input_collation == second.input_collation
+                && first.args.equal(&second.args);
+        }
+        negates(first, &second) || negates(second, &first)
+    }
+
+    /// Whether `term` is null or false where `operand` is null.
+    fn fails_for_null<'m, D: Design>(self, term: Term<'m, D>, operand: Expr<'m, D>) -> bool {
+        match term {
+            Term::Element(element) => {
+                self.catalog.function(self.catalog.operator(element.operator).function).strict
+                    && self.is_null_with(element.operand, operand)
+            }
+            Term::Whole(expr) => match expr.kind() {
+                ExprKind::ScalarArrayOpExpr(call) if call.is_any && self.catalog.function(call.function).strict => {
+                    call.args.iter().any(|arg| self.is_null_with(arg, operand))
+                }
+                _ => self.is_null_with(expr, operand),
+            },
+        }
+    }
+
+    /// Whether `expr` is null where `operand` is.
+    fn is_null_with<'m, D: Design>(self, expr: Expr<'m, D>, operand: Expr<'m, D>) -> bool {
+        let expr = expr.strip_relabels();
+        let args = match expr.kind() {
+            _ if expr.equal(&operand.strip_relabels()) => return true,
+            ExprKind::OpExpr(call) if self.catalog.function(call.function).strict => call.args,
+            ExprKind::FuncExpr(call) if self.catalog.function(call.function).strict => call.args,
+            ExprKind::BoolExpr(logical) if logical.op == BoolExprType::Not => logical.args,
+            _ => return false,
+        };
+        guard(|| args.iter().any(|arg| self.is_null_with(arg, operand)))
+    }
+
+    fn comparison<'m, D: Design>(self, term: Term<'m, D>) -> Option<Comparison<'m, D>> {
+        let (call, left, right) = match term {
+            Term::Element(element) => return Some(element),
+            Term::Whole(expr) => binary_operands(expr)?,
+        };
+        let (operand, operator, value) = match (left.constant(), right.constant()) {
+            (_, Some(value)) => (left, call.operator, value),
+            (Some(value), _) => (right, self.catalog.operator(call.operator).commutator.valid()?, value),
+            _ => return None,
+        };
+        Some(Comparison { operand, operator, collation: call.input_collation.get(), value })
+    }
+
+    /// Two comparisons of one operand with constants, by operators of one B-tree family.
+    fn prove_comparison<'m, D: Design>(
+        self,
+        fact: Comparison<'m, D>,
+        claim: Comparison<'m, D>,
+        wanted: bool,
+    ) -> Option<bool> {
+        if fact.collation != claim.collation || !fact.operand.strip_relabels().equal(&claim.operand.strip_relabels()) {
+            return None;
+        }
+        let (family, known) = self.outcomes(fact.operator, None)?;
+        let (_, claimed) = self.outcomes(claim.operator, Some(family))?;
+        let types = [fact.operator, claim.operator].map(|operator| self.catalog.operator(operator).right);
+        let deterministic = !fact.collation.is_valid() || self.catalog.collation(fact.collation).deterministic;
+        let order = compare_constants((fact.value, types[0]), (claim.value, types[1])).filter(|_| deterministic)?;
+        // How the operand can stand to the claim's constant, given how it stands to the fact's.
+        let possible = match order {
+            Some(Ordering::Equal) => known,
+            Some(Ordering::Less) if known & GREATER == 0 => LESS,
+            Some(Ordering::Greater) if known & LESS == 0 => GREATER,
+            None if known == EQUAL => LESS | GREATER,
+            _ => return None,
+        };
+        Some(possible & if wanted { !claimed } else { claimed } == 0)
+    }
+
+    /// The results of a B-tree comparison for which `operator` is true.
+    fn outcomes(self, operator: Oid, family: Option<Oid>) -> Option<(Oid, u8)> {
+        let find = |operator| self.catalog.btree_memberships(operator).find(|it| family.is_none_or(|f| f == it.family));
+        let Some(member) = find(operator) else {
+            let negator = find(self.catalog.operator(operator).negator)?;
+            return (negator.strategy == strategy::EQUAL).then_some((negator.family, LESS | GREATER));
+        };
+        let outcomes = match member.strategy {
+            strategy::LESS => LESS,
+            strategy::LESS_OR_EQUAL => LESS | EQUAL,
+            strategy::EQUAL => EQUAL,
+            strategy::GREATER_OR_EQUAL => EQUAL | GREATER,
+            _ => GREATER,
+        };
+        Some((member.family, outcomes))
+    }
+}
+
+const LESS: u8 = 1;
+const EQUAL: u8 = 2;
+const GREATER: u8 = 4;
+
+/// Conditions that are all true.
+pub(crate) trait Facts<'m, D: Design> {
+    fn any(&self, test: &mut dyn FnMut(Expr<'m, D>) -> bool) -> bool;
+}
+
+/// A function that gives the conditions afresh each time.
+impl<'m, D: Design, I: Iterator<Item = Expr<'m, D>>, F: Fn() -> I> Facts<'m, D> for F {
+    fn any(&self, test: &mut dyn FnMut(Expr<'m, D>) -> bool) -> bool {
+        self().any(test)
+    }
+}
+
+/// The operand, and whether the test is IS NULL.
+fn null_test<D: Design>(term: Term<'_, D>) -> Option<(Expr<'_, D>, bool)> {
+    let Term::Whole(expr) = term else { return None };
+    let ExprKind::NullTest(NullTest { arg, test, arg_is_row: false, .. }) = expr.kind() else { return None };
+    Some((*arg, *test == NullTestType::IsNull))
+}
+
+/// How two constants, each with its type, compare: `Some(None)` if they differ but their order is not known.
+fn compare_constants(first: (Datum<'_>, Oid), second: (Datum<'_>, Oid)) -> Option<Option<Ordering>> {
+    match (first.0, second.0) {
+        (Datum::Int(first), Datum::Int(second)) => Some(Some(first.cmp(&second))),
+        (Datum::Bool(first), Datum::Bool(second)) => Some(Some(first.cmp(&second))),
+        (Datum::Float(first), Datum::Float(second)) => first.partial_cmp(&second).map(Some),
+        (Datum::Text(left), Datum::Text(right)) if first.1 == second.1 => compare_texts(&left, &right, first.1),
+        _ => None,
+    }
+}
+
+fn compare_texts(first: &str, second: &str, type_oid: Oid) -> Option<Option<Ordering>> {
+    const ISO_TIMESTAMP: &[u8] = b"0000-00-00 00:00:00";
+    // Digits and separators in these places sort as text does, except that hour 24 is also the next day's hour 0.
+    let is_iso = |text: &str| {
+        let fits = |(byte, &model): (u8, &u8)| if model == b'0' { byte.is_ascii_digit() } else { byte == model };
+        matches!(text.len(), 10 | 19) && text.bytes().zip(ISO_TIMESTAMP).all(fits) && !text.contains(" 24")
+    };
+    match type_oid {
+        oids::DATE | oids::TIMESTAMP | oids::TIMESTAMPTZ => {
+            let comparable = is_iso(first) && is_iso(second) && first.len() == second.len();
+            (comparable && (type_oid != oids::DATE || first.len() == 10)).then(|| Some(first.cmp(second)))
+        }
+        _ if first == second => Some(Some(Ordering::Equal)),
+        oids::TEXT | oids::NAME | oids::UUID | oids::ANYENUM => Some(None),
+        oids::BPCHAR => Some((first.trim_end_matches(' ') == second.trim_end_matches(' ')).then_some(Ordering::Equal)),
+        // Rounding keeps the order of two numbers, or else makes them equal.
+        oids::NUMERIC => {
+            first.parse::<f64>().ok()?.partial_cmp(&second.parse().ok()?).filter(|by| by.is_ne()).map(Some)
+        }
+        _ => None,
+    }
+}

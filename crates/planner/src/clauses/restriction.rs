@@ -1,0 +1,279 @@
+//! Makes a clause from a condition, and says where a clause may move.
+
+use pgloop_catalog::{Catalog, oids, strategy};
+use pgloop_nodes::expr::{BoolExprType, Expr, ExprKind, OpExpr};
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::{JoinNode, JoinNodeKind, RtIndex};
+use pgloop_nodes::tree::{Step, visit};
+
+use super::placeholder_info;
+use crate::prep::{JoinRels, is_leaky, is_volatile, join_tree_rels};
+use crate::state::{Clause, Rel, Relids, RestrictInfo, Root};
+
+/// The relations that must be joined for `expr` to have its value: those that it reads, and those that complete the
+/// outer joins that null them.
+pub(crate) fn relids_of<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Relids<'m> {
+    Reads::of(root, expr).rels
+}
+
+/// What an expression reads.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reads<'m> {
+    pub(super) rels: Relids<'m>,
+    /// The relations that complete the outer joins that null its columns.
+    pub(super) nulled: Relids<'m>,
+}
+
+impl<'m> Reads<'m> {
+    pub(super) fn of<D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Self {
+        let mcx = root.mcx;
+        let (mut rels, mut nulled) = (OwnedBitset::new(), OwnedBitset::new());
+        visit(&expr, |expr| {
+            let nulling = match expr.kind() {
+                ExprKind::Var(var) if var.levels_up == 0 => {
+                    rels.insert(mcx, var.rel.get());
+                    var.nulling_rels
+                }
+                ExprKind::PlaceHolderVar(holder) if holder.levels_up == 0 => {
+                    rels.insert_all(mcx, placeholder_info(root, holder).eval_at.get());
+                    holder.nulling_rels
+                }
+                ExprKind::CurrentOfExpr(current) => {
+                    rels.insert(mcx, current.rel.get());
+                    Bitset::EMPTY
+                }
+                _ => return Step::Descend,
+            };
+            nulling.iter().for_each(|join| nulled.insert_all(mcx, completing_rels(root, RtIndex::new(join))));
+            Step::Skip
+        });
+        rels.insert_all(mcx, nulled.view());
+        Reads { rels: rels.share(), nulled: nulled.share() }
+    }
+
+    fn within<D: Design>(self, mcx: Mcx<'m, D>, scope: Option<Relids<'m>>) -> Self {
+        match scope {
+            Some(scope) if !self.rels.is_subset(scope) => Reads { rels: self.rels.intersection(mcx, scope), ..self },
+            _ => self,
+        }
+    }
+}
+
+/// What completes an outer join; before its limits are known, that is all that it joins as written.
+fn completing_rels<'m, D: Design>(root: Root<'m, D>, join: RtIndex) -> Relids<'m> {
+    if let Some(special) = root.special_joins.iter().find(|special| special.rel == Some(join)) {
+        return special.completed_by.get();
+    }
+    let node = root.query.join_tree.items.iter().find_map(|item| find_join(item, join));
+    // The grouping step nulls columns too, and is no join.
+    node.map_or(Relids::EMPTY, |node| join_tree_rels(root.mcx, node, JoinRels::None))
+}
+
+fn find_join<D: Design>(node: JoinNode<'_, D>, wanted: RtIndex) -> Option<JoinNode<'_, D>> {
+    guard(|| match node.kind() {
+        JoinNodeKind::RangeTblRef(_) => None,
+        JoinNodeKind::JoinExpr(join) if join.rel.get() == Some(wanted) => Some(node),
+        JoinNodeKind::JoinExpr(join) => {
+            find_join(join.left.get(), wanted).or_else(|| find_join(join.right.get(), wanted))
+        }
+        JoinNodeKind::FromExpr(from) => from.items.iter().find_map(|item| find_join(item, wanted)),
+    })
+}
+
+/// Where a new clause stands. The default is an ordinary filter that goes as low as its columns allow.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Placement<'m> {
+    pub(crate) required: Option<Relids<'m>>,
+    /// For a condition of an outer join: what that join needs, whether or not the joins below it are made first.
+    pub(crate) join_scope: Option<Relids<'m>>,
+    /// For a condition that decides what an outer join matches: the side whose rows are all kept.
+    pub(crate) preserved: Relids<'m>,
+    pub(crate) pseudoconstant: bool,
+    pub(crate) security_level: u32,
+}
+
+impl<'m, D: Design> RestrictInfo<'m, D> {
+    #[inline]
+    pub(crate) fn new(root: Root<'m, D>, expr: Expr<'m, D>, placement: Placement<'m>) -> Clause<'m, D> {
+        root.mcx.node(Self::describe(root, expr, placement))
+    }
+
+    /// A clause that is not yet in the context, so that the caller can fill in more.
+    pub(crate) fn describe(root: Root<'m, D>, expr: Expr<'m, D>, placement: Placement<'m>) -> Self {
+        let mcx = root.mcx;
+        let reads = |expr| Reads::of(root, expr).within(mcx, placement.join_scope);
+        let (left, right) = match binary_operands(expr) {
+            Some((_, left, right)) => (reads(left), reads(right)),
+            None => (reads(expr), Reads::default()),
+        };
+        let relids = left.rels.union(mcx, right.rels);
+        let is_binary = binary_operands(expr).is_some();
+        let part = |arm| guard(|| RestrictInfo::new(root, arm, Placement { required: None, ..placement }));
+        let parts = match expr.kind() {
+            ExprKind::BoolExpr(logical) if logical.op != BoolExprType::Not => logical.args.map(mcx, part),
+            _ => List::NIL,
+        };
+        root.last_clause_serial.set(root.last_clause_serial.get() + 1);
+        RestrictInfo {
+            expr,
+            pushed_down: placement.preserved.is_empty(),
+            pseudoconstant: placement.pseudoconstant,
+            can_join: !left.rels.is_empty() && !right.rels.is_empty() && !left.rels.overlaps(right.rels),
+            volatile: is_volatile(root.catalog, &expr),
+            security_level: placement.security_level,
+            leakproof: placement.security_level > 0 && !is_leaky(root.catalog, &expr),
+            serial: root.last_clause_serial.get(),
+            relids: Cell::new(relids),
+            required: Cell::new(placement.required.unwrap_or(relids)),
+            barred: placement.preserved.with_all(mcx, left.nulled).with_all(mcx, right.nulled),
+            left_relids: Cell::new(if is_binary { left.rels } else { Relids::EMPTY }),
+            right_relids: Cell::new(right.rels),
+            parts,
+            parent_class: Cell::new(None),
+            merge_families: Cell::default(),
+            left_class: Cell::new(None),
+            right_class: Cell::new(None),
+            members: Cell::new(None),
+            hashable: Cell::new(false),
+            cost: Cell::new(None),
+            selectivity: [Cell::new(-1.0), Cell::new(-1.0)],
+            bucket_share: [Cell::new(-1.0), Cell::new(-1.0)],
+        }
+    }
+
+    /// The placement for a clause that stands in for this one, or for a part of it.
+    pub(crate) fn derived_placement(&self) -> Placement<'m> {
+        Placement { security_level: self.security_level, ..Placement::default() }
+    }
+
+    /// Records whether it could drive a merge join, or make a class.
+    pub(crate) fn find_merge_families(&self, root: Root<'m, D>) {
+        if let Some((call, left, _)) = self.join_operands()
+            && root.catalog.operator(call.operator).can_merge
+            && root.catalog.can_merge_join(call.operator, left.type_oid())
+        {
+            self.merge_families.set(equality_families(root, call.operator));
+        }
+    }
+
+    /// Records whether it could drive a hash join.
+    pub(crate) fn find_hashable(&self, catalog: &Catalog) {
+        let operands = self.join_operands();
+        self.hashable
+            .set(operands.is_some_and(|(call, left, _)| catalog.can_hash_join(call.operator, left.type_oid())));
+    }
+
+    fn join_operands(&self) -> Option<Operands<'m, D>> {
+        binary_operands(self.expr).filter(|_| !self.pseudoconstant && !self.volatile)
+    }
+
+    /// The same clause with its operands swapped, if its operator has a commutator.
+    pub(crate) fn commuted(&self, root: Root<'m, D>) -> Option<Clause<'m, D>> {
+        let (call, left, right) = binary_operands(self.expr)?;
+        let operator = root.catalog.operator(call.operator).commutator.valid()?;
+        Some(root.mcx.node(RestrictInfo {
+            expr: make_operation(root, operator, call.input_collation.get(), right, left),
+            left_relids: self.right_relids.clone(),
+            right_relids: self.left_relids.clone(),
+            left_class: self.right_class.clone(),
+            right_class: self.left_class.clone(),
+            members: Cell::new(self.members.get().map(|(left, right)| (right, left))),
+            bucket_share: [self.bucket_share[1].clone(), self.bucket_share[0].clone()],
+            ..self.clone()
+        }))
+    }
+
+    /// The arms, if it is an OR.
+    #[inline]
+    pub(crate) fn arms(&self) -> Option<List<'m, Clause<'m, D>, D>> {
+        self.expr.operands_of(BoolExprType::Or).map(|_| self.parts)
+    }
+
+    /// Its conjuncts: itself, unless it is an AND.
+    pub(crate) fn conjuncts(&'m self) -> impl Iterator<Item = Clause<'m, D>> {
+        let is_and = self.expr.operands_of(BoolExprType::And).is_some();
+        let parts = if is_and { self.parts } else { List::NIL };
+        (!is_and).then_some(self).into_iter().chain(parts)
+    }
+
+    /// For a merge or hash clause: its operand from `outer`, and then the other.
+    #[inline]
+    pub(crate) fn operands_from(&self, outer: Relids<'m>) -> Option<(Expr<'m, D>, Expr<'m, D>)> {
+        let (_, left, right) = binary_operands(self.expr)?;
+        Some(if self.left_is_from(outer) { (left, right) } else { (right, left) })
+    }
+
+    /// Whether it compares something from `outer` with something from `inner`.
+    #[inline]
+    pub(crate) fn links(&self, outer: Relids<'m>, inner: Relids<'m>) -> bool {
+        let (left, right) = (self.left_relids.get(), self.right_relids.get());
+        self.can_join
+            && (left.is_subset(outer) && right.is_subset(inner) || left.is_subset(inner) && right.is_subset(outer))
+    }
+
+    /// Whether a scan of `rel` could test it, given the values of the other relations.
+    pub(crate) fn can_move_to(&self, rel: Rel<'m, D>) -> bool {
+        let relids = self.relids.get();
+        relids.overlaps(rel.relids)
+            && !self.barred.overlaps(rel.relids)
+            && !rel.base().lateral_referencers.get().overlaps(relids)
+    }
+
+    /// Whether a path that joins `rels`, and has the values of `available` in all, can test it.
+    #[inline]
+    pub(crate) fn can_move_into(&self, rels: Relids<'m>, available: Relids<'_>) -> bool {
+        self.relids.get().is_subset(available) && self.relids.get().overlaps(rels) && !self.barred.overlaps(rels)
+    }
+
+    /// Whether it may be tested ahead of the other restrictions of `rel`, as an index does.
+    #[inline]
+    pub(crate) fn can_go_first(&self, rel: Rel<'m, D>) -> bool {
+        self.security_level <= rel.base().min_security.get() || self.leakproof
+    }
+
+    /// Whether it is a constant that no row passes.
+    #[inline]
+    pub(crate) fn is_constant_false(&self) -> bool {
+        self.expr.constant().is_some() && !self.is_constant_true()
+    }
+
+    #[inline]
+    pub(crate) fn is_constant_true(&self) -> bool {
+        matches!(self.expr.constant(), Some(pgloop_nodes::expr::Datum::Bool(true)))
+    }
+}
+
+type Operands<'m, D> = (&'m OpExpr<'m, D>, Expr<'m, D>, Expr<'m, D>);
+
+#[inline]
+pub(crate) fn binary_operands<D: Design>(expr: Expr<'_, D>) -> Option<Operands<'_, D>> {
+    let ExprKind::OpExpr(call) = expr.kind() else { return None };
+    call.args.exactly().map(|[left, right]| (call, left, right))
+}
+
+/// `left operator right`, for a boolean operator.
+pub(crate) fn make_operation<'m, D: Design>(
+    root: Root<'m, D>,
+    operator: Oid,
+    collation: Oid,
+    left: Expr<'m, D>,
+    right: Expr<'m, D>,
+) -> Expr<'m, D> {
+    let call = OpExpr {
+        operator,
+        function: root.catalog.operator(operator).function,
+        result_type: oids::BOOL,
+        returns_set: false,
+        collation: Cell::new(Oid::INVALID),
+        input_collation: Cell::new(collation),
+        args: List::of(root.mcx, [left, right]),
+        location: Location::NONE,
+    };
+    Expr::new(root.mcx, call)
+}
+
+/// The B-tree families in which `operator` is equality.
+pub(crate) fn equality_families<'m, D: Design>(root: Root<'m, D>, operator: Oid) -> List<'m, Oid, D> {
+    let equalities = root.catalog.btree_memberships(operator).filter(|member| member.strategy == strategy::EQUAL);
+    List::collect(root.mcx, equalities.map(|member| member.family))
+}

@@ -1,0 +1,166 @@
+//! The cost of reading an index of a table that has never been analyzed, and so is a few pages at most.
+
+use pgloop_catalog::{oids, strategy};
+use pgloop_nodes::expr::{Datum, ExprKind, NullTestType};
+use pgloop_nodes::prelude::*;
+
+use super::{CPU_INDEX_TUPLE_COST, CPU_OPERATOR_COST, RANDOM_PAGE_COST, array_length, expr_cost, pages_touched};
+use crate::clauses::{Prover, binary_operands};
+use crate::estimate::{Condition, Estimator};
+use crate::state::{Clause, Cost, IndexClause, IndexOptInfo, Rel, Root};
+
+/// The processing of one page on the way down a tree.
+const PAGE_CPU_COST: f64 = 50.0 * CPU_OPERATOR_COST;
+
+/// One scan of an index.
+#[derive(Clone, Copy)]
+pub(crate) struct IndexScan<'m, D: Design> {
+    pub(crate) root: Root<'m, D>,
+    pub(crate) rel: Rel<'m, D>,
+    pub(crate) index: &'m IndexOptInfo<'m, D>,
+    pub(crate) clauses: List<'m, &'m IndexClause<'m, D>, D>,
+    pub(crate) order_by_count: usize,
+    /// How often a nested loop will repeat it.
+    pub(crate) loops: f64,
+}
+
+type Quals<'m, D> = OwnedList<'m, Clause<'m, D>, D>;
+
+impl<'m, D: Design> IndexScan<'m, D> {
+    /// The cost of the index alone, and the share of the table's rows that it points to.
+    pub(crate) fn estimate(self) -> (Cost, f64) {
+        let (index, table_tuples) = (self.index, self.rel.base().tuples.get());
+        let quals = OwnedList::collect(self.root.mcx, self.clauses.iter().flat_map(|clause| clause.quals));
+        let selectivity = self.selectivity(&quals);
+        let is_btree = index.method.oid == oids::method::BTREE;
+        // A B-tree of one page finds all of an array's elements in one descent.
+        let descents: f64 = if is_btree { 1.0 } else { quals.iter().map(searches).product() };
+        let bounded = if is_btree { self.btree_tuples().round_ties_even() } else { 0.0 };
+        let visited = if bounded > 0.0 { bounded } else { (selectivity * table_tuples / descents).round_ties_even() };
+        let reading = Reading {
+            pages: index.pages,
+            tuples: index.tuples,
+            visited: visited.min(index.tuples).max(1.0),
+            descents,
+            loops: self.loops,
+            operators: (quals.len() + self.order_by_count) as f64,
+            arguments: quals.iter().map(|qual| self.argument_cost(qual)).sum(),
+        };
+        match index.method.oid {
+            oids::method::BTREE => (reading.of_tree(f64::log2), selectivity),
+            oids::method::GIST | oids::method::SPGIST => (reading.of_tree(f64::ln), selectivity),
+            oids::method::GIN => (reading.of_inverted(quals.iter().map(entries).sum()), selectivity),
+            // With no known correlation, every block range may match.
+            oids::method::BRIN => (Cost::running(index.pages * RANDOM_PAGE_COST + 0.03), 1.0),
+            _ => (reading.of_leaves(), selectivity),
+        }
+    }
+
+    /// A partial index also filters by as much of its predicate as `quals` do not already imply.
+    fn selectivity(self, quals: &Quals<'m, D>) -> f64 {
+        let (prover, facts) = (Prover { catalog: self.root.catalog }, || quals.iter().map(|qual| qual.expr));
+        let predicate = self.index.predicate.iter().filter(|&condition| !prover.implies(&facts, condition));
+        let mut conditions = predicate.map(Condition::Bare).chain(quals.iter().map(Condition::Clause));
+        Estimator::of_rel(self.root, self.rel).conjunction(&mut conditions)
+    }
+
+    /// The entries that a B-tree scan passes: only equalities on leading columns, and what follows them, bound it.
+    fn btree_tuples(self) -> f64 {
+        let mut bounds = OwnedList::new();
+        let (mut column, mut is_fixed, mut is_single) = (0, false, true);
+        for clause in self.clauses {
+            if clause.column > column {
+                if !is_fixed || clause.column > column + 1 {
+                    is_single = false;
+                    break;
+                }
+                (column, is_fixed) = (clause.column, false);
+            }
+            for qual in clause.quals {
+                let is_equality = |operator| {
+                    let member = self.root.catalog.membership(operator, self.index.index.keys[column].family);
+                    member.is_some_and(|member| member.strategy == strategy::EQUAL)
+                };
+                let (fixes, finds_one) = match qual.expr.kind() {
+                    ExprKind::OpExpr(call) => (is_equality(call.operator), true),
+                    ExprKind::ScalarArrayOpExpr(call) => (is_equality(call.operator), false),
+                    ExprKind::NullTest(test) if test.test == NullTestType::IsNull => (true, false),
+                    _ => (false, true),
+                };
+                (is_fixed, is_single) = (is_fixed || fixes, is_single && finds_one);
+                bounds.lappend(self.root.mcx, qual);
+            }
+        }
+        if self.index.index.unique && is_single && is_fixed && column + 1 == self.index.index.keys.len() {
+            return 1.0;
+        }
+        self.selectivity(&bounds) * self.rel.base().tuples.get()
+    }
+
+    /// The cost of computing what the index column is compared with.
+    fn argument_cost(self, qual: Clause<'m, D>) -> f64 {
+        let argument = match qual.expr.kind() {
+            ExprKind::OpExpr(call) => call.args.last(),
+            ExprKind::ScalarArrayOpExpr(call) => call.args.last(),
+            _ => None,
+        };
+        let cost = expr_cost(self.root.catalog, &argument);
+        cost.startup + cost.per_tuple
+    }
+}
+
+/// How many searches a condition takes.
+fn searches<D: Design>(qual: Clause<'_, D>) -> f64 {
+    let ExprKind::ScalarArrayOpExpr(call) = qual.expr.kind() else { return 1.0 };
+    call.args.last().map_or(1.0, array_length).max(1.0)
+}
+
+/// How many keys a condition looks up in an inverted index.
+fn entries<D: Design>(qual: Clause<'_, D>) -> f64 {
+    let Some((_, _, argument)) = binary_operands(qual.expr) else { return searches(qual) };
+    match argument.constant() {
+        Some(Datum::Array(elements)) => elements.len().max(1) as f64,
+        // Each element of an array, and each key and value of an object.
+        Some(Datum::Text(text)) if text.starts_with(['{', '[']) => 1.0 + text.matches([',', ':']).count() as f64,
+        _ => 1.0,
+    }
+}
+
+struct Reading {
+    pages: f64,
+    tuples: f64,
+    /// The entries that one descent passes.
+    visited: f64,
+    descents: f64,
+    loops: f64,
+    operators: f64,
+    arguments: f64,
+}
+
+impl Reading {
+    fn of_leaves(&self) -> Cost {
+        let pages =
+            if self.pages > 1.0 && self.tuples > 1.0 { (self.visited * self.pages / self.tuples).ceil() } else { 1.0 };
+        let entries = self.visited * self.descents * (CPU_INDEX_TUPLE_COST + CPU_OPERATOR_COST * self.operators);
+        Cost { startup: self.arguments, total: self.page_cost(pages, self.descents) + self.arguments + entries }
+    }
+
+    /// `depth` gives the comparisons that it takes to find one of so many entries.
+    fn of_tree(&self, depth: fn(f64) -> f64) -> Cost {
+        let comparisons = if self.tuples > 1.0 { depth(self.tuples).ceil() } else { 0.0 };
+        let (leaves, descent) = (self.of_leaves(), comparisons * CPU_OPERATOR_COST + PAGE_CPU_COST);
+        Cost { startup: leaves.startup + descent, total: leaves.total + descent * self.descents }
+    }
+
+    /// Each key takes a page of its own, after the page that they all start from.
+    fn of_inverted(&self, keys: f64) -> Cost {
+        let per_key = 3.0 * PAGE_CPU_COST + self.tuples.max(2.0).log2().ceil() * CPU_OPERATOR_COST;
+        let entries = self.visited * (CPU_INDEX_TUPLE_COST + CPU_OPERATOR_COST * self.operators);
+        Cost::running(self.page_cost(1.0 + keys, 1.0) + PAGE_CPU_COST + keys * per_key + self.arguments + entries)
+    }
+
+    fn page_cost(&self, pages: f64, descents: f64) -> f64 {
+        let scans = descents * self.loops;
+        RANDOM_PAGE_COST * if scans > 1.0 { pages_touched(pages * scans, self.pages) / self.loops } else { pages }
+    }
+}

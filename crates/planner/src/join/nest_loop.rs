@@ -1,0 +1,182 @@
+//! Nested loops, whose inner side may be parameterized, materialized or memoized.
+
+use pgloop_nodes::expr::Expr;
+use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::JoinType;
+
+use super::legality::splits_placeholder;
+use super::methods::{Joining, MadeUnique};
+use crate::cost::{
+    CPU_OPERATOR_COST, CPU_TUPLE_COST, HashCost, NestLoopCost, clamp_rows, clauses_cost, expr_width, material_cost,
+    memoized_rescan_cost, spill_cost,
+};
+use crate::estimate::count_groups;
+use crate::prep::is_volatile;
+use crate::state::{Cost, JoinPath, Path, PathKeys, PathKind, PathRef, Paths, Root};
+
+/// The inner paths to try under each outer path.
+pub(super) struct Inners<'m, D: Design> {
+    /// The cheapest for each set of parameters.
+    plain: Paths<'m, D>,
+    /// A stored copy of the cheapest, or else the side made unique.
+    extra: Option<PathRef<'m, D>>,
+}
+
+impl<'m, D: Design> Joining<'m, D> {
+    /// `None` if a nested loop cannot make this kind of join.
+    pub(super) fn nest_loop_inners(&self) -> Option<Inners<'m, D>> {
+        if self.keeps_inner_rows() || self.join_type == JoinType::RightSemi {
+            return None;
+        }
+        let cheapest = self.cheapest_inner();
+        if let MadeUnique::Inner(_) = self.made_unique {
+            return Some(Inners { plain: List::NIL, extra: cheapest });
+        }
+        let material = cheapest.filter(|path| !stores_its_rows(path)).map(|subpath| {
+            let cost = Cell::new(material_cost(subpath.cost.get(), subpath.rows, subpath.width()));
+            self.root.mcx.node(Path {
+                kind: PathKind::Material { subpath },
+                cost,
+                target: subpath.target.clone(),
+                ..*subpath
+            })
+        });
+        Some(Inners { plain: self.inner.cheapest_parameterized.get(), extra: material })
+    }
+
+    pub(super) fn add_nest_loops(&self, outer: PathRef<'m, D>, inners: &Inners<'m, D>, pathkeys: PathKeys<'m, D>) {
+        for inner in inners.plain {
+            self.try_nest_loop(outer, inner, pathkeys);
+            if let Some(memoized) = self.memoize(inner, outer.rows) {
+                self.try_nest_loop(outer, memoized, pathkeys);
+            }
+        }
+        if let Some(inner) = inners.extra {
+            self.try_nest_loop(outer, inner, pathkeys);
+        }
+    }
+
+    fn try_nest_loop(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>, pathkeys: PathKeys<'m, D>) {
+        let (root, parameters) = (self.root, inner.required_outer());
+        let required = self.required_outer(outer, inner);
+        // In a star schema, the large table takes its parameters from several small ones, one loop at a time.
+        let is_star = || parameters.overlaps(self.outer.relids) && !parameters.is_subset(self.outer.relids);
+        let is_useful = required.view().is_empty()
+            || (self.are_useful_parameters(required.view()) || is_star())
+                && !splits_placeholder(root, self.outer.relids, parameters);
+        if !is_useful {
+            return required.free(root.mcx);
+        }
+        let cost = NestLoopCost {
+            outer: outer.into(),
+            inner: inner.into(),
+            rescan: rescan_cost(root, inner),
+            first_match: self.first_match,
+        };
+        let Some(required) = self.admit(required, cost.lower_bound(), pathkeys) else { return };
+        let clauses = match parameters.overlaps(self.outer.relids) {
+            true => List::collect(root.mcx, self.clauses.iter().filter(|clause| !inner.has_taken_over(clause))),
+            false => self.clauses,
+        };
+        let (join, param) = self.join_path([outer, inner], clauses, required);
+        let is_indexed = self.first_match.is_some() && self.is_left_to_index(&join);
+        self.offer(
+            PathKind::NestLoop(join),
+            param,
+            cost.finish(clauses_cost(root.catalog, join.clauses), is_indexed),
+            pathkeys,
+        );
+    }
+
+    /// Whether an index of the inner side tests all the conditions of the join.
+    fn is_left_to_index(&self, join: &JoinPath<'m, D>) -> bool {
+        let bitmap = if let PathKind::BitmapHeap { bitmap } = join.inner.kind { bitmap } else { join.inner };
+        let (PathKind::Index(scan), Some(param), true) = (bitmap.kind, join.inner.param, join.clauses.is_empty())
+        else {
+            return false;
+        };
+        let mut conditions =
+            param.clauses.iter().filter(|it| it.can_move_into(self.inner.relids, self.rel.relids)).peekable();
+        conditions.peek().is_some() && conditions.all(|clause| scan.enforces(clause))
+    }
+
+    /// A cache over `subpath`, if all that its rows depend on can be hashed.
+    fn memoize(&self, subpath: PathRef<'m, D>, calls: f64) -> Option<PathRef<'m, D>> {
+        let (mcx, catalog, param, base) = (self.root.mcx, self.root.catalog, subpath.param?, self.inner.base.as_ref()?);
+        // A scan that stops at its first match leaves an entry incomplete, unless that match is known to be all of it.
+        let reads_all = self.first_match.is_none()
+            || self.inner_unique && self.clauses.iter().all(|clause| param.serials.contains(clause.serial as usize));
+        let is_repeatable = || {
+            !base.restrictions.iter().chain(param.clauses).any(|clause| clause.volatile)
+                && !is_volatile(catalog, &self.inner.target.get().exprs)
+        };
+        let has_other_inputs = || {
+            self.root
+                .placeholders
+                .iter()
+                .any(|it| !it.lateral.get().is_empty() && it.eval_at.get() == self.inner.relids)
+        };
+        if self.outer.rows.get() < 2.0 || !reads_all || has_other_inputs() || !is_repeatable() {
+            return None;
+        }
+        let (mut keys, mut operators, mut binary) =
+            (OwnedList::new(), OwnedList::new(), !base.lateral_vars.get().is_empty());
+        let mut add_key = |key: Expr<'m, D>| {
+            let operator = Some(catalog.type_operators(key.type_oid())).filter(|it| it.hashable)?.equal;
+            if !keys.iter().any(|known: Expr<'m, D>| known.equal(&key)) {
+                keys.lappend(mcx, key);
+                operators.lappend(mcx, operator);
+            }
+            Some(())
+        };
+        for clause in param.clauses {
+            let operands =
+                clause.operands_from(self.outer.relids).filter(|_| clause.links(self.outer.relids, self.inner.relids));
+            add_key(operands?.0)?;
+            // Another operator may tell apart values that are equal.
+            binary |= !clause.hashable.get();
+        }
+        base.lateral_vars.get().iter().try_for_each(add_key)?;
+        if keys.is_empty() {
+            return None;
+        }
+        let kind = PathKind::Memoize {
+            subpath,
+            keys: keys.share(),
+            operators: operators.share(),
+            binary,
+            calls: clamp_rows(calls),
+        };
+        let cost =
+            Cost { startup: subpath.startup_cost() + CPU_TUPLE_COST, total: subpath.total_cost() + CPU_TUPLE_COST };
+        Some(mcx.node(Path { kind, cost: Cell::new(cost), target: subpath.target.clone(), ..*subpath }))
+    }
+}
+
+fn stores_its_rows<D: Design>(path: &Path<'_, D>) -> bool {
+    matches!(
+        path.kind,
+        PathKind::FunctionScan | PathKind::TableFuncScan | PathKind::CteScan(_) | PathKind::WorkTableScan
+    )
+}
+
+/// The cost of reading `path` again, which is less than the first time if it keeps something.
+#[inline]
+fn rescan_cost<'m, D: Design>(root: Root<'m, D>, path: &Path<'m, D>) -> Cost {
+    let rereading = |per_row: f64| Cost::running(per_row * path.rows + spill_cost(path.rows, path.width()));
+    match path.kind {
+        PathKind::FunctionScan => Cost::running(path.cost.get().run()),
+        PathKind::HashJoin { join, .. } if !HashCost::table(join.inner.into()).1 => {
+            Cost::running(path.cost.get().run())
+        }
+        PathKind::CteScan(_) | PathKind::WorkTableScan => rereading(CPU_TUPLE_COST),
+        PathKind::Material { .. } => rereading(CPU_OPERATOR_COST),
+        PathKind::Memoize { subpath, keys, calls, .. } => {
+            // A cache that rests on a guess could be all misses, so it is costed as that.
+            let distinct = Some(count_groups(root, keys, calls)).filter(|it| !it.is_guess).map_or(calls, |it| it.count);
+            let key_bytes = keys.iter().map(|key| f64::from(expr_width(root, key))).sum();
+            memoized_rescan_cost(subpath.into(), key_bytes, calls, distinct)
+        }
+        _ => path.cost.get(),
+    }
+}

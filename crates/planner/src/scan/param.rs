@@ -1,0 +1,80 @@
+//! Scans that are given the values of other relations, and so can test join clauses.
+
+use pgloop_nodes::prelude::*;
+
+use crate::cost::{ScanWork, clamp_rows, clauses_cost};
+use crate::estimate::Estimator;
+use crate::order::implied_join_clauses;
+use crate::state::{Cost, ParamPathInfo, Path, PathKind, Rel, Relids, Root};
+
+/// A scan of a relation, with the parameters that it has.
+#[derive(Clone, Copy)]
+pub(crate) struct Scan<'m, D: Design> {
+    pub(crate) rel: Rel<'m, D>,
+    pub(crate) param: Option<&'m ParamPathInfo<'m, D>>,
+}
+
+impl<'m, D: Design> Scan<'m, D> {
+    #[inline]
+    pub(crate) fn new(root: Root<'m, D>, rel: Rel<'m, D>, required_outer: Relids<'m>) -> Self {
+        let known = || rel.param_infos.iter().find(|param| param.required_outer == required_outer);
+        let param =
+            (!required_outer.is_empty()).then(|| known().unwrap_or_else(|| parameterize(root, rel, required_outer)));
+        Scan { rel, param }
+    }
+
+    #[inline]
+    pub(crate) fn rows(self) -> f64 {
+        self.param.map_or(self.rel.rows.get(), |param| param.rows)
+    }
+
+    /// The join clauses that it tests.
+    #[inline]
+    pub(crate) fn join_clauses(self) -> crate::state::Clauses<'m, D> {
+        self.param.map_or(List::NIL, |param| param.clauses)
+    }
+
+    /// The work of testing all its clauses on `fetched` rows.
+    #[inline]
+    pub(crate) fn work(self, root: Root<'m, D>, fetched: f64) -> ScanWork {
+        let quals = self.rel.base().restriction_cost.get() + clauses_cost(root.catalog, self.join_clauses());
+        ScanWork { fetched, quals, rows: self.rows(), target: self.rel.target.get().cost.get() }
+    }
+
+    /// Its path, in no order.
+    #[inline]
+    pub(crate) fn path(self, kind: PathKind<'m, D>, cost: Cost) -> Path<'m, D> {
+        let Scan { rel, param } = self;
+        Path {
+            kind,
+            parent: rel,
+            target: rel.target.clone(),
+            param,
+            rows: self.rows(),
+            cost: Cell::new(cost),
+            pathkeys: List::NIL,
+        }
+    }
+}
+
+/// Every scan with the same parameters tests all the clauses that it can, so they all give the same rows.
+fn parameterize<'m, D: Design>(
+    root: Root<'m, D>,
+    rel: Rel<'m, D>,
+    required_outer: Relids<'m>,
+) -> &'m ParamPathInfo<'m, D> {
+    let (mcx, base) = (root.mcx, rel.base());
+    let available = rel.relids.union(mcx, required_outer);
+    let mut clauses =
+        OwnedList::collect(mcx, rel.join_clauses.iter().filter(|it| it.can_move_into(rel.relids, available)));
+    clauses.concat(mcx, implied_join_clauses(root, available, required_outer, rel));
+    let selectivity = Estimator::of_rel(root, rel).clauses(clauses.iter().chain(&base.restrictions));
+    let param = mcx.node(ParamPathInfo {
+        required_outer,
+        rows: clamp_rows(base.tuples.get() * selectivity).min(rel.rows.get()),
+        serials: Bitset::collect(mcx, clauses.iter().map(|clause| clause.serial as usize)),
+        clauses: clauses.share(),
+    });
+    rel.param_infos.lappend(mcx, param);
+    param
+}

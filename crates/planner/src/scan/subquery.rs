@@ -1,0 +1,72 @@
+//! Plans a subquery in FROM that could not be pulled up.
+
+use pgloop_nodes::expr::ExprKind;
+use pgloop_nodes::prelude::*;
+
+use super::append::mark_dummy;
+use super::param::Scan;
+use super::pushdown::{drop_unused_outputs, push_restrictions};
+use crate::cost::{ScanWork, clamp_rows};
+use crate::estimate::{Estimator, size_subquery};
+use crate::level::plan_subquery;
+use crate::order::convert_subquery_pathkeys;
+use crate::state::{Path, PathKeys, PathKind, PathRef, Rel, Relids, Root};
+
+/// Gives `rel` its size, and a path for each of the subquery's own.
+pub(super) fn plan_subquery_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
+    let (mcx, base) = (root.mcx, rel.base());
+    let Some(written) = base.rte.subquery() else { return Ok(()) };
+    // Planning changes a query in place, and the statement's own tree may be planned again.
+    let subquery = mcx.node(written.copy_to(mcx));
+    push_restrictions(root, rel, subquery);
+    drop_unused_outputs(root, rel, subquery);
+
+    let subroot = plan_subquery(root, subquery, if needs_all_rows(root) { 0.0 } else { root.tuple_fraction.get() })?;
+    base.subroot.set(Some(subroot));
+    base.subplan_params.set(root.plan_params.take(mcx).share());
+    if subroot.final_rel().is_dummy() {
+        mark_dummy(root, rel);
+        return Ok(());
+    }
+    size_subquery(root, rel);
+    for subpath in &subroot.final_rel().paths {
+        let pathkeys = convert_subquery_pathkeys(root, rel, subpath);
+        rel.add_path(mcx, subquery_scan_path(root, rel, subpath, pathkeys, rel.lateral.get()));
+    }
+    Ok(())
+}
+
+/// Whether something between the subquery and this level's output may read all of it before giving a row.
+fn needs_all_rows<D: Design>(root: Root<'_, D>) -> bool {
+    let query = root.query;
+    let orders = [&query.group_clause, &query.distinct_clause, &query.sort_clause];
+    query.has_aggs.get()
+        || query.having.get().is_some()
+        || !query.grouping_sets.get().is_empty()
+        || orders.iter().any(|keys| !keys.get().is_empty())
+        || root.all_base_rels.get().len() > 1
+}
+
+pub(crate) fn subquery_scan_path<'m, D: Design>(
+    root: Root<'m, D>,
+    rel: Rel<'m, D>,
+    subpath: PathRef<'m, D>,
+    pathkeys: PathKeys<'m, D>,
+    required_outer: Relids<'m>,
+) -> Path<'m, D> {
+    let scan = Scan::new(root, rel, required_outer);
+    let clauses = || scan.join_clauses().iter().chain(&rel.base().restrictions);
+    let rows = clamp_rows(subpath.rows * Estimator::of_rel(root, rel).clauses(clauses()));
+    // A scan that neither filters nor projects will be left out of the plan.
+    let cost = match clauses().next() {
+        None if passes_columns_through(rel, subpath) => subpath.cost.get(),
+        _ => ScanWork { rows, ..scan.work(root, subpath.rows) }.after(subpath.cost.get()),
+    };
+    Path { rows, pathkeys, ..scan.path(PathKind::SubqueryScan { subpath }, cost) }
+}
+
+fn passes_columns_through<'m, D: Design>(rel: Rel<'m, D>, subpath: PathRef<'m, D>) -> bool {
+    let exprs = &rel.target.get().exprs;
+    exprs.len() == subpath.target.get().exprs.len()
+        && (1..).zip(exprs).all(|(attno, expr)| matches!(expr.kind(), ExprKind::Var(var) if var.attno == attno))
+}

@@ -13,7 +13,6 @@ use pgloop_planner::{ExplainOptions, Explained};
 use pgloop_schema::{Describe, DescribedColumn as Column};
 use pgloop_workload::QueryMode;
 
-use crate::pending::pgloop_planner;
 use crate::pipeline::{self, Pipeline};
 use crate::{Engine, Probe, Queue, Setup, Sort, Stage, queue, sort};
 
@@ -75,6 +74,9 @@ pub trait Session {
 
     /// Takes a text through the stages, and says what it returns. `show` is lent each tree of the last stage.
     fn examine(&mut self, text: &str, show: Option<Show<'_>>) -> Result<Examined>;
+
+    /// From now on, a plan that fails the planner's own checks is an error.
+    fn verify_plans(&mut self);
 }
 
 /// Is lent each tree. Its error becomes the statement's.

@@ -21,7 +21,6 @@ mod clients;
 mod definitions;
 mod engine;
 mod front_end;
-pub mod pending;
 mod pipeline;
 mod queue;
 mod setup;

@@ -17,7 +17,6 @@ use pgloop_schema::DescribedColumn;
 use pgloop_workload::QueryMode;
 
 use crate::engine::{in_phase, new_context};
-use crate::pending::pgloop_planner;
 use crate::stages::{Made, Stages};
 use crate::{Description, Examined, Phase, Probe, Session, Setup, Show, Shown, ShownPlan, Stage};
 
@@ -76,8 +75,8 @@ fn prepare<D: Design>(stages: &Stages<D>, message: &mut Context, text: &str) -> 
     message.scope(stages, |mcx, stages| {
         let mut plans = OwnedList::new();
         let mut collect = |made| {
-            if let Made::Planned(plan) = made {
-                in_phase(&stages.probe, Phase::PlanCache, || plans.lappend(mcx, plan));
+            if let Made::Planned(more) = made {
+                in_phase(&stages.probe, Phase::PlanCache, || plans.extend(mcx, more));
             }
             Ok(())
         };
@@ -98,6 +97,10 @@ impl<D: Design> Session for Pipeline<D> {
             }
             QueryMode::Prepared => self.execute_cached(index, text),
         })
+    }
+
+    fn verify_plans(&mut self) {
+        self.stages.verifies = true;
     }
 
     fn examine(&mut self, text: &str, mut show: Option<Show<'_>>) -> Result<Examined> {
@@ -123,7 +126,9 @@ impl<D: Design> Session for Pipeline<D> {
                         show(Stage::Analyze, Shown::Tree(Stage::Analyze, analyzed.query))
                     }
                     Made::Rewritten(query) => show(Stage::Rewrite, Shown::Tree(Stage::Rewrite, query)),
-                    Made::Planned(plan) => show(Stage::Plan, Shown::Plan(&LentPlan { catalog: &stages.catalog, plan })),
+                    Made::Planned(plans) => plans.iter().try_for_each(|plan| {
+                        show(Stage::Plan, Shown::Plan(&LentPlan { catalog: &stages.catalog, plan }))
+                    }),
                 };
                 stages.run(mcx, text, Some(&mut receive))
             })

@@ -9,10 +9,10 @@ use pgloop_nodes::plan::PlannedStmt;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Command, Query};
 use pgloop_nodes::raw::RawStmt;
+use pgloop_planner::Draft;
 
-use crate::engine::in_phase;
 use crate::definitions::DefinitionCache;
-use crate::pending::pgloop_planner;
+use crate::engine::in_phase;
 use crate::{Phase, Probe, Stage};
 
 /// What one client's stages read.
@@ -20,6 +20,8 @@ pub(crate) struct Stages<D: Design> {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) last: Stage,
     pub(crate) probe: Option<Rc<dyn Probe>>,
+    /// Whether each plan is checked.
+    pub(crate) verifies: bool,
     definitions: DefinitionCache<D>,
 }
 
@@ -28,14 +30,15 @@ pub(crate) enum Made<'m, D: Design> {
     Raw(&'m RawStmt<'m, D>),
     Analyzed(Analyzed<'m, D>),
     Rewritten(&'m Query<'m, D>),
-    Planned(&'m PlannedStmt<'m, D>),
+    /// The plans of one statement, as a portal is given them. Rules can make several, or none.
+    Planned(List<'m, &'m PlannedStmt<'m, D>, D>),
 }
 
 type Receiver<'r, 'm, D> = &'r mut dyn FnMut(Made<'m, D>) -> Result<()>;
 
 impl<D: Design> Stages<D> {
     pub(crate) fn new(catalog: Arc<Catalog>, last: Stage, probe: Option<Rc<dyn Probe>>) -> Self {
-        Stages { definitions: DefinitionCache::new(Arc::clone(&catalog)), catalog, last, probe }
+        Stages { definitions: DefinitionCache::new(Arc::clone(&catalog)), catalog, last, probe, verifies: false }
     }
 
     /// Takes each statement of `text` through the stages, and says whether any would queue a trigger's event.
@@ -58,17 +61,25 @@ impl<D: Design> Stages<D> {
                 continue;
             }
             let rewrite = || pgloop_rewriter::rewrite(mcx, &self.catalog, &self.definitions, analyzed.query);
+            let mut plans = OwnedList::new();
             for query in self.stage(Stage::Rewrite, rewrite)? {
                 pass_on(Made::Rewritten(query))?;
                 let changed = query.result_relation.get().and_then(|index| query.rte(index).relation());
                 uses_triggers |= changed.is_some_and(|table| queues_events(&self.catalog, table));
-                if self.last == Stage::Plan {
-                    let plan = || pgloop_planner::plan(mcx, &self.catalog, &self.definitions, query);
-                    pass_on(Made::Planned(self.stage(Stage::Plan, plan)?))?;
+                if self.last == Stage::Plan && query.command.get() != Command::Utility {
+                    self.stage(Stage::Plan, || self.plan(mcx, query).map(|plan| plans.lappend(mcx, plan)))?;
                 }
             }
+            pass_on(Made::Planned(plans.share()))?;
         }
         Ok(uses_triggers)
+    }
+
+    fn plan<'m>(&'m self, mcx: Mcx<'m, D>, query: &'m Query<'m, D>) -> Result<&'m PlannedStmt<'m, D>> {
+        if self.verifies {
+            return Draft::new(mcx, &self.catalog, &self.definitions, query)?.finish_checked();
+        }
+        pgloop_planner::plan(mcx, &self.catalog, &self.definitions, query)
     }
 
     #[inline(always)]

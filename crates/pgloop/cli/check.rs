@@ -6,11 +6,11 @@ use pgloop_driver::{Examined, Stage};
 use pgloop_workload::{QueryMode, Statement};
 use serde_json::json;
 
-use super::Outcome;
 use super::design_args::DesignArgs;
 use super::input_args::InputArgs;
 use super::inputs::{Line, Loaded, for_each_statement};
 use super::output::Output;
+use super::{Exit, Outcome};
 use crate::Description;
 use crate::designs::Designs;
 
@@ -20,6 +20,10 @@ use crate::designs::Designs;
   echo 'SELECT 1 + $1' | pgloop check -f - --format json
   pgloop check --stage plan --schema migrations -f postgresql.log")]
 pub(super) struct Check {
+    /// Also prove each plan's columns, conditions and sort orders; implies `--stage plan`
+    #[arg(long)]
+    verify: bool,
+
     #[command(flatten)]
     inputs: InputArgs,
     #[command(flatten)]
@@ -28,7 +32,10 @@ pub(super) struct Check {
 
 impl Check {
     pub(super) fn execute(self, designs: &Designs, out: &mut Output) -> Outcome {
-        let variant = self.design.variant(designs, Stage::Rewrite)?;
+        let variant = self.design.variant(designs, if self.verify { Stage::Plan } else { Stage::Rewrite })?;
+        if self.verify && variant.setup.stage != Stage::Plan {
+            return Err(Exit::usage(format_args!("--stage {} makes no plan to verify", variant.setup.stage)));
+        }
         let Loaded { catalog, workload } = self.inputs.load(variant.front_end, 1)?;
         let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
         for_each_statement(&self.inputs, workload, out, |statement, out| {

@@ -1,9 +1,9 @@
 //! `pgloop show`.
 
 use clap::{Args, ValueEnum};
-use pgloop_driver::pending::pgloop_planner::ExplainOptions;
 use pgloop_driver::{Examined, Shown, Stage};
 use pgloop_nodes::{raw, tree};
+use pgloop_planner::ExplainOptions;
 use pgloop_workload::QueryMode;
 
 use super::design_args::DesignArgs;

@@ -49,7 +49,8 @@ impl Place {
 }
 
 pub(super) fn check_level<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'m, D>) -> Result<()> {
-    let mut checker = Checker { root, values: Values::of_level(root, plan), scanned: scanned_by(plan), tests: Vec::new() };
+    let mut checker =
+        Checker { root, values: Values::of_level(root, plan), scanned: scanned_by(plan), tests: Vec::new() };
     checker.check_scans(plan)?;
     checker.collect(plan, &None)?;
     let query = root.query;
@@ -59,8 +60,10 @@ pub(super) fn check_level<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'m, D>
     let top = Place::default();
     query.join_tree.items.iter().try_for_each(|item| checker.check_tree(item, &top))?;
     checker.check_all(conjuncts(root.mcx, query.join_tree.quals.get()), &top)?;
-    let grouped = nodes_of_level(plan).filter(|node| matches!(node.kind.get(), PlanKind::Agg(_) | PlanKind::Group { .. }));
-    checker.tests = grouped.flat_map(|node| node.quals.get()).map(|condition| Test { condition, reach: None }).collect();
+    let grouped =
+        nodes_of_level(plan).filter(|node| matches!(node.kind.get(), PlanKind::Agg(_) | PlanKind::Group { .. }));
+    checker.tests =
+        grouped.flat_map(|node| node.quals.get()).map(|condition| Test { condition, reach: None }).collect();
     checker.check_all(conjuncts(root.mcx, query.having.get()), &top)
 }
 
@@ -186,10 +189,13 @@ impl<'m, D: Design> Checker<'m, D> {
         match method {
             ScanMethod::Index(search) | ScanMethod::IndexOnly { search, .. } => {
                 self.add(search.recheck, reach);
-                let index = self.root.rel(rel.get()).base().indexes.get().iter().find(|it| it.index.oid == search.index);
+                let index =
+                    self.root.rel(rel.get()).base().indexes.get().iter().find(|it| it.index.oid == search.index);
                 self.add(index.map_or(List::NIL, |index| index.predicate), reach);
             }
-            ScanMethod::BitmapHeap { recheck: conditions } | ScanMethod::TidRange { conditions } => self.add(conditions, reach),
+            ScanMethod::BitmapHeap { recheck: conditions } | ScanMethod::TidRange { conditions } => {
+                self.add(conditions, reach)
+            }
             ScanMethod::Tid { conditions } if conditions.len() == 1 => self.add(conditions, reach),
             _ => {}
         }
@@ -209,7 +215,12 @@ impl<'m, D: Design> Checker<'m, D> {
     }
 
     /// Each member must test its own restrictions, which then count as the parent's.
-    fn collect_append(&mut self, parent: Rel<'m, D>, members: List<'m, PlanRef<'m, D>, D>, reach: &Option<Rels>) -> Result<()> {
+    fn collect_append(
+        &mut self,
+        parent: Rel<'m, D>,
+        members: List<'m, PlanRef<'m, D>, D>,
+        reach: &Option<Rels>,
+    ) -> Result<()> {
         let (root, mut all) = (self.root, std::mem::take(&mut self.tests));
         let place = Place::default();
         for member in members {
@@ -234,7 +245,8 @@ impl<'m, D: Design> Checker<'m, D> {
         while let Some((parent, append)) = rel.base().parent.zip(self.root.append_info(rel.base().index))
             && !std::ptr::eq(rel, ancestor)
         {
-            let columns = append.translated_vars.get().iter().zip(1..).filter_map(|(value, attno)| Some((value?, attno)));
+            let columns =
+                append.translated_vars.get().iter().zip(1..).filter_map(|(value, attno)| Some((value?, attno)));
             let columns: HashMap<_, _> = columns.map(|(value, attno)| (self.values.number(value), attno)).collect();
             expr = replace(mcx, &expr, |part| {
                 let system = part.get::<Var>().filter(|var| var.rel == rel.base().index && var.attno < 0);
@@ -277,7 +289,8 @@ impl<'m, D: Design> Checker<'m, D> {
                 let number = self.values.number(condition);
                 let is_elsewhere = self.tests.clone().iter().any(|test| self.values.number(test.condition) == number);
                 let rels: Vec<_> = rels_in(condition).into_iter().map(|rel| self.name(rel).as_str()).collect();
-                let what = if is_elsewhere { "is tested on the wrong side of an outer join" } else { "is never tested" };
+                let what =
+                    if is_elsewhere { "is tested on the wrong side of an outer join" } else { "is never tested" };
                 return Err(fault(format!("a condition on ({}) {what}", rels.join(", "))));
             }
         }
@@ -285,7 +298,8 @@ impl<'m, D: Design> Checker<'m, D> {
     }
 
     fn known_at(&mut self, place: &Place) -> Known<'m, D> {
-        let mut known = Known { facts: Vec::new(), numbers: HashSet::new(), equal: Equalities::default(), equated: HashSet::new() };
+        let mut known =
+            Known { facts: Vec::new(), numbers: HashSet::new(), equal: Equalities::default(), equated: HashSet::new() };
         for test in self.tests.clone() {
             let is_here = place.is_served_by(&test.reach);
             let sides = self.equality(test.condition);
@@ -321,7 +335,8 @@ impl<'m, D: Design> Checker<'m, D> {
     fn is_trusted(&self, condition: Expr<'m, D>) -> bool {
         let rels = rels_in(condition);
         let is_subquery = |rel: usize| self.root.rte(RtIndex::new(rel)).subquery().is_some();
-        rels.iter().any(|rel| !self.scanned.contains(rel)) || (rels.len() == 1 && rels.iter().all(|&rel| is_subquery(rel)))
+        rels.iter().any(|rel| !self.scanned.contains(rel))
+            || (rels.len() == 1 && rels.iter().all(|&rel| is_subquery(rel)))
     }
 
     fn follows(&mut self, condition: Expr<'m, D>, known: &mut Known<'m, D>) -> bool {
@@ -336,16 +351,23 @@ impl<'m, D: Design> Checker<'m, D> {
             }
         }
         let mcx = self.root.mcx;
-        is_implied(self.root, List::of(mcx, [self.values.plain(condition)]), List::collect(mcx, known.facts.iter().copied()))
+        is_implied(
+            self.root,
+            List::of(mcx, [self.values.plain(condition)]),
+            List::collect(mcx, known.facts.iter().copied()),
+        )
     }
 
     fn always_holds(&self, condition: Expr<'m, D>) -> bool {
         match condition.kind() {
             ExprKind::Const(constant) => matches!(constant.value, Datum::Bool(true)),
-            ExprKind::BoolExpr(BoolExpr { op: BoolExprType::Or, args, .. }) => args.iter().any(|arm| self.always_holds(arm)),
+            ExprKind::BoolExpr(BoolExpr { op: BoolExprType::Or, args, .. }) => {
+                args.iter().any(|arm| self.always_holds(arm))
+            }
             ExprKind::NullTest(NullTest { arg, test: NullTestType::IsNotNull, arg_is_row: false, .. }) => {
                 let var = arg.get::<Var>().filter(|var| var.nulling_rels.is_empty());
-                let column = |var: &Var<'m>| self.root.catalog.relation(self.root.rte(var.rel).relation()?).column(var.attno);
+                let column =
+                    |var: &Var<'m>| self.root.catalog.relation(self.root.rte(var.rel).relation()?).column(var.attno);
                 var.and_then(column).is_some_and(|column| column.not_null)
             }
             _ => false,

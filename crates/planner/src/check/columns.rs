@@ -16,7 +16,8 @@ use crate::level::returns_set;
 /// each kind of call is in the kind of node that can make it, and that no relation is scanned twice.
 pub fn check_plan<'m, D: Design>(statement: &'m PlannedStmt<'m, D>) -> Result<()> {
     let subplans = statement.subplans.iter().collect();
-    Checker { statement, subplans, params: Vec::new(), scanned: HashSet::new(), checked: HashSet::new() }.node(statement.plan)
+    Checker { statement, subplans, params: Vec::new(), scanned: HashSet::new(), checked: HashSet::new() }
+        .node(statement.plan)
 }
 
 struct Checker<'m, D: Design> {
@@ -77,13 +78,17 @@ impl<'m, D: Design> Checker<'m, D> {
         }
         let keys: Vec<AttrNumber> = match kind {
             PlanKind::Scan { method: ScanMethod::BitmapIndex(_), .. } => Vec::new(),
-            PlanKind::Scan { rel, .. } if !self.scanned.insert(rel) => return Err(format!("reads relation {} again", rel.0)),
+            PlanKind::Scan { rel, .. } if !self.scanned.insert(rel) => {
+                return Err(format!("reads relation {} again", rel.0));
+            }
             PlanKind::Scan { method: ScanMethod::Cte { param, .. } | ScanMethod::WorkTable { param }, .. }
                 if !self.params.contains(&param) =>
             {
                 return Err("reads rows that nothing above it keeps".to_owned());
             }
-            PlanKind::Sort { keys, .. } | PlanKind::MergeAppend { keys, .. } => keys.iter().map(|key| key.column).collect(),
+            PlanKind::Sort { keys, .. } | PlanKind::MergeAppend { keys, .. } => {
+                keys.iter().map(|key| key.column).collect()
+            }
             PlanKind::Group { keys }
             | PlanKind::Unique { keys }
             | PlanKind::RecursiveUnion { keys, .. }
@@ -142,11 +147,17 @@ impl<'m, D: Design> Checker<'m, D> {
         let source: TargetList<'m, D> = match (var.rel, node.kind.get()) {
             _ if var.levels_up > 0 => return Err("reads a column of another level".to_owned()),
             (RtIndex::OUTER, _) => targets(node.inputs().next()),
-            (RtIndex::INNER, PlanKind::ModifyTable(ModifyTable { on_conflict: Some(clause), .. })) => clause.excluded_targets.get(),
+            (RtIndex::INNER, PlanKind::ModifyTable(ModifyTable { on_conflict: Some(clause), .. })) => {
+                clause.excluded_targets.get()
+            }
             (RtIndex::INNER, _) => targets(node.inner.get()),
             (RtIndex::INDEX, PlanKind::Scan { method: ScanMethod::IndexOnly { columns, .. }, .. }) => columns,
-            (RtIndex::INDEX, PlanKind::Scan { method: ScanMethod::Index(_) | ScanMethod::BitmapIndex(_), .. }) => return Ok(()),
-            (own, PlanKind::Scan { rel, method: ScanMethod::Subquery { plan } }) if own == rel && var.attno > 0 => plan.targets.get(),
+            (RtIndex::INDEX, PlanKind::Scan { method: ScanMethod::Index(_) | ScanMethod::BitmapIndex(_), .. }) => {
+                return Ok(());
+            }
+            (own, PlanKind::Scan { rel, method: ScanMethod::Subquery { plan } }) if own == rel && var.attno > 0 => {
+                plan.targets.get()
+            }
             (own, PlanKind::Scan { rel, .. }) if own == rel => return Ok(()),
             (own, PlanKind::ModifyTable(modify)) if self.is_at_hand(modify, own) => return Ok(()),
             _ if is_empty_result(node) => return Ok(()),

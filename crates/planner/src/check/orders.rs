@@ -63,7 +63,8 @@ impl<'m, D: Design> Checker<'m, D> {
             numbers.windows(2).for_each(|pair| checker.equal.join(pair[0], pair[1]));
         }
         for class in root.classes.iter().filter(|class| class.has_const.get()) {
-            let numbers: Vec<_> = class.members.iter().chain(&class.child_members).map(|it| checker.key(it.expr)).collect();
+            let numbers: Vec<_> =
+                class.members.iter().chain(&class.child_members).map(|it| checker.key(it.expr)).collect();
             checker.constants.extend(numbers);
         }
         checker
@@ -83,7 +84,10 @@ impl<'m, D: Design> Checker<'m, D> {
 
     fn direction(&self, key: &SortKey) -> Direction {
         let member = self.root.catalog.ordering_membership(key.operator);
-        Direction { descending: member.is_some_and(|it| it.strategy == strategy::GREATER), nulls_first: key.nulls_first }
+        Direction {
+            descending: member.is_some_and(|it| it.strategy == strategy::GREATER),
+            nulls_first: key.nulls_first,
+        }
     }
 
     fn sort_needs(&mut self, node: PlanRef<'m, D>, keys: &[SortKey]) -> Vec<Need> {
@@ -105,7 +109,9 @@ impl<'m, D: Design> Checker<'m, D> {
                 continue;
             }
             match keys.next() {
-                Some((values, own)) if values.contains(&value) && direction.is_none_or(|it| it == *own) => settled.extend(values),
+                Some((values, own)) if values.contains(&value) && direction.is_none_or(|it| it == *own) => {
+                    settled.extend(values)
+                }
                 _ => return Err(fault(format!("the rows for {reader} are not sorted by its key {}", place + 1))),
             }
         }
@@ -146,11 +152,14 @@ impl<'m, D: Design> Checker<'m, D> {
                 let order = self.grouped(node, left, keys)?;
                 Ok(self.renamed(&order, left, node))
             }
-            (PlanKind::SetOp(_) | PlanKind::RecursiveUnion { .. } | PlanKind::ModifyTable(_), ..) => self.unordered(node),
-            // A Result with no input gives at most one row.
-            (PlanKind::Result { .. }, None, _) => {
-                Ok(Order { keys: Vec::new(), fixed: node.targets.get().iter().map(|it| self.key(it.expr.get())).collect() })
+            (PlanKind::SetOp(_) | PlanKind::RecursiveUnion { .. } | PlanKind::ModifyTable(_), ..) => {
+                self.unordered(node)
             }
+            // A Result with no input gives at most one row.
+            (PlanKind::Result { .. }, None, _) => Ok(Order {
+                keys: Vec::new(),
+                fixed: node.targets.get().iter().map(|it| self.key(it.expr.get())).collect(),
+            }),
             (_, Some(input), _) => self.order_of(input),
             _ => self.unordered(node),
         })
@@ -165,9 +174,14 @@ impl<'m, D: Design> Checker<'m, D> {
 
     fn aggregate(&mut self, node: PlanRef<'m, D>, agg: &Agg<'m, D>, input: PlanRef<'m, D>) -> Result<Order> {
         // Of grouping sets, the first pass that is not hashed reads the input as it comes.
-        let chain = agg.chain.iter().filter_map(|pass| if let PlanKind::Agg(pass) = pass.kind.get() { Some(pass) } else { None });
+        let chain = agg
+            .chain
+            .iter()
+            .filter_map(|pass| if let PlanKind::Agg(pass) = pass.kind.get() { Some(pass) } else { None });
         match [*agg].into_iter().chain(chain).find(|pass| pass.strategy == AggStrategy::Sorted) {
-            Some(pass) if agg.strategy == AggStrategy::Sorted && agg.chain.is_empty() => self.grouped(node, input, pass.keys),
+            Some(pass) if agg.strategy == AggStrategy::Sorted && agg.chain.is_empty() => {
+                self.grouped(node, input, pass.keys)
+            }
             Some(pass) => self.grouped(node, input, pass.keys).map(|_| Order::default()),
             None => self.unordered(node),
         }
@@ -178,7 +192,8 @@ impl<'m, D: Design> Checker<'m, D> {
         if let JoinMethod::Merge { clauses, orders } = join.method {
             for (side, order) in sides.iter().enumerate() {
                 let operands = clauses.iter().filter_map(|clause| clause.get::<OpExpr<D>>()?.args.nth(side));
-                let needs: Vec<_> = operands.zip(orders).map(|(value, key)| (self.key(value), Some(self.direction(key)))).collect();
+                let needs: Vec<_> =
+                    operands.zip(orders).map(|(value, key)| (self.key(value), Some(self.direction(key)))).collect();
                 self.require(order, &needs, "Merge Join")?;
             }
         }
@@ -190,7 +205,8 @@ impl<'m, D: Design> Checker<'m, D> {
     fn append(&mut self, node: PlanRef<'m, D>, members: Plans<'m, D>, parents: Bitset<'m>) -> Result<Order> {
         let orders = members.iter().map(|member| self.order_of(member)).collect::<Result<Vec<_>>>()?;
         let table = parents.single().and_then(|parent| self.root.rte(RtIndex::new(parent)).relation());
-        let is_partitioned = table.is_some_and(|oid| self.root.catalog.relation(oid).kind == RelationKind::PartitionedTable);
+        let is_partitioned =
+            table.is_some_and(|oid| self.root.catalog.relation(oid).kind == RelationKind::PartitionedTable);
         Ok(match members.first().zip(orders.first()) {
             Some((first, order)) if is_partitioned || members.len() == 1 => self.renamed(order, first, node),
             _ => Order::default(),
@@ -208,10 +224,12 @@ impl<'m, D: Design> Checker<'m, D> {
         let ascending = Direction { descending: false, nulls_first: false };
         let keys = match method {
             ScanMethod::Index(search) | ScanMethod::IndexOnly { search, .. } if search.order_by.is_empty() => {
-                let index = self.root.rel(rel.get()).base().indexes.get().iter().find(|it| it.index.oid == search.index);
+                let index =
+                    self.root.rel(rel.get()).base().indexes.get().iter().find(|it| it.index.oid == search.index);
                 let Some(index) = index.filter(|index| index.method.can_order) else { return Ok(Order::default()) };
                 let keys = index.index.keys.iter().zip(index.columns).map(|(key, &value)| {
-                    let (descending, nulls_first) = (key.descending ^ search.backward, key.nulls_first ^ search.backward);
+                    let (descending, nulls_first) =
+                        (key.descending ^ search.backward, key.nulls_first ^ search.backward);
                     (vec![self.key(value)], Direction { descending, nulls_first })
                 });
                 let keys = keys.collect();
@@ -237,11 +255,18 @@ impl<'m, D: Design> Checker<'m, D> {
     /// `WHERE b` and `WHERE NOT b` fix `b`, although they make no class.
     fn tested_booleans(&mut self, rel: RtIndex) -> Vec<usize> {
         let tested = self.root.rel(rel.get()).base().restrictions.iter().map(|clause| clause.expr);
-        let operands = tested.map(|test| test.operands_of(pgloop_nodes::expr::BoolExprType::Not).and_then(|args| args.first()).unwrap_or(test));
+        let operands = tested.map(|test| {
+            test.operands_of(pgloop_nodes::expr::BoolExprType::Not).and_then(|args| args.first()).unwrap_or(test)
+        });
         operands.map(|value| self.key(value)).collect()
     }
 
-    fn level_below(&mut self, node: PlanRef<'m, D>, rel: RtIndex, below: Option<(Root<'m, D>, PlanRef<'m, D>)>) -> Result<Order> {
+    fn level_below(
+        &mut self,
+        node: PlanRef<'m, D>,
+        rel: RtIndex,
+        below: Option<(Root<'m, D>, PlanRef<'m, D>)>,
+    ) -> Result<Order> {
         let Some((subroot, plan)) = below else { return Ok(Order::default()) };
         let mut lower = Checker::new(subroot, plan, false);
         let order = lower.order_of(plan)?;
@@ -264,7 +289,8 @@ fn own_columns<D: Design>(node: PlanRef<'_, D>, rel: RtIndex) -> impl Iterator<I
 /// An order under other numbers, as far as its keys have one. `names` pairs the old with the new.
 fn translate(order: &Order, constants: &HashSet<usize>, names: &[(usize, usize)]) -> Order {
     let is_fixed = |value: &usize| constants.contains(value) || order.fixed.contains(value);
-    let renamed = |wanted: &dyn Fn(&usize) -> bool| names.iter().filter(|(old, _)| wanted(old)).map(|(_, new)| *new).collect();
+    let renamed =
+        |wanted: &dyn Fn(&usize) -> bool| names.iter().filter(|(old, _)| wanted(old)).map(|(_, new)| *new).collect();
     let keys = order.keys.iter().filter(|(values, _)| !values.iter().any(is_fixed));
     let keys = keys.map(|(values, direction)| (renamed(&|old| values.contains(old)), *direction));
     Order { keys: keys.take_while(|(values, _): &(Vec<_>, _)| !values.is_empty()).collect(), fixed: renamed(&is_fixed) }

@@ -68,8 +68,12 @@ impl<'m, D: Design> Mutator<'m, D> for Values<'m, D> {
             ExprKind::Var(var) => Expr::new(mcx, Var::new(var.rel, var.attno, FullType { typmod: -1, ..var.ty })),
             ExprKind::Const(constant) => Expr::new(mcx, Const::new(FullType::plain(constant.type_oid), constant.value)),
             ExprKind::RelabelType(cast) => guard(|| self.expr(cast.arg)),
-            ExprKind::PlaceHolderVar(own) => Expr::new(mcx, PlaceHolderVar { nulling_rels: Bitset::EMPTY, ..own.clone() }),
-            ExprKind::Param(Param { kind: ParamKind::Exec, id, .. }) if let Some(&value) = self.passed.get(id) => self.expr(value),
+            ExprKind::PlaceHolderVar(own) => {
+                Expr::new(mcx, PlaceHolderVar { nulling_rels: Bitset::EMPTY, ..own.clone() })
+            }
+            ExprKind::Param(Param { kind: ParamKind::Exec, id, .. }) if let Some(&value) = self.passed.get(id) => {
+                self.expr(value)
+            }
             _ => {
                 let plain = expr.mutate_children(mcx, self);
                 plain.get().map_or(plain, |call| self.ordered(call))
@@ -111,7 +115,8 @@ pub(super) struct Equalities {
 impl Equalities {
     /// The value that stands for the set of `value`.
     pub(super) fn leader(&mut self, value: usize) -> usize {
-        let leader = std::iter::successors(Some(value), |value| self.leaders.get(value).copied()).last().unwrap_or(value);
+        let leader =
+            std::iter::successors(Some(value), |value| self.leaders.get(value).copied()).last().unwrap_or(value);
         if leader != value {
             self.leaders.insert(value, leader);
         }

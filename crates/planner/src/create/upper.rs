@@ -49,7 +49,9 @@ impl<'m, D: Design> Builder<'m, D> {
                 let input = labelled()?;
                 self.grouping(path, PlanKind::Agg(self.grouping_sets(input, strategy, rollups)?), input, quals)
             }
-            UpperStep::Window { window, is_last } => self.window(path, self.plan(subpath, Wanted::Narrow)?, window, is_last)?,
+            UpperStep::Window { window, is_last } => {
+                self.window(path, self.plan(subpath, Wanted::Narrow)?, window, is_last)?
+            }
             UpperStep::SetOp { right, op, all, hashed, clauses } => {
                 self.set_operation(path, [subpath, right], clauses, |keys| {
                     PlanKind::SetOp(SetOp { op, all, hashed, keys })
@@ -154,11 +156,14 @@ impl<'m, D: Design> Builder<'m, D> {
         self,
         path: PathRef<'m, D>,
         input: PlanRef<'m, D>,
-        window: &ActiveWindow<'m, D>, is_last: bool,
+        window: &ActiveWindow<'m, D>,
+        is_last: bool,
     ) -> Result<PlanRef<'m, D>> {
         let (clause, partition_by) = (window.clause, window.partition_by.get());
         let conditions = |own: bool| {
-            let is_own = |expr: Expr<'m, D>| expr.get::<WindowFunc<D>>().is_some_and(|call| call.window_ref == clause.window_ref);
+            let is_own = |expr: Expr<'m, D>| {
+                expr.get::<WindowFunc<D>>().is_some_and(|call| call.window_ref == clause.window_ref)
+            };
             List::collect(self.mcx, self.root.query.run_conditions.iter().filter(|test| any(test, is_own) == own))
         };
         let node = WindowAgg {

@@ -76,7 +76,8 @@ fn relations_used<'m, D: Design>(planned: &PlannedStmt<'m, D>) -> HashSet<usize>
     let (mut used, mut reached) = (HashSet::new(), HashSet::new());
     let mut pending = vec![planned.plan];
     while let Some(plan) = pending.pop() {
-        let calls = plan.init_plans.get().iter().chain(called_subplans(plan)).filter(|call| reached.insert(call.plan_id));
+        let calls =
+            plan.init_plans.get().iter().chain(called_subplans(plan)).filter(|call| reached.insert(call.plan_id));
         pending.extend(calls.filter_map(|call| planned.subplan(call.plan_id)).chain(plan.inputs()));
         match plan.kind.get() {
             PlanKind::Scan { rel, .. } => used.extend([rel.get()]),

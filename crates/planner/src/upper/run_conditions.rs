@@ -60,7 +60,9 @@ fn trend<'m, D: Design>(query: &Query<'m, D>, call: &WindowFunc<'m, D>) -> Optio
         _ if has(frame::EXCLUDE_CURRENT_ROW | frame::EXCLUDE_GROUP | frame::EXCLUDE_TIES) => None,
         // With no order all rows are peers, and so in each frame.
         func::COUNT_ | func::COUNT_ANY if window.order_by.is_empty() && has(frame::RANGE) => Some((true, true)),
-        func::COUNT_ | func::COUNT_ANY => Some((has(frame::START_UNBOUNDED_PRECEDING), has(frame::END_UNBOUNDED_FOLLOWING))),
+        func::COUNT_ | func::COUNT_ANY => {
+            Some((has(frame::START_UNBOUNDED_PRECEDING), has(frame::END_UNBOUNDED_FOLLOWING)))
+        }
         _ => None,
     }
 }

@@ -38,6 +38,9 @@ impl Check {
         }
         let Loaded { catalog, workload } = self.inputs.load(variant.front_end, 1)?;
         let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
+        if self.verify {
+            session.verify_plans();
+        }
         for_each_statement(&self.inputs, workload, out, |statement, out| {
             match session.examine(&statement.text, None) {
                 Err(error) => return Ok(Err(error)),

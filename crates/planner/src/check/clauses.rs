@@ -19,7 +19,7 @@ use pgloop_nodes::tree::{Step, replace, visit};
 
 use super::values::{Equalities, Values};
 use super::{PlanRef, fault, nodes_of_level};
-use crate::pending::is_implied;
+use crate::clauses::is_implied;
 use crate::state::{Rel, Root};
 
 type Rels = Rc<BTreeSet<usize>>;

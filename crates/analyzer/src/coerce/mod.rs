@@ -120,7 +120,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let operand = without_collate(expr);
         let mut result = if source == cast.target { operand } else { self.change_type(operand, source, cast)? };
-        if cast.typmod >= 0 && cast.typmod != result.typmod() {
+        if cast.typmod != result.typmod() {
             let is_one_written_cast = cast.form != CoercionForm::ImplicitCast && !result.is_same(operand);
             result = self.apply_typmod(if is_one_written_cast { self.as_implicit(result) } else { result }, cast)?;
         }
@@ -225,11 +225,15 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         args.share()
     }
 
-    /// Cuts or rounds a value of the target type to the cast's modifier.
+    /// Cuts or rounds a value of the target type to the cast's modifier, or drops the value's own if the cast has none.
     fn apply_typmod(&self, expr: Expr<'m, D>, cast: Cast) -> Result<Expr<'m, D>> {
         let element = self.catalog.element_type(cast.target);
         let scalar = element.unwrap_or(cast.target);
-        match self.catalog.find_cast(scalar, scalar).filter(|own| own.method == CastMethod::Function) {
+        match self
+            .catalog
+            .find_cast(scalar, scalar)
+            .filter(|own| own.method == CastMethod::Function && cast.typmod >= 0)
+        {
             Some(_) if element.is_some() => self.follow_path(expr, CastPath::Elements, cast),
             Some(own) => self.follow_path(expr, CastPath::Function(own.function), cast),
             None => Ok(self.relabel(expr, cast)),

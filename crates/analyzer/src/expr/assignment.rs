@@ -7,6 +7,7 @@ use pgloop_nodes::raw::{self, IndirectionKind};
 
 use super::indirection::Subscripts;
 use crate::coerce::Cast;
+use crate::scope::column_type;
 use crate::state::{Analyzer, Clause};
 
 /// A column, or the part of one that the steps so far have reached.
@@ -113,7 +114,7 @@ fn field_of<'m>(catalog: &Catalog, part: Part<'m>, field: Str<'m>) -> Result<(i1
         }
         bail!(UNDEFINED_COLUMN, "{subject} there is no such column in data type {}", catalog.format_type(part.ty.oid));
     };
-    let ty = FullType { oid: column.type_oid, typmod: column.typmod, collation: column.collation };
+    let ty = column_type(column);
     Ok((column.number, Part { name: field, ty, is_element: false, ..part }))
 }
 

@@ -77,7 +77,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let only = site.args.single();
         let has_bare_literal = only.is_some_and(|arg| arg.is::<Const<'m>>()) && types[0] == oids::UNKNOWN;
-        let (path, name) = self.qualified(written.funcname, location)?;
+        let (path, name) = self.qualified(written.funcname, location).map_err(|error| error.at(location))?;
         let marked_variadic = written.func_variadic;
         let call = &Call { path, name: name.name(), types: &types, names: &names, marked_variadic, has_bare_literal };
         let has = Decorations::of(written);

@@ -16,7 +16,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(super) fn in_list(&self, list: &raw::InExpr<'m, D>) -> Result<Expr<'m, D>> {
         let (mcx, location) = (self.mcx, list.location);
         let is_any = list.name.first().is_some_and(|name| name != name!("<>"));
-        let left = self.expr(list.lexpr)?;
+        let mut left = self.expr(list.lexpr)?;
         let (mut items, mut varying, mut fixed) = (OwnedList::new(), OwnedList::new(), OwnedList::new());
         for item in list.items {
             let item = self.expr(item)?;
@@ -27,6 +27,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if let Some(array) = self.in_array(left, fixed.share())? {
             result = Some(self.array_operator(list.name, is_any, left, array, location)?);
             items = varying;
+            if left.is::<Param>() {
+                // It may have just got its type.
+                left = self.expr(list.lexpr)?;
+            }
         }
         for item in &items {
             // Later stages change a subquery in place, so no two comparisons share an operand.
@@ -192,28 +196,36 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if let Some(only) = tests.single() {
             return Ok(only);
         }
-        let tests = tests.share();
-        let shared = operators(tests).fold(u8::MAX, |shared, test| shared & meanings(self.catalog, test.operator));
+        self.join_field_tests(tests.share(), location)
+    }
+
+    /// What the operators mean to a B-tree decides how the comparisons of the fields make that of the rows.
+    fn join_field_tests(&self, tests: Exprs<'m, D>, location: Location) -> Result<Expr<'m, D>> {
+        let (mut places, mut shared) = (Buffer::with_capacity(self.mcx, tests.len()), u8::MAX);
+        for test in operators(tests) {
+            let own = List::collect(self.mcx, btree_places(self.catalog, test.operator));
+            let meaning =
+                |place: &FamilyMember| if place.operator == test.operator { place.strategy } else { NOT_EQUAL };
+            shared &= own.iter().fold(0, |bits, place| bits | 1 << meaning(place));
+            places.push(self.mcx, own);
+        }
         match shared.trailing_zeros() as u16 {
             strategy::EQUAL => Ok(self.bool_expr(BoolExprType::And, tests, location)),
             NOT_EQUAL => Ok(self.bool_expr(BoolExprType::Or, tests, location)),
-            ordering @ ..NOT_EQUAL => self.order_rows(ordering, tests),
-            _ => Err(error!(
-                FEATURE_NOT_SUPPORTED, at location,
-                "could not determine interpretation of row comparison operator {}", names.last().map_or("", Str::as_str)
-            )
-            .with_hint("Row comparison operators must be associated with btree operator families.")),
+            ordering @ ..NOT_EQUAL => {
+                let chosen = places.iter().filter_map(|own| own.iter().find(|place| place.strategy == ordering));
+                self.order_rows(ordering, List::collect(self.mcx, chosen.map(|place| place.family)), tests)
+            }
+            _ => {
+                let name = operators(tests).next().map_or("", |test| &self.catalog.operator(test.operator).name);
+                Err(error!(FEATURE_NOT_SUPPORTED, at location, "could not determine interpretation of row comparison operator {name}")
+                .with_hint("Row comparison operators must be associated with btree operator families."))
+            }
         }
     }
 
-    fn order_rows(&self, strategy: u16, tests: Exprs<'m, D>) -> Result<Expr<'m, D>> {
+    fn order_rows(&self, strategy: u16, families: List<'m, Oid, D>, tests: Exprs<'m, D>) -> Result<Expr<'m, D>> {
         let mcx = self.mcx;
-        let family = |test: &OpExpr<'m, D>| {
-            self.catalog
-                .btree_memberships(test.operator)
-                .find(|member| member.strategy == strategy)
-                .map(|member| member.family)
-        };
         let mut collations = OwnedList::new();
         for test in operators(tests) {
             collations.lappend(mcx, self.common_collation(test.args, true)?);
@@ -221,7 +233,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let node = RowCompareExpr {
             strategy,
             operators: List::collect(mcx, operators(tests).map(|test| test.operator)),
-            families: List::collect(mcx, operators(tests).filter_map(family)),
+            families,
             input_collations: Cell::new(collations.share()),
             left: List::collect(mcx, operators(tests).filter_map(|test| test.args.first())),
             right: List::collect(mcx, operators(tests).filter_map(|test| test.args.last())),
@@ -234,13 +246,11 @@ fn operators<'m, D: Design>(tests: Exprs<'m, D>) -> impl Iterator<Item = &'m OpE
     tests.iter().filter_map(|test| test.get())
 }
 
-/// A bit for each B-tree strategy that an operator has in some family, or else for its being the negator of equality.
-fn meanings(catalog: &Catalog, operator: Oid) -> u8 {
-    let is_equality = |member: &FamilyMember| member.strategy == strategy::EQUAL;
-    match catalog.btree_memberships(operator).fold(0, |bits, member| bits | 1 << member.strategy) {
-        0 if catalog.btree_memberships(catalog.operator(operator).negator).any(is_equality) => 1 << NOT_EQUAL,
-        bits => bits,
-    }
+/// An operator's places in B-tree families; or, for `<>`, those of the equality that it negates.
+fn btree_places(catalog: &Catalog, operator: Oid) -> impl Iterator<Item = &FamilyMember> {
+    let has_own = catalog.btree_memberships(operator).next().is_some();
+    let member = if has_own { operator } else { catalog.operator(operator).negator };
+    catalog.btree_memberships(member).filter(move |place| has_own || place.strategy == strategy::EQUAL)
 }
 
 fn check_same_length(left: usize, right: usize, location: Location) -> Result<()> {

@@ -8,6 +8,7 @@ use pgloop_nodes::raw::{self, AIndices, IndirectionKind};
 
 use crate::coerce::{is_composite, is_row_type};
 use crate::literal::check_dimension_count;
+use crate::scope::column_type;
 use crate::state::Analyzer;
 
 pub(super) type Subscripts<'m, D> = OwnedList<'m, &'m AIndices<'m, D>, D>;
@@ -140,7 +141,13 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         {
             return self.whole_row_column(whole, name, location);
         }
-        let shape = self.row_shape(row)?.unwrap_or_default();
+        if row.type_oid() != oids::RECORD {
+            let column =
+                self.catalog.composite_relation(row.type_oid()).and_then(|fields| fields.find_column(name.name()));
+            return Ok(column.map(|column| self.field_select(row, column.number, column_type(column))));
+        }
+        let shape =
+            if row.is::<Var<'m>>() { self.expect_row_shape(row)? } else { self.row_shape(row)?.unwrap_or_default() };
         let found = shape.iter().zip(1..).find(|(field, _)| field.name == name && !field.dropped);
         Ok(found.map(|(field, number)| self.field_select(row, number, field.ty)))
     }

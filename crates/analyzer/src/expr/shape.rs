@@ -6,6 +6,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Query, RangeTblEntry, RangeTblFunction, RteSource};
 
 use crate::resolve::{Bindings, PerArgument};
+use crate::scope::column_type;
 use crate::state::Analyzer;
 
 /// The fields of a row, in order.
@@ -68,7 +69,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     fn relation_shape(&self, relation: &Relation) -> RowShape<'m> {
         self.mcx.array(relation.columns.len(), |at| {
             let column = &relation.columns[at];
-            let ty = FullType { oid: column.type_oid, typmod: column.typmod, collation: column.collation };
+            let ty = column_type(column);
             RowField { name: self.mcx.name(column.name.as_name()), ty, dropped: column.dropped }
         })
     }
@@ -133,7 +134,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
                 body.map_or(Ok(None), |body| output_of(body, &owner))
             }
             RteSource::Join(join) => join.alias_vars.nth(index).map_or(Ok(None), |input| self.shape_in(nest, input)),
-            RteSource::Group(keys) => keys.nth(index).map_or(Ok(None), |key| self.shape_in(nest, key)),
+
             _ => Ok(None),
         }
     }

@@ -8,6 +8,7 @@ mod composite;
 mod cursor;
 mod datetime;
 mod json;
+mod json_path;
 mod network;
 mod number;
 mod object;
@@ -97,6 +98,7 @@ impl Reader<'_> {
             DATE | TIME | TIMETZ | TIMESTAMP | TIMESTAMPTZ => datetime::check(text, ty.oid),
             INTERVAL => datetime::check_interval(text),
             JSON | JSONB => json::check(text, ty.oid == JSONB),
+            JSONPATH => json_path::check(text),
             BIT | VARBIT => scalar::bits(text),
             BYTEA => scalar::bytes(text),
             INET | CIDR => network::check(text, ty.oid == CIDR),

@@ -19,7 +19,7 @@ pub(crate) use polymorphic::Bindings;
 use crate::state::Analyzer;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    /// The namespaces in which to look for a name, and its last part.
+    /// The namespaces in which to look for a name, and its last part. Only a missing schema is reported at `location`.
     #[inline]
     pub(crate) fn qualified(&self, names: Names<'m, D>, location: Location) -> Result<(&'m [Oid], Str<'m>)> {
         match names.single() {
@@ -30,7 +30,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     fn schema_qualified(&self, names: Names<'m, D>, location: Location) -> Result<(&'m [Oid], Str<'m>)> {
         let Some([schema, name]) = names.exactly() else {
-            return Err(too_many_names(names.len(), &dotted(names)).at(location));
+            return Err(too_many_names(names.len(), &dotted(names)));
         };
         match self.catalog.find_namespace(schema.name()) {
             Some(namespace) => Ok((namespace.path(), name)),
@@ -40,7 +40,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// The collation that COLLATE names.
     pub(crate) fn collation_named(&self, names: Names<'m, D>, location: Location) -> Result<Oid> {
-        let (path, name) = self.qualified(names, location)?;
+        let (path, name) = self.qualified(names, location).map_err(|error| error.at(location))?;
         match self.catalog.find_collation(path, name.name()) {
             Some(collation) => Ok(collation.oid),
             None => bail!(

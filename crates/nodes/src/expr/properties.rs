@@ -12,6 +12,7 @@ impl<'m, D: Design> Expr<'m, D> {
         match self.kind() {
             Kind::Var(var) => var.ty.oid,
             Kind::Const(constant) => constant.type_oid,
+            Kind::OpExpr(operator) => operator.result_type,
             _ => self.computed_type(),
         }
     }
@@ -111,7 +112,16 @@ impl<'m, D: Design> Expr<'m, D> {
     }
 
     /// exprCollation.
+    #[inline]
     pub fn collation(self) -> Oid {
+        match self.kind() {
+            Kind::Var(var) => var.ty.collation,
+            Kind::Const(constant) => constant.collation.get(),
+            _ => self.computed_collation(),
+        }
+    }
+
+    fn computed_collation(self) -> Oid {
         match self.kind() {
             Kind::Var(&Var { ty, .. })
             | Kind::CaseTestExpr(&CaseTestExpr { ty })

@@ -42,28 +42,13 @@ impl<'a> Name<'a> {
 }
 
 /// Covers the length and the first 64 bytes: all of any name, and a bounded part of a long literal.
-#[inline]
+#[inline(always)]
 const fn hash_prefix(bytes: &[u8]) -> u32 {
-    const fn word(bytes: &[u8], at: usize) -> u64 {
-        match bytes.split_at(at).1.first_chunk() {
-            Some(chunk) => u64::from_le_bytes(*chunk),
-            None => 0,
-        }
-    }
-    const fn mix(left: u64, right: u64) -> u64 {
-        let product = (left ^ 0x9e37_79b9_7f4a_7c15) as u128 * (right ^ 0xd6e8_feb8_6659_fd93) as u128;
-        product as u64 ^ (product >> 64) as u64
-    }
-
-    let mut state = (bytes.len() as u64).wrapping_mul(0xa076_1d64_78bd_642f);
-    let (first, last) = if bytes.len() >= 8 {
-        let end = if bytes.len() < 64 { bytes.len() } else { 64 };
-        let mut at = 0;
-        while end - at > 16 {
-            state = mix(word(bytes, at) ^ state, word(bytes, at + 8));
-            at += 16;
-        }
-        (word(bytes, end.saturating_sub(16)), word(bytes, end - 8))
+    let state = (bytes.len() as u64).wrapping_mul(0xa076_1d64_78bd_642f);
+    let (first, last) = if bytes.len() > 16 {
+        return hash_long(bytes, state);
+    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
     } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
         (u32::from_le_bytes(*first) as u64, u32::from_le_bytes(*last) as u64)
     } else if let (Some(first), Some(last)) = (bytes.first(), bytes.last()) {
@@ -71,7 +56,36 @@ const fn hash_prefix(bytes: &[u8]) -> u32 {
     } else {
         (0, 0)
     };
-    let mixed = mix(first ^ state, last);
+    fold(mix(first ^ state, last))
+}
+
+/// Out of line, so that the usual name is hashed without a call or a loop.
+#[inline(never)]
+const fn hash_long(bytes: &[u8], mut state: u64) -> u32 {
+    const fn word(bytes: &[u8], at: usize) -> u64 {
+        match bytes.split_at(at).1.first_chunk() {
+            Some(chunk) => u64::from_le_bytes(*chunk),
+            None => 0,
+        }
+    }
+
+    let end = if bytes.len() < 64 { bytes.len() } else { 64 };
+    let mut at = 0;
+    while end - at > 16 {
+        state = mix(word(bytes, at) ^ state, word(bytes, at + 8));
+        at += 16;
+    }
+    fold(mix(word(bytes, end - 16) ^ state, word(bytes, end - 8)))
+}
+
+#[inline(always)]
+const fn mix(left: u64, right: u64) -> u64 {
+    let product = (left ^ 0x9e37_79b9_7f4a_7c15) as u128 * (right ^ 0xd6e8_feb8_6659_fd93) as u128;
+    product as u64 ^ (product >> 64) as u64
+}
+
+#[inline(always)]
+const fn fold(mixed: u64) -> u32 {
     (mixed ^ mixed >> 32) as u32
 }
 

@@ -118,6 +118,8 @@ unsafe fn copy_short(from: &[u8], to: *mut u8) {
         match from.len() {
             8..=16 => ends::<8>(from, to),
             4..=7 => ends::<4>(from, to),
+            2..=3 => ends::<2>(from, to),
+            1 => ends::<1>(from, to),
             len => to.copy_from_nonoverlapping(from.as_ptr(), len),
         }
     }

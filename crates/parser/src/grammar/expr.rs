@@ -89,10 +89,17 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     pub(super) fn a_expr_in(&mut self, place: Place) -> Result<Expr<'m, D>> {
-        self.nested(|parser| {
-            let whole = parser.disjunction(place)?;
-            Ok(parser.finish(whole))
-        })
+        self.nested(
+            #[inline(always)]
+            |parser| {
+                // Most expressions need no `Unfinished`, which is too large for registers.
+                if parser.token == T::Open {
+                    return parser.disjunction(place).map(|whole| parser.finish(whole));
+                }
+                let first = parser.operators(Power::Not, place)?;
+                if matches!(parser.token, T::And | T::Or) { parser.finish_disjunction(first, place) } else { Ok(first) }
+            },
+        )
     }
 
     /// `b_expr`
@@ -117,8 +124,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
                 return Ok((first, true));
             }
             let first = parser.climb(first, start, Power::Not, Place::Anywhere)?;
-            let whole = parser.disjunction_rest(Unfinished::Expr(first), Place::Anywhere)?;
-            Ok((parser.finish(whole), false))
+            Ok((parser.finish_disjunction(first, Place::Anywhere)?, false))
         })
     }
 
@@ -144,13 +150,18 @@ impl<'m, D: Design> Parser<'m, '_, D> {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
+    fn finish_disjunction(&mut self, first: Expr<'m, D>, place: Place) -> Result<Expr<'m, D>> {
+        self.disjunction_rest(Unfinished::Expr(first), place).map(|whole| self.finish(whole))
+    }
+
+    #[inline(never)]
     fn disjunction(&mut self, place: Place) -> Result<Unfinished<'m, D>> {
         let first = self.first_conjunct(place)?;
         if matches!(self.token, T::And | T::Or) { self.disjunction_rest(first, place) } else { Ok(first) }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn disjunction_rest(&mut self, first: Unfinished<'m, D>, place: Place) -> Result<Unfinished<'m, D>> {
         let first = self.conjunction_rest(first, place)?;
         self.chain(first, T::Or, BoolExprType::Or, place, |parser| {
@@ -162,6 +173,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
         })
     }
 
+    #[inline(always)]
     fn conjunction_rest(&mut self, first: Unfinished<'m, D>, place: Place) -> Result<Unfinished<'m, D>> {
         self.chain(first, T::And, BoolExprType::And, place, |parser| parser.operand(Power::Not, Place::Anywhere))
     }
@@ -220,7 +232,10 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     /// An operand of an operator whose power is `above`.
     pub(super) fn operand(&mut self, above: Power, place: Place) -> Result<Expr<'m, D>> {
-        self.nested(|parser| parser.operators(above, place))
+        self.nested(
+            #[inline(always)]
+            |parser| parser.operators(above, place),
+        )
     }
 
     #[inline(always)]
@@ -293,7 +308,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     /// `qual_all_Op: all_Op | OPERATOR '(' {ColId '.'} all_Op ')'`
-    #[inline]
+    #[inline(always)]
     pub(super) fn qualified_operator(&mut self) -> Result<Names<'m, D>> {
         if self.eat(T::Operator) {
             return self.operator_in_parens();

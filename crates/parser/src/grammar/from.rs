@@ -21,10 +21,13 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     /// `table_ref`
     pub(super) fn table_ref(&mut self) -> Result<FromItem<'m, D>> {
-        self.nested(|parser| {
-            let first = parser.table_primary()?;
-            parser.joins_rest(first)
-        })
+        self.nested(
+            #[inline(always)]
+            |parser| {
+                let first = parser.table_primary()?;
+                parser.joins_rest(first)
+            },
+        )
     }
 
     /// The joins whose leftmost table is `left`.

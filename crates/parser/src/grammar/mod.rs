@@ -160,7 +160,10 @@ impl<'m, 't, D: Design> Parser<'m, 't, D> {
         }
         self.depth += 1;
         let beside = std::mem::replace(&mut self.deepest, self.depth);
-        let tree = guard(|| subtree(self));
+        let tree = guard(
+            #[inline(always)]
+            || subtree(self),
+        );
         self.depth -= 1;
         self.deepest = self.deepest.max(beside);
         tree

@@ -120,9 +120,9 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     /// `Iconst`
-    #[inline]
+    #[inline(always)]
     pub(super) fn integer(&mut self) -> Result<i32> {
-        match (self.token == T::Iconst).then(|| integer_value(self.lexer.text())) {
+        match (self.token == T::Iconst).then(|| integer_value(self.lexer.bytes())) {
             Some(Some(value)) => Ok(self.take(value)),
             _ => self.unexpected(),
         }

@@ -160,7 +160,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     /// `PARAM opt_indirection`
     fn parameter(&mut self) -> Result<Expr<'m, D>> {
-        let Some(number) = integer_value(&self.lexer.text()[1..]) else { return self.unexpected() };
+        let Some(number) = integer_value(&self.lexer.bytes()[1..]) else { return self.unexpected() };
         let location = self.advance();
         self.with_indirection(self.expr(ParamRef { number, location }))
     }

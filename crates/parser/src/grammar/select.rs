@@ -39,10 +39,13 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     pub(super) fn select_after_with(&mut self, with: Option<&'m WithClause<'m, D>>) -> Result<Select<'m, D>> {
-        self.nested(|parser| {
-            let first = parser.select_clause()?;
-            if with.is_some() || parser.at_select_rest() { parser.select_rest(first, with) } else { Ok(first) }
-        })
+        self.nested(
+            #[inline(always)]
+            |parser| {
+                let first = parser.select_clause()?;
+                if with.is_some() || parser.at_select_rest() { parser.select_rest(first, with) } else { Ok(first) }
+            },
+        )
     }
 
     /// `select_with_parens`
@@ -143,7 +146,10 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     /// `target_list: target_el {',' target_el}`
     pub(super) fn target_list(&mut self) -> Result<Targets<'m, D>> {
-        self.commas(Self::target)
+        self.commas(
+            #[inline(always)]
+            |parser| parser.target(),
+        )
     }
 
     /// `target_el: a_expr [AS ColLabel | BareColLabel] | '*'`

@@ -90,8 +90,8 @@ static CLASSES: [u8; Token::COUNT] = {
     classes
 };
 
-/// A word of up to this many bytes is its own key.
-const KEY_BYTES: usize = 16;
+/// A word shorter than this is its own key.
+pub(super) const KEY_BYTES: usize = 16;
 /// Setting this bit folds letters, and merges no two bytes that a word can hold.
 const FOLD: u128 = u128::from_le_bytes([0x20; KEY_BYTES]);
 /// With eight slots for each keyword, most other words meet an empty slot at once.
@@ -102,20 +102,20 @@ struct Table {
     slots: [Token; 1 << SLOT_BITS],
     keys: [u128; Token::COUNT],
     /// For each length, the bits of that many bytes.
-    masks: [u128; KEY_BYTES + 1],
+    masks: [u128; KEY_BYTES],
 }
 
 static TABLE: Table = {
     let mut table = Table { slots: [EMPTY; _], keys: [0; _], masks: [0; _] };
     let mut length = 1;
-    while length <= KEY_BYTES {
+    while length < KEY_BYTES {
         table.masks[length] = u128::MAX >> (8 * (KEY_BYTES - length));
         length += 1;
     }
     let mut keywords = KEYWORDS;
     while let [Keyword { token, spelling, .. }, rest @ ..] = keywords {
         keywords = rest;
-        if spelling.len() > KEY_BYTES {
+        if spelling.len() >= KEY_BYTES {
             assert!(matches!(token, Token::CurrentTimestamp), "`word` knows of one long keyword");
             continue;
         }
@@ -144,32 +144,51 @@ const fn first_slot(key: u128) -> usize {
     (((key as u64).wrapping_add((key >> 64) as u64)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize
 }
 
-/// The keyword that the scanner's word spells, or `otherwise`.
 #[inline(always)]
-pub(super) fn word(scanner: &mut Scanner<'_>, otherwise: Token) -> Token {
-    let word = scanner.slice().as_bytes();
-    let Some(mask) = TABLE.masks.get(word.len()) else {
-        let long = Token::CurrentTimestamp;
-        return if word.eq_ignore_ascii_case(long.spelling().as_bytes()) { long } else { otherwise };
-    };
-    let start = scanner.span().start;
-    let key = match scanner.source().as_bytes().get(start..).and_then(<[u8]>::first_chunk) {
-        Some(chunk) => (u128::from_le_bytes(*chunk) | FOLD) & mask,
-        None => key_of(word),
-    };
+fn find(key: u128) -> Option<Token> {
     let mut slot = first_slot(key);
     loop {
         match TABLE.slots[slot] {
-            EMPTY => return otherwise,
-            token if TABLE.keys[token as usize] == key => return token,
+            EMPTY => return None,
+            token if TABLE.keys[token as usize] == key => return Some(token),
             _ => slot = (slot + 1) % TABLE.slots.len(),
         }
     }
 }
 
+/// The token for any word.
+#[inline]
+pub(super) fn word(word: &[u8]) -> Token {
+    let long = Token::CurrentTimestamp;
+    let keyword = match word.len() {
+        ..KEY_BYTES => find(key_of(word)),
+        _ => word.eq_ignore_ascii_case(long.spelling().as_bytes()).then_some(long),
+    };
+    keyword.unwrap_or_else(|| if has_capital(word) { Token::MixedIdent } else { Token::Ident })
+}
+
+/// Whole chunks, the last of which may overlap, become a few vector instructions.
+#[inline(always)]
+fn has_capital(word: &[u8]) -> bool {
+    let in_chunk = |chunk: &[u8; KEY_BYTES]| chunk.iter().fold(false, |found, byte| found | byte.is_ascii_uppercase());
+    match word.last_chunk() {
+        Some(last) => word.as_chunks().0.iter().any(in_chunk) || in_chunk(last),
+        None => word.iter().any(u8::is_ascii_uppercase),
+    }
+}
+
+/// The token for the first `length` bytes of `window`, which are ASCII letters, digits or underscores.
+#[inline(always)]
+pub(super) fn short_word(window: &[u8; KEY_BYTES], length: usize) -> Token {
+    let (bytes, mask) = (u128::from_le_bytes(*window), TABLE.masks[length]);
+    // Adding 5 sets the folding bit in an underscore, and leaves it clear only in capitals.
+    let has_capital = || !bytes.wrapping_add(u128::from_le_bytes([5; KEY_BYTES])) & FOLD & mask != 0;
+    find((bytes | FOLD) & mask).unwrap_or_else(|| if has_capital() { Token::MixedIdent } else { Token::Ident })
+}
+
 /// The `N` of `N'text'` stands for the type `NCHAR`.
 pub(super) fn letter_n(scanner: &mut Scanner<'_>) -> Token {
-    if scanner.remainder().starts_with('\'') { Token::Nchar } else { Token::MixedIdent }
+    if scanner.remainder().starts_with('\'') { Token::Nchar } else { word(scanner.slice().as_bytes()) }
 }
 
 #[cfg(test)]
@@ -190,7 +209,7 @@ mod tests {
 
     #[test]
     fn only_ascii_letters_are_folded() {
-        assert_eq!(Lexer::new("\u{17f}elect").next(), Token::MixedIdent);
-        assert_eq!(Lexer::new("li\u{212a}e").next(), Token::MixedIdent);
+        assert_eq!(Lexer::new("\u{17f}elect").next(), Token::Ident);
+        assert_eq!(Lexer::new("li\u{212a}e").next(), Token::Ident);
     }
 }

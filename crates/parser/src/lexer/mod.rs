@@ -1,5 +1,6 @@
 //! PostgreSQL's lexical rules. Nothing here is generic, and nothing allocates except to make an error.
 //!
+//! The rules are in [`token`], and [`quick`] is a shortcut past them for the commonest tokens.
 //! The lexer only finds where a token ends; [`literal`] works out its value when the parser asks.
 
 mod keyword;
@@ -7,6 +8,7 @@ mod keyword_list;
 pub(crate) mod literal;
 mod number;
 mod operator;
+mod quick;
 mod quoted;
 mod token;
 
@@ -49,20 +51,32 @@ pub fn first_token_len(text: &str) -> usize {
 /// A cursor over the tokens of a text.
 #[derive(Clone)]
 pub(crate) struct Lexer<'t> {
+    text: &'t str,
+    /// The bytes of this token.
+    start: usize,
+    end: usize,
+    /// Lags behind while the shortcut finds the tokens.
     scanner: Scanner<'t>,
 }
 
 impl<'t> Lexer<'t> {
     #[inline]
     pub(crate) fn new(text: &'t str) -> Self {
-        Lexer { scanner: Token::lexer(text) }
+        Lexer { text, start: 0, end: 0, scanner: Token::lexer(text) }
     }
 
-    /// Moves to the next token.
+    /// Finds the first token from `start` on, with logos.
     #[inline(never)]
-    pub(crate) fn next(&mut self) -> Token {
+    fn by_rules(&mut self) -> Token {
+        self.scanner.bump(self.start - self.scanner.span().end);
         let token = scan(&mut self.scanner);
+        self.follow_scanner();
         if token.is(Class::LOOKS_AHEAD) { self.refine(token) } else { token }
+    }
+
+    #[inline(always)]
+    fn follow_scanner(&mut self) {
+        (self.start, self.end) = (self.scanner.span().start, self.scanner.span().end);
     }
 
     /// The token after this one.
@@ -73,26 +87,32 @@ impl<'t> Lexer<'t> {
     /// Whether the token after this one is `=>` or `:=`. Its first byte usually tells.
     #[inline]
     pub(crate) fn arrow_follows(&self) -> bool {
-        !matches!(self.scanner.remainder().as_bytes(), [b',' | b')' | b'.' | b'(', ..])
+        !matches!(self.text.as_bytes()[self.end..], [b',' | b')' | b'.' | b'(', ..])
             && matches!(self.peek(), Token::Arrow | Token::ColonEquals)
     }
 
     /// Where this token starts.
     #[inline]
     pub(crate) fn location(&self) -> Location {
-        Location::new(self.scanner.span().start)
+        Location::new(self.start)
     }
 
     /// This token as it was written.
     #[inline]
     pub(crate) fn text(&self) -> &'t str {
-        self.scanner.slice()
+        &self.text[self.start..self.end]
+    }
+
+    /// The bytes of this token, which cost less to get than its text.
+    #[inline]
+    pub(crate) fn bytes(&self) -> &'t [u8] {
+        &self.text.as_bytes()[self.start..self.end]
     }
 
     /// This token, to be decoded.
     #[inline]
     pub(crate) fn literal(&self) -> literal::Literal<'t> {
-        literal::Literal { text: self.text(), start: self.scanner.span().start, escape: self.scanner.extras.escape }
+        literal::Literal { text: self.text(), start: self.start, escape: self.scanner.extras.escape }
     }
 
     /// An error at this token, which is `token`. A fault in the token itself comes first, as in a server.
@@ -119,9 +139,11 @@ impl<'t> Lexer<'t> {
     #[inline(never)]
     fn refine(&mut self, token: Token) -> Token {
         let mut ahead = self.scanner.clone();
+        ahead.bump(self.end - ahead.span().end);
         match (token, scan(&mut ahead)) {
             (_, Token::Malformed) => {
                 self.scanner = ahead;
+                self.follow_scanner();
                 Token::Malformed
             }
             (Token::Format, Token::Json) => Token::FormatBeforeJson,
@@ -147,7 +169,7 @@ impl<'t> Lexer<'t> {
             Token::PlainString | Token::EncodedString => match literal::escape_character(ahead.slice()) {
                 Some(escape) => {
                     self.scanner.extras.escape = escape;
-                    self.scanner.bump(ahead.span().end - self.scanner.span().end);
+                    self.end = ahead.span().end;
                     return token;
                 }
                 None => "invalid Unicode escape character",
@@ -156,6 +178,7 @@ impl<'t> Lexer<'t> {
             _ => "UESCAPE must be followed by a simple string literal",
         };
         self.scanner = ahead;
+        self.follow_scanner();
         malformed(&mut self.scanner, problem)
     }
 }

@@ -4,7 +4,7 @@ use logos::Logos;
 
 use super::{Scanner, Token, malformed};
 
-/// Every spelling of a number, and of a mistake in one. The main lexer knows only short runs of digits.
+/// Every spelling of a number, and of a mistake in one.
 #[derive(Logos)]
 #[logos(subpattern digits = r"[0-9](_?[0-9])*")]
 #[logos(subpattern decimal = r"(?&digits)(\.(?&digits)?)?|\.(?&digits)")]
@@ -27,16 +27,9 @@ enum Number {
     Junk,
 }
 
-/// Finishes a number that starts with a run of digits.
-#[inline(always)]
-pub(super) fn digits(scanner: &mut Scanner<'_>) -> Token {
-    let goes_on = scanner.remainder().as_bytes().first().is_some_and(|&next| next == b'.' || starts_word(next));
-    if goes_on || scanner.slice().len() > 9 { any(scanner) } else { Token::Iconst }
-}
-
 /// Finishes a number of any kind.
 #[inline(never)]
-pub(super) fn any(scanner: &mut Scanner<'_>) -> Token {
+pub(super) fn finish(scanner: &mut Scanner<'_>) -> Token {
     let mut number = Number::lexer(&scanner.source()[scanner.span().start..]);
     let kind = number.next();
     let dots = if matches!(kind, Some(Ok(Number::IntegerBeforeDots))) { 2 } else { 0 };
@@ -46,7 +39,9 @@ pub(super) fn any(scanner: &mut Scanner<'_>) -> Token {
         Some(Ok(Number::EmptyOctal)) => malformed(scanner, "invalid octal integer"),
         Some(Ok(Number::EmptyBinary)) => malformed(scanner, "invalid binary integer"),
         Some(Ok(Number::Junk)) => malformed(scanner, "trailing junk after numeric literal"),
-        Some(Ok(Number::Integer | Number::IntegerBeforeDots)) if integer_value(scanner.slice()).is_some() => {
+        Some(Ok(Number::Integer | Number::IntegerBeforeDots))
+            if integer_value(scanner.slice().as_bytes()).is_some() =>
+        {
             Token::Iconst
         }
         _ => Token::Fconst,
@@ -61,7 +56,7 @@ pub(super) fn parameter(scanner: &mut Scanner<'_>) -> Token {
         scanner.bump(rest.iter().take_while(|&&b| starts_word(b) || b.is_ascii_digit() || b == b'$').count());
         return malformed(scanner, "trailing junk after parameter");
     }
-    if scanner.slice().len() > 10 && integer_value(&scanner.slice()[1..]).is_none() {
+    if scanner.slice().len() > 10 && integer_value(&scanner.slice().as_bytes()[1..]).is_none() {
         return malformed(scanner, "parameter number too large");
     }
     Token::Param
@@ -74,23 +69,18 @@ fn starts_word(byte: u8) -> bool {
 
 /// The value of a well-formed integer, if it fits.
 #[inline]
-pub(crate) fn integer_value(text: &str) -> Option<i32> {
-    if text.len() > 9 {
-        return spelled_value(text);
-    }
-    let mut value = 0;
-    for digit in text.bytes().map(|byte| byte.wrapping_sub(b'0')) {
-        if digit > 9 {
-            return spelled_value(text);
-        }
-        value = value * 10 + i32::from(digit);
-    }
-    Some(value)
+pub(crate) fn integer_value(text: &[u8]) -> Option<i32> {
+    // Of the bytes in a number, only letters and the underscore have this bit.
+    const NOT_DIGIT: u8 = 0x40;
+    let (value, bits) = text.iter().fold((0i32, 0), |(value, bits), &byte| {
+        (value.wrapping_mul(10).wrapping_add(i32::from(byte & 0xF)), bits | byte)
+    });
+    if text.len() <= 9 && bits & NOT_DIGIT == 0 { Some(value) } else { spelled_value(text) }
 }
 
 #[cold]
-fn spelled_value(text: &str) -> Option<i32> {
-    let (radix, digits) = match text.as_bytes() {
+fn spelled_value(text: &[u8]) -> Option<i32> {
+    let (radix, digits) = match text {
         [b'0', b'x' | b'X', digits @ ..] => (16, digits),
         [b'0', b'o' | b'O', digits @ ..] => (8, digits),
         [b'0', b'b' | b'B', digits @ ..] => (2, digits),

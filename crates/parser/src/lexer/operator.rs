@@ -4,28 +4,20 @@ use pgloop_base::limits::MAX_NAME_BYTES;
 
 use super::{Scanner, Token, malformed};
 
-/// Finishes an operator whose first character, standing alone, is `single`.
 #[inline(always)]
-pub(super) fn finish(scanner: &mut Scanner<'_>, single: Token) -> Token {
-    match scanner.remainder().as_bytes().first() {
-        Some(&next) if is_operator(next) => longer(scanner, single),
-        _ => single,
-    }
-}
-
-#[inline(always)]
-fn is_operator(byte: u8) -> bool {
+pub(super) const fn is_operator(byte: u8) -> bool {
     matches!(byte, b'+' | b'-' | b'*' | b'/' | b'<' | b'>' | b'=') || is_nonstandard(byte)
 }
 
 /// Characters that no operator of the SQL standard has.
 #[inline(always)]
-fn is_nonstandard(byte: u8) -> bool {
+const fn is_nonstandard(byte: u8) -> bool {
     matches!(byte, b'~' | b'!' | b'@' | b'#' | b'^' | b'&' | b'|' | b'`' | b'?' | b'%')
 }
 
+/// Finishes an operator whose first character, standing alone, is `single`.
 #[inline(never)]
-fn longer(scanner: &mut Scanner<'_>, single: Token) -> Token {
+pub(super) fn finish(scanner: &mut Scanner<'_>, single: Token) -> Token {
     let start = scanner.span().start;
     if start < scanner.extras.signs_end {
         return single;

@@ -11,20 +11,16 @@ macro_rules! define_token {
         /// a word is looked up in a hash table.
         #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
         #[logos(extras = Notes, skip r"[ \t\n\r\x0B\x0C]+", skip(r"--[^\n\r]*", allow_greedy = true))]
-        #[repr(u16)]
+        // With 16 bits the optimizer may load more than it stored, which stalls the processor.
+        #[repr(u32)]
         pub(crate) enum Token {
             $($keyword,)+
 
-            /// An unquoted name with no capital letter.
-            #[regex(r"[a-z_][a-z0-9_$]*", |scanner| keyword::word(scanner, Token::Ident), priority = 4)]
+            /// An unquoted name with no ASCII capital.
+            #[regex(r"[A-Za-z_[^\x00-\x7F]][A-Za-z0-9_$[^\x00-\x7F]]*", |scanner| keyword::word(scanner.slice().as_bytes()))]
             #[regex(r"[nN]", keyword::letter_n, priority = 5)]
             Ident,
             /// Any other unquoted name.
-            #[regex(
-                r"[A-Za-z_[^\x00-\x7F]][A-Za-z0-9_$[^\x00-\x7F]]*",
-                |scanner| keyword::word(scanner, Token::MixedIdent),
-                priority = 3
-            )]
             MixedIdent,
             /// A quoted name that is its own value.
             #[token("\"", |scanner| quoted::identifier(scanner, Token::QuotedIdent, Token::EncodedIdent))]
@@ -50,10 +46,10 @@ macro_rules! define_token {
             BitString,
 
             /// An integer that fits 32 bits.
-            #[regex("[0-9]+", number::digits)]
+            #[regex("[0-9]", number::finish)]
             Iconst,
             /// Any other number.
-            #[regex(r"\.[0-9]", number::any)]
+            #[regex(r"\.[0-9]", number::finish)]
             Fconst,
             #[regex(r"\$[0-9]+", number::parameter)]
             Param,

@@ -4,6 +4,7 @@ mod designs;
 mod inputs;
 mod library;
 mod limits;
+mod answers;
 mod postgres;
 mod profile;
 mod run;

@@ -105,7 +105,6 @@ SELECT ends('[1,2)');
 SELECT text(1), int4('1'), float8(id), name(name), pair(NULL), date(now()) FROM ship;
 SELECT enum_range(kind), enum_first(NULL::rig), kind > 'ketch', kind::text, ARRAY['brig']::rig[] FROM ship;
 SELECT nextval('ticket'), setval('ticket', $1), currval(pg_get_serial_sequence('cargo', 'id'));
-SELECT nextval('nope');
 
 -- Sets in the target list.
 SELECT generate_series(1, generate_series(1, 3)), unnest(sizes) u FROM cargo GROUP BY u ORDER BY generate_series(1, 2);

@@ -71,4 +71,4 @@ SELECT * FROM ship a, (port a JOIN crew ON true) j;
 SELECT * FROM (SELECT 1), (SELECT 2), (VALUES (3));
 SELECT unnamed_subquery.a FROM (SELECT 1 a);
 SELECT a.id FROM ship a, (port a JOIN LATERAL (SELECT a.id) l ON true) j;
-SELECT * FROM ship, (ship JOIN LATERAL (SELECT public.ship.id) l ON true) j LIMIT nope;
+SELECT * FROM pg_am, (pg_am JOIN LATERAL (SELECT pg_catalog.pg_am.oid) l ON true) j;

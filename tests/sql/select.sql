@@ -20,6 +20,7 @@ SELECT DISTINCT * FROM nothing;
 SELECT DISTINCT ON (port_id, 1) name FROM ship ORDER BY name, port_id DESC, built;
 SELECT DISTINCT ON (port_id) name FROM ship ORDER BY name;
 SELECT DISTINCT ON (port_id) name FROM ship ORDER BY name, port_id;
+SELECT DISTINCT ON (p) place AS p FROM port;
 SELECT DISTINCT ON (3) name FROM ship;
 SELECT id FROM ship LIMIT $1 OFFSET $2;
 SELECT id FROM ship LIMIT ALL OFFSET 1.5;

@@ -143,13 +143,26 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Some(self.mcx.name(only.name.as_name()))
     }
 
+    /// The type in a column's definition.
+    pub(super) fn column_type_name(
+        &self,
+        column: Str<'m>,
+        raw: &raw::TypeName<'m, D>,
+        location: Location,
+    ) -> Result<FullType> {
+        if raw.setof {
+            bail!(INVALID_TABLE_DEFINITION, at location, "column \"{column}\" cannot be declared SETOF");
+        }
+        self.type_name(raw)
+    }
+
     fn defined_columns(&self, definitions: raw::ColumnDefs<'m, D>) -> Result<Buffer<'m, RowField<'m>>> {
         if let Some(first) = definitions.first().filter(|_| definitions.len() > MAX_DEFINED_COLUMNS) {
             bail!(TOO_MANY_COLUMNS, at first.location, "column definition lists can have at most {MAX_DEFINED_COLUMNS} entries");
         }
         let mut fields = Buffer::with_capacity(self.mcx, definitions.len());
         for definition in definitions {
-            let mut ty = self.type_name(definition.type_name)?;
+            let mut ty = self.column_type_name(definition.colname, definition.type_name, definition.location)?;
             if let Some(clause) = definition.coll_clause {
                 let collation = self.collation_named(clause.collname, clause.location)?;
                 if !ty.collation.is_valid() {

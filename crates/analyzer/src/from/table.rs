@@ -1,12 +1,13 @@
 //! Tables, views and CTEs in FROM, and TABLESAMPLE.
 
-use pgloop_catalog::{Relation, RelationKind, oids};
+use pgloop_catalog::{Namespace, Relation, RelationKind, oids};
 use pgloop_nodes::expr::{Expr, FullType};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{ColumnTypes, Command, RtePermissionInfo, RteSource, TableSampleClause};
 use pgloop_nodes::raw;
 
 use super::Naming;
+use crate::resolve::dotted;
 use crate::scope::{Columns, ScopeItem};
 use crate::select::Cte;
 use crate::state::{Analyzer, Clause};
@@ -158,8 +159,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     fn sample_clause(&self, raw: &raw::RangeTableSample<'m, D>) -> Result<TableSampleClause<'m, D>> {
         let location = raw.location;
-        let written = || raw.method.iter().map(Str::as_str).collect::<Vec<_>>().join(".");
-        let (path, name) = self.qualified(raw.method, Location::NONE)?;
+        let written = || dotted(raw.method);
+        let (path, name) = match raw.method.exactly() {
+            Some([schema, name]) => (self.catalog.find_namespace(schema.name()).map_or(&[][..], Namespace::path), name),
+            None => self.qualified(raw.method, Location::NONE)?,
+        };
         let Some(method) = self.catalog.find_sample_method(path, name.name()) else {
             bail!(UNDEFINED_OBJECT, at location, "tablesample method {} does not exist", written());
         };

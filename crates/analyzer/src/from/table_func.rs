@@ -45,7 +45,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let (mut output, mut numbered) = (Output::default(), false);
         for column in columns {
             let ty = match column.type_name {
-                Some(type_name) => self.type_name(type_name)?,
+                Some(type_name) => self.column_type_name(column.colname, type_name, column.location)?,
                 None => ordinality_type(&mut numbered, column.location)?,
             };
             for (raw, oid, typmod) in [(column.colexpr, oids::TEXT, -1), (column.coldefexpr, ty.oid, ty.typmod)] {

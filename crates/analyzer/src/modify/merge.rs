@@ -30,7 +30,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
                 .with_detail("The name is used both as MERGE target table and data source."));
         }
         self.scope.lappend(mcx, target.item);
-        query.merge_join_condition.set(self.condition(Some(raw.join_condition), Clause::JoinOn, "JOIN/ON")?);
+        // A server does not cast this condition to boolean, so it gives a parameter no type.
+        query.merge_join_condition.set(Some(self.expr_in(raw.join_condition, Clause::JoinOn)?));
         self.returning(target, raw.returning_clause, Clause::MergeReturning)?;
         let actions =
             raw.merge_when_clauses.try_map(mcx, |when| Ok::<_, Error>(mcx.node(self.when(target, source, when)?)))?;

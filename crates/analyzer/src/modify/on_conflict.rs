@@ -7,6 +7,7 @@ use pgloop_nodes::query::{InferenceElem, OnConflictExpr, TargetEntry, TargetList
 use pgloop_nodes::raw::{self, OnConflictAction, SortByDir, SortByNulls};
 
 use super::Target;
+use crate::resolve::dotted;
 use crate::scope::{Columns, ScopeItem, column_type};
 use crate::state::{Analyzer, Clause};
 
@@ -106,7 +107,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             None => bail!(
                 UNDEFINED_OBJECT,
                 "operator class \"{}\" does not exist for access method \"btree\"",
-                names.iter().map(Str::as_str).collect::<Vec<_>>().join(".")
+                dotted(names)
             ),
         }
     }

@@ -7,6 +7,8 @@ use pgloop_nodes::query::RteSource;
 use pgloop_nodes::raw;
 
 use super::{Columns, Reach, ScopeColumn, ScopeItem};
+use crate::coerce::is_row_type;
+use crate::resolve::too_many_names;
 use crate::state::{Analyzer, Clause};
 
 /// A scope item, and the level that has it.
@@ -75,12 +77,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let Some(found) = self.find_table(qualifier, location)? else {
             return self.function_argument(reference)?.ok_or_else(|| self.missing_table_error(qualifier, location));
         };
-        let Some(name) = name else { return Ok(self.whole_row(found, location)) };
+        let Some(name) = name else { return self.whole_row(found, location) };
         if let Some(column) = found.item.find_column(name, location)? {
             return self.column_var(found, &column, name, location);
         }
         // `t.f` is another way to write `f(t)`.
-        let call = self.field_or_function(self.whole_row(found, location), name, location)?;
+        let call = self.field_or_function(self.whole_row(found, location)?, name, location)?;
         call.ok_or_else(|| self.missing_column_error(Some(qualifier.table), name, location))
     }
 
@@ -113,7 +115,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             }
         }
         match self.find_table(Qualifier { schema: None, table: name }, location)? {
-            Some(found) => Ok(self.whole_row(found, location)),
+            Some(found) => self.whole_row(found, location),
             None => self.function_argument(reference)?.ok_or_else(|| self.missing_column_error(None, name, location)),
         }
     }
@@ -219,21 +221,22 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Expr::new(self.mcx, found.place(found.level.read_column(column), location)))
     }
 
-    fn whole_row(&self, found: Found<'_, 'm, D>, location: Location) -> Expr<'m, D> {
+    fn whole_row(&self, found: Found<'_, 'm, D>, location: Location) -> Result<Expr<'m, D>> {
         let Found { item, level, .. } = found;
         if item.is_using_alias() {
             let (_, args) = found.expand(location);
             let (column_names, form) = (item.names.columns, CoercionForm::ImplicitCast);
-            return Expr::new(self.mcx, RowExpr { args, row_type: oids::RECORD, form, column_names, location });
+            return Ok(Expr::new(self.mcx, RowExpr { args, row_type: oids::RECORD, form, column_names, location }));
         }
         let row_of = |oid| ScopeColumn::new(item.rel, 0, FullType::plain(oid));
         let column = match item.entry.source.get() {
-            RteSource::Relation { oid, .. } => {
-                row_of(self.catalog.relation(oid).row_type.valid().unwrap_or(oids::RECORD))
-            }
+            RteSource::Relation { oid, .. } => match self.catalog.relation(oid) {
+                table if table.row_type.is_valid() => row_of(table.row_type),
+                sequence => bail!(WRONG_OBJECT_TYPE, "relation \"{}\" does not have a composite type", sequence.name),
+            },
             RteSource::Function { functions, ordinality: false } if let Some(only) = functions.single() => {
                 match only.call.type_oid() {
-                    oid if oid == oids::RECORD || self.catalog.composite_relation(oid).is_some() => row_of(oid),
+                    oid if is_row_type(self.catalog, oid) => row_of(oid),
                     // The name of a function that returns a scalar stands for that scalar.
                     _ => item.column(0),
                 }
@@ -241,7 +244,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             _ => row_of(oids::RECORD),
         };
         level.read_whole_row(item.rel);
-        Expr::new(self.mcx, found.place(level.plain_var(&column), location))
+        Ok(Expr::new(self.mcx, found.place(level.plain_var(&column), location)))
     }
 }
 
@@ -268,17 +271,13 @@ pub(super) fn qualifier_of<'m, D: Design>(reference: &raw::ColumnRef<'m, D>) -> 
         1 => return Ok(None),
         2 => None,
         3 => names.next().flatten(),
-        _ => return Err(too_many_names(reference)),
+        _ => return Err(overqualified(reference)),
     };
     Ok(names.next().flatten().map(|table| Qualifier { schema, table }))
 }
 
 #[cold]
-fn too_many_names<D: Design>(reference: &raw::ColumnRef<'_, D>) -> Error {
+fn overqualified<D: Design>(reference: &raw::ColumnRef<'_, D>) -> Error {
     let names: Vec<_> = reference.fields.iter().map(|field| field.name().map_or("*", Str::as_str)).collect();
-    let (dotted, location) = (names.join("."), reference.location);
-    match names.len() {
-        4 => error!(FEATURE_NOT_SUPPORTED, at location, "cross-database references are not implemented: {dotted}"),
-        _ => error!(SYNTAX_ERROR, at location, "improper qualified name (too many dotted names): {dotted}"),
-    }
+    too_many_names(names.len() - 1, &names.join(".")).at(reference.location)
 }

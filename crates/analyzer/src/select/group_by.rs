@@ -59,7 +59,7 @@ impl<'m, D: Design> Grouping<'_, 'm, D> {
                 self.keys
                     .lappend(mcx, mcx.node(SortGroupClause { nulls_first: sorted.nulls_first && at_top, ..*sorted }));
             }
-            _ => self.analyzer.add_group_key(&mut self.keys, entry, self.lookup.targets)?,
+            _ => self.analyzer.add_group_key(&mut self.keys, entry, self.lookup.targets, raw.location())?,
         }
         Ok(entry.sort_group_ref.get())
     }

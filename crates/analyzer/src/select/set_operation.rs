@@ -4,7 +4,7 @@ use pgloop_catalog::oids;
 use pgloop_nodes::expr::{Const, Expr, FullType, Param, SetToDefault, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    ColumnTypes, RangeTblRef, SetOperand, SetOperation, SetOperator, SortGroupClause, TargetEntry,
+    ColumnTypes, Query, RangeTblRef, SetOperand, SetOperation, SetOperator, SortGroupClause, TargetEntry,
 };
 use pgloop_nodes::raw;
 
@@ -45,9 +45,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let (top, arm) = self.set_operation(operation, true)?;
         query.set_operations.set(Some(top));
 
-        let names = arm.first.names.columns;
-        for ((attno, name), ty) in (1..).zip(names).zip(top.columns.iter()) {
-            self.add_target(&query.target_list, Expr::new(mcx, Var::new(arm.first.rel, attno, ty)), Some(name))?;
+        let named = arm.first.entry.subquery().into_iter().flat_map(Query::output);
+        for (entry, ty) in named.zip(top.columns.iter()) {
+            let var = Var { location: entry.expr.get().location(), ..Var::new(arm.first.rel, entry.resno.get(), ty) };
+            self.add_target(&query.target_list, Expr::new(mcx, var), entry.name.get())?;
         }
         if !raw.sort_clause.is_empty() {
             self.order_result(raw.sort_clause, arm.first, top.columns)?;

@@ -189,10 +189,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         list: &mut KeyList<'m, D>,
         entry: &TargetEntry<'m, D>,
         targets: &Targets<'m, D>,
+        location: Location,
     ) -> Result<()> {
         let oid = self.settled_type(entry)?;
         if key_for(entry, list.iter()).is_none() {
-            let key = self.key_of_type(oid, Location::NONE).map_err(|error| error.at(entry.expr.get().location()))?;
+            let key = self.key_of_type(oid, location)?;
             list.lappend(self.mcx, self.mcx.node(SortGroupClause { target_ref: reference_to(entry, targets), ..key }));
         }
         Ok(())
@@ -231,7 +232,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             list.lappend(self.mcx, self.mcx.node(*key));
         }
         for entry in targets.iter().filter(|entry| !entry.junk.get()) {
-            self.add_group_key(&mut list, entry, targets)?;
+            self.add_group_key(&mut list, entry, targets, entry.expr.get().location())?;
         }
         Ok(list.share())
     }
@@ -259,7 +260,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             if sorts_by_other && key_for(entry, list.iter()).is_none() {
                 return Err(mismatch(item));
             }
-            self.add_group_key(&mut list, entry, targets)?;
+            self.add_group_key(&mut list, entry, targets, item.location())?;
         }
         Ok(list.share())
     }

@@ -148,8 +148,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             if found == assumed {
                 continue;
             }
-            let location = query.range_table.first().and_then(|arm| arm.subquery()?.output().nth(number - 1));
-            let location = location.map_or(Location::NONE, |entry| entry.expr.get().location());
+            let location = entry.expr.get().location();
             if (found.oid, found.typmod) != (assumed.oid, assumed.typmod) {
                 let [assumed, found] =
                     [assumed, found].map(|ty| self.catalog.format_type_with_typmod(ty.oid, ty.typmod));

@@ -12,9 +12,11 @@ pub fn flatten_join_aliases<'m, D: Design, T: Walk<'m, D>>(mcx: Mcx<'m, D>, quer
         let entry = query.rte(var.rel);
         let RteSource::Join(join) = entry.source.get() else { return None };
         let (form, location) = (CoercionForm::ImplicitCast, var.location);
+        let placed =
+            |column: Expr<'m, D>| column.get::<Var>().map_or(column, |&own| Expr::new(mcx, Var { location, ..own }));
         let value = join.alias_vars.nth((var.attno as usize).wrapping_sub(1)).unwrap_or_else(|| {
-            let column_names = entry.names.get().columns;
-            Expr::new(mcx, RowExpr { args: join.alias_vars, row_type: var.ty.oid, form, column_names, location })
+            let (args, column_names) = (join.alias_vars.map(mcx, placed), entry.names.get().columns);
+            Expr::new(mcx, RowExpr { args, row_type: var.ty.oid, form, column_names, location })
         });
         let mut value = guard(|| flatten_join_aliases(mcx, query, &value));
         if !var.nulling_rels.is_empty() {

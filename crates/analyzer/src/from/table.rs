@@ -59,7 +59,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             (_, Some(schema)) => error!(UNDEFINED_TABLE, at location, "relation \"{schema}.{relname}\" does not exist"),
             (_, None) => {
                 let error = error!(UNDEFINED_TABLE, at location, "relation \"{relname}\" does not exist");
-                if !self.levels().any(|level| level.written_ctes.get().iter().any(|cte| cte.ctename == relname)) {
+                let is_cte = self.levels().any(|level| level.written_ctes.get().iter().any(|cte| cte.ctename == relname));
+ if !is_cte || self.find_cte(relname).is_some() {
                     return error;
                 }
                 error
@@ -133,8 +134,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let path = cte.cycle.get().map(|cycle| (cycle.path_column, FullType::plain(oids::RECORD_ARRAY)));
         let added = [search, mark, path].into_iter().flatten();
 
-        let names =
-            naming.rename(self.mcx, cte.column_names.get().iter().chain(added.clone().map(|(name, _)| name)))?;
+        let mut names = naming.rename(self.mcx, cte.column_names.get().iter())?;
+        for (name, _) in added.clone() {
+            names = names.appended(self.mcx, name);
+        }
         let columns = ColumnTypes::collect(self.mcx, cte.columns.get().iter().chain(added.clone().map(|(_, ty)| ty)));
         let source = RteSource::Cte { name, levels_up, self_reference: cte.node.get().is_none(), columns };
         let item = self.add_derived(naming, names, columns.iter(), source);

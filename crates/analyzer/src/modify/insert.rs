@@ -118,7 +118,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             expr if (expr.is::<Const>() || expr.is::<Param>()) && expr.type_oid() == oids::UNKNOWN => expr,
             expr => Expr::new(self.mcx, Var { location: expr.location(), ..self.plain_var(&item.column(index)) }),
         });
-        self.assigned_row(destination, List::collect(self.mcx, values))
+        let row = self.assigned_row(destination, List::collect(self.mcx, values))?;
+        // The query's own use of a lifted parameter has the type that the parameter has now been given.
+        for entry in source.output() {
+            if let Some(&Param { id, type_oid: oids::UNKNOWN, location, .. }) = entry.expr.get().get::<Param>() {
+                entry.expr.set(self.parameter(&raw::ParamRef { number: id as i32, location })?);
+            }
+        }
+        Ok(row)
     }
 
     /// Each row's values are cast in place. Storing them into parts of columns is done once, above the rows.

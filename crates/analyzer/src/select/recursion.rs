@@ -2,7 +2,7 @@
 
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::walk::{self, Visitor};
-use pgloop_nodes::raw::{self, FromItemKind, JoinType, SetOperation};
+use pgloop_nodes::raw::{self, FromItemKind, JoinType, PreparableStmtKind as Statement, SetOperation};
 
 use super::Cte;
 
@@ -83,7 +83,8 @@ fn check_form<'m, D: Design>(mcx: Mcx<'m, D>, cte: &raw::CommonTableExpr<'m, D>)
 /// Is told of a table's name, and of the construct around it that forbids recursion, if any does.
 type OnReference<'f, 'm, D> = &'f mut dyn FnMut(&raw::RangeVar<'m, D>, Option<&'static str>) -> Result<()>;
 
-/// Finds the names in FROM that could mean a member of the WITH outside.
+/// Finds the names that could mean a member of the WITH outside. As in a server, every name of a table counts, even
+/// that of a statement's target or one after FOR UPDATE OF.
 struct References<'f, 'm, D: Design> {
     mcx: Mcx<'m, D>,
     /// The members of inner WITH clauses that are in scope.
@@ -95,6 +96,11 @@ struct References<'f, 'm, D: Design> {
 impl<'f, 'm, D: Design> References<'f, 'm, D> {
     fn new(mcx: Mcx<'m, D>, each: OnReference<'f, 'm, D>) -> Self {
         References { mcx, shadowed: OwnedList::new(), obstacle: None, each }
+    }
+
+    fn table(&mut self, table: &raw::RangeVar<'m, D>) -> Result<()> {
+        let is_hidden = table.schemaname.is_some() || self.shadowed.contains(table.relname);
+        if is_hidden { Ok(()) } else { (self.each)(table, self.obstacle) }
     }
 
     /// Runs `work` under `obstacle`.
@@ -126,16 +132,13 @@ impl<'m, D: Design> Visitor<'m, D> for References<'_, 'm, D> {
                 self.inside(Some("a subquery"), |inner| inner.select(link.subselect))?;
                 link.testexpr.map_or(Ok(()), |test| guard(|| self.expr(test)))
             }
-            raw::ExprKind::JsonArrayQuery(array) => self.inside(Some("a subquery"), |inner| inner.select(array.query)),
             _ => walk::expr(self, node),
         }
     }
 
     fn table_ref(&mut self, node: raw::FromItem<'m, D>) -> Result<()> {
         match node.kind() {
-            FromItemKind::Relation(table) if table.schemaname.is_none() && !self.shadowed.contains(table.relname) => {
-                (self.each)(table, self.obstacle)
-            }
+            FromItemKind::Relation(table) => self.table(table),
             FromItemKind::Join(join) => {
                 for (side, nulled_by) in [(join.larg, JoinType::Right), (join.rarg, JoinType::Left)] {
                     let nullable = join.jointype == nulled_by || join.jointype == JoinType::Full;
@@ -149,7 +152,10 @@ impl<'m, D: Design> Visitor<'m, D> for References<'_, 'm, D> {
 
     fn select(&mut self, node: &'m raw::SelectStmt<'m, D>) -> Result<()> {
         self.scoped(|this| {
-            let Some(operation) = node.set_op else { return walk::select(this, node) };
+            let Some(operation) = node.set_op else {
+                walk::select(this, node)?;
+                return node.locking_clause.iter().flat_map(|clause| clause.locked_rels).try_for_each(|table| this.table(table));
+            };
             node.with_clause.map_or(Ok(()), |clause| this.with_clause(clause))?;
             let (left, right) = match operation.op {
                 SetOperation::Union => (this.obstacle, this.obstacle),
@@ -166,6 +172,13 @@ impl<'m, D: Design> Visitor<'m, D> for References<'_, 'm, D> {
     }
 
     fn stmt(&mut self, node: raw::PreparableStmt<'m, D>) -> Result<()> {
+        match node.kind() {
+            Statement::Select(_) => {}
+            Statement::Insert(&raw::InsertStmt { relation, .. })
+            | Statement::Update(&raw::UpdateStmt { relation, .. })
+            | Statement::Delete(&raw::DeleteStmt { relation, .. })
+            | Statement::Merge(&raw::MergeStmt { relation, .. }) => self.table(relation)?,
+        }
         self.scoped(|this| walk::stmt(this, node))
     }
 

@@ -28,7 +28,6 @@ impl<D: Design> Expr<'_, D> {
             ExprKind::Func(node) => (node.location, node.args.first()),
             ExprKind::Cast(node) => (node.location.min(node.type_name.location), Some(node.arg)),
             ExprKind::Collate(node) => (Location::NONE, Some(node.arg)),
-            ExprKind::Indirection(node) => (Location::NONE, Some(node.arg)),
             ExprKind::SubLink(node) => (node.location, node.testexpr),
             ExprKind::Xml(node) => (node.location, node.args.first()),
             ExprKind::MultiAssign(node) => (Location::NONE, Some(node.source)),
@@ -58,7 +57,7 @@ impl<D: Design> Expr<'_, D> {
             ExprKind::JsonIs(node) => (node.location, None),
             ExprKind::NamedArg(node) => (node.location, None),
             ExprKind::GroupingSet(node) => (node.location, None),
-            ExprKind::CurrentOf(_) => (Location::NONE, None),
+            ExprKind::CurrentOf(_) | ExprKind::Indirection(_) => (Location::NONE, None),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Turning a change of an automatically updatable view into a change of the relation under it.
 
 use pgloop_catalog::{CheckOption, Column, Relation, View, oids};
-use pgloop_nodes::expr::{Const, Expr, FullType, Var};
+use pgloop_nodes::expr::{Const, CurrentOfExpr, Expr, FullType, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
     Alias, Command, OnConflictExpr, Query, RangeTblEntry, Renumbering, RtIndex, RtePermissionInfo, TargetEntry,
@@ -46,6 +46,9 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let definition = self.definitions.view_query(mcx, &view.query)?;
         self.spend(definition)?;
         let inner = updatable::check(self.catalog, query, relation, definition)?;
+        if query.join_tree.quals.get().is_some_and(|quals| quals.is::<CurrentOfExpr>()) {
+            bail!(FEATURE_NOT_SUPPORTED, "WHERE CURRENT OF on a view is not implemented");
+        }
         let table = self.add_table(query, index, definition, inner);
         let targets = change_rel(mcx, &definition.target_list.get(), inner, table);
         let columns = Columns { mcx, entry: query.rte(index), targets, table };

@@ -59,8 +59,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             (_, Some(schema)) => error!(UNDEFINED_TABLE, at location, "relation \"{schema}.{relname}\" does not exist"),
             (_, None) => {
                 let error = error!(UNDEFINED_TABLE, at location, "relation \"{relname}\" does not exist");
-                let is_cte = self.levels().any(|level| level.written_ctes.get().iter().any(|cte| cte.ctename == relname));
- if !is_cte || self.find_cte(relname).is_some() {
+                let is_cte =
+                    self.levels().any(|level| level.written_ctes.get().iter().any(|cte| cte.ctename == relname));
+                if !is_cte || self.find_cte(relname).is_some() {
                     return error;
                 }
                 error

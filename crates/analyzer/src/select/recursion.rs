@@ -154,7 +154,11 @@ impl<'m, D: Design> Visitor<'m, D> for References<'_, 'm, D> {
         self.scoped(|this| {
             let Some(operation) = node.set_op else {
                 walk::select(this, node)?;
-                return node.locking_clause.iter().flat_map(|clause| clause.locked_rels).try_for_each(|table| this.table(table));
+                return node
+                    .locking_clause
+                    .iter()
+                    .flat_map(|clause| clause.locked_rels)
+                    .try_for_each(|table| this.table(table));
             };
             node.with_clause.map_or(Ok(()), |clause| this.with_clause(clause))?;
             let (left, right) = match operation.op {

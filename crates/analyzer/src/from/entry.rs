@@ -106,7 +106,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let names =
             List::collect(self.mcx, (1..=columns.types.len()).map(|n| self.mcx.format(format_args!("column{n}"))));
         // Only in a rule's action are there other entries for the rows to refer to: OLD and NEW.
-        let lateral = self.scope.len() > 0 && first_var_of_level(&rows, 0).is_some();
+        let lateral = !self.scope.is_empty() && first_var_of_level(&rows, 0).is_some();
         let naming = Naming { lateral, ..Naming::listed(name!("*VALUES*"), None) };
         self.add_derived(naming, names, columns.iter(), RteSource::Values { rows, columns })
     }

@@ -108,7 +108,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             RangeTblFunction { call, column_count: 0, column_names: List::NIL, columns: ColumnTypes::default() };
         let oid = call.type_oid();
         match (self.row_shape(call)?, definitions.first()) {
-            (Some(shape), None) => fields.extend_from_slice(self.mcx, &shape),
+            (Some(shape), None) => fields.extend_from_slice(self.mcx, shape),
             (Some(_), Some(first)) => {
                 let kind = if oid == oids::RECORD { "with OUT parameters" } else { "returning a named composite type" };
                 bail!(SYNTAX_ERROR, at first.location, "a column definition list is redundant for a function {kind}");

@@ -12,6 +12,7 @@ import argparse
 import difflib
 import json
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -40,6 +41,13 @@ class Suite:
 def read_suite(folder: Path) -> Suite:
     cases = [json.loads(line) for line in (folder / "cases.jsonl").read_text(encoding="utf-8").split("\n") if line]
     return Suite(folder.name, folder / "schema.sql", [case["sql"] for case in cases if "error" not in case])
+
+
+def read_statements(path: Path) -> list[str]:
+    """From SQL, or from a file of the plan tests, without the cases that expect an error."""
+    text = path.read_text(encoding="utf-8")
+    cases = re.findall(r"^plan[ a-z]*\n(.*?)\n----\n(ERROR)?", text, re.MULTILINE | re.DOTALL)
+    return [sql for sql, error in cases if not error] if cases else list(split(text))
 
 
 @contextmanager
@@ -133,7 +141,7 @@ def main() -> int:
     cli = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     cli.add_argument("folders", nargs="*", type=Path)
     cli.add_argument("--schema", type=Path)
-    cli.add_argument("--file", type=Path, help="SQL statements")
+    cli.add_argument("--file", type=Path, help="SQL statements, or a file of tests/plans/cases")
     cli.add_argument("--binary", default="target/debug/pgloop")
     cli.add_argument("--loaded", action="store_true", help="use the existing databases that are named as the folders")
     cli.add_argument("--show", choices=LEVELS, help="print the plans that first differ at this level")
@@ -145,7 +153,7 @@ def main() -> int:
         cli.error("give --schema and --file, or folders")
     suites = [read_suite(folder) for folder in arguments.folders]
     if arguments.file:
-        statements = list(split(arguments.file.read_text(encoding="utf-8")))
+        statements = read_statements(arguments.file)
         suites.append(Suite(arguments.file.stem, arguments.schema, statements))
     total: Counter[str] = Counter()
     for suite in suites:

@@ -14,6 +14,7 @@ use pgloop_nodes::tree::{Step, any, visit};
 
 use crate::prep::{has_subplans, is_leaky, is_volatile, returns_set};
 use crate::state::{Clause, Rel, Root};
+use crate::upper::add_run_condition;
 
 /// Moves into `subquery` each restriction of `rel` that can go.
 pub(super) fn push_restrictions<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, subquery: &'m Query<'m, D>) {
@@ -26,7 +27,7 @@ pub(super) fn push_restrictions<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D
     for clause in &base.restrictions {
         if pusher.can_push(clause) {
             pusher.push(subquery, clause.expr);
-        } else {
+        } else if !(pusher.can_end_windows(subquery, clause) && add_run_condition(root, subquery, clause.expr)) {
             kept.lappend(root.mcx, clause);
         }
     }
@@ -104,6 +105,11 @@ impl<'m, D: Design> Pusher<'m, D> {
             || any(&clause.expr, must_stay))
     }
 
+    fn can_end_windows(&self, query: &Query<'m, D>, clause: Clause<'m, D>) -> bool {
+        // DISTINCT ON would choose among fewer rows.
+        query.has_window_funcs.get() && !query.has_distinct_on.get() && !clause.volatile
+    }
+
     fn push(&self, query: &'m Query<'m, D>, condition: Expr<'m, D>) {
         if query.set_operations.get().is_some() {
             return query.range_table.iter().filter_map(|rte| rte.subquery()).for_each(|arm| self.push(arm, condition));
@@ -151,6 +157,8 @@ pub(super) fn drop_unused_outputs<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m,
         });
     }
     let is_used = |entry: &TargetEntry<'m, D>| {
+        let is_value = |part: Expr<'m, D>| part.equal(&entry.expr.get().strip_relabels());
+        any(&subquery.run_conditions, is_value) ||
         entry.sort_group_ref.get() != 0 || used.view().contains(0) || used.view().contains(entry.resno.get() as usize)
     };
     for entry in

@@ -7,27 +7,27 @@ use pgloop_catalog::oids::func;
 use pgloop_catalog::strategy::{EQUAL, GREATER_OR_EQUAL, LESS, LESS_OR_EQUAL};
 use pgloop_nodes::expr::{Expr, OpExpr, Var, WindowFunc};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{AttrNumber, Query, has_sublinks, target_expr};
+use pgloop_nodes::query::{Query, has_sublinks, target_expr};
 use pgloop_nodes::raw::frame;
 
 use super::windows::is_ranking;
 use crate::prep;
 use crate::state::Root;
 
-/// What [`add_run_condition`] did.
-pub(crate) struct RunCondition {
-    /// The subquery's column, which it must go on computing.
-    pub(crate) column: AttrNumber,
-    /// Whether the subquery now returns only rows that pass the original condition.
-    pub(crate) is_exact: bool,
+/// Gives `subquery`, which is not yet planned, a run condition that `condition` on its output implies, if there is one.
+/// Says whether the subquery now returns only rows that pass `condition`.
+pub(crate) fn add_run_condition<'m, D: Design>(root: Root<'m, D>, subquery: &Query<'m, D>, condition: Expr<'m, D>) -> bool {
+    run_condition(root, subquery, condition).is_some_and(|(test, is_exact)| {
+        subquery.run_conditions.lappend(root.mcx, test);
+        is_exact
+    })
 }
 
-/// Gives `subquery`, which is not yet planned, a run condition that `condition` on its output implies.
-pub(crate) fn add_run_condition<'m, D: Design>(
+fn run_condition<'m, D: Design>(
     root: Root<'m, D>,
     subquery: &Query<'m, D>,
     condition: Expr<'m, D>,
-) -> Option<RunCondition> {
+) -> Option<(Expr<'m, D>, bool)> {
     let (mcx, catalog) = (root.mcx, root.catalog);
     let test = condition.get::<OpExpr<D>>().filter(|test| catalog.function(test.function).strict)?;
     let [left, right] = test.args.exactly()?;
@@ -47,8 +47,7 @@ pub(crate) fn add_run_condition<'m, D: Design>(
     };
     let operator = catalog.family_member(member.family, member.left, member.right, strategy)?;
     let (function, args) = (catalog.operator(operator).function, List::of(mcx, [value, bound]));
-    subquery.run_conditions.lappend(mcx, Expr::new(mcx, OpExpr { operator, function, args, ..test.clone() }));
-    Some(RunCondition { column, is_exact: strategy == member.strategy })
+    Some((Expr::new(mcx, OpExpr { operator, function, args, ..test.clone() }), strategy == member.strategy))
 }
 
 /// Whether the function never falls within a partition, and whether it never rises.

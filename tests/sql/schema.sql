@@ -56,3 +56,68 @@ CREATE FUNCTION farther(pair, pair) RETURNS bool LANGUAGE sql AS 'SELECT $1.x > 
 CREATE OPERATOR >>> (leftarg = pair, rightarg = pair, function = farther);
 CREATE AGGREGATE gather (anycompatiblearray) (sfunc = array_cat, stype = anycompatiblearray);
 CREATE EXTENSION tsm_system_rows;
+
+-- For operators.sql, calls.sql, casts.sql, literals.sql and sql_json_xml.sql.
+CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy');
+CREATE TYPE duo AS (a int, b text);
+CREATE TYPE trio AS (p duo, ps duo[], n numeric(5,2));
+CREATE TYPE floatrange AS RANGE (subtype = float8);
+CREATE DOMAIN posint AS int CHECK (VALUE > 0);
+CREATE DOMAIN ctext AS text COLLATE "C";
+CREATE DOMAIN ints AS int[];
+CREATE DOMAIN duo_domain AS duo;
+CREATE DOMAIN dmood AS mood;
+CREATE DOMAIN drange AS int4range;
+CREATE SCHEMA other;
+CREATE EXTENSION hstore;
+CREATE TABLE wide (
+    i int PRIMARY KEY, s smallint, l bigint, n numeric(10,2), r real, f float8, b bool, x text, v varchar(10), c char(3),
+    nm name, d date, ts timestamp, tz timestamptz, tm time, iv interval, u uuid, j json, jb jsonb, by bytea, bt bit(4),
+    ia int[], xa text[], m mood, p duo, ne trio, pi posint, cd code, di ints, dp duo_domain, dm dmood, ir int4range,
+    im int4multirange, dr drange, pt point, ip inet, tv tsvector, xm xml, mo money, h hstore, o oid
+);
+CREATE TABLE collated (a text COLLATE "C", b text COLLATE "POSIX", c text, d ctext, i int);
+CREATE TABLE parent (a int, b text);
+CREATE TABLE child (c int) INHERITS (parent);
+CREATE TABLE typed OF duo;
+CREATE TABLE gap (a int, gone int, b text);
+ALTER TABLE gap DROP COLUMN gone;
+CREATE SEQUENCE counter;
+CREATE FUNCTION same(anyelement, anyelement) RETURNS anyelement LANGUAGE sql AS 'SELECT $1';
+CREATE FUNCTION wrap(anynonarray) RETURNS anyarray LANGUAGE sql AS 'SELECT ARRAY[$1]';
+CREATE FUNCTION head(anyarray) RETURNS anyelement LANGUAGE sql AS 'SELECT $1[1]';
+CREATE FUNCTION scalar_head(anyarray) RETURNS anynonarray LANGUAGE sql AS 'SELECT $1[1]';
+CREATE FUNCTION enum_head(anyarray) RETURNS anyenum LANGUAGE sql AS 'SELECT $1[1]';
+CREATE FUNCTION span(anyelement, anyrange) RETURNS anymultirange LANGUAGE sql AS 'SELECT multirange($2)';
+CREATE FUNCTION mix(anycompatible, anycompatible) RETURNS anycompatiblearray LANGUAGE sql AS 'SELECT ARRAY[$1, $2]';
+CREATE FUNCTION mix_scalar(anycompatiblenonarray, anycompatible) RETURNS anycompatible LANGUAGE sql AS 'SELECT $2';
+CREATE FUNCTION mix_range(anycompatiblerange, anycompatible) RETURNS anycompatiblerange LANGUAGE sql AS 'SELECT $1';
+CREATE FUNCTION mix_multi(anycompatiblemultirange, anycompatiblerange) RETURNS anycompatible LANGUAGE sql AS 'SELECT lower($2)';
+CREATE FUNCTION families(a anyelement, b anyarray, c anycompatible, d anycompatible, OUT x anyarray, OUT y anycompatiblearray) LANGUAGE sql AS 'SELECT b, ARRAY[c, d]';
+CREATE FUNCTION smallest(VARIADIC anyarray) RETURNS anyelement LANGUAGE sql AS 'SELECT $1[1]';
+CREATE FUNCTION largest(VARIADIC anycompatiblearray) RETURNS anycompatible LANGUAGE sql AS 'SELECT $1[1]';
+CREATE FUNCTION total(label text, VARIADIC amounts numeric[] DEFAULT '{}') RETURNS numeric LANGUAGE sql AS 'SELECT 1';
+CREATE FUNCTION spread(VARIADIC int[]) RETURNS int LANGUAGE sql AS 'SELECT 1';
+CREATE FUNCTION spread(int) RETURNS text LANGUAGE sql AS 'SELECT ''a''';
+CREATE FUNCTION spread(int, VARIADIC int[]) RETURNS bool LANGUAGE sql AS 'SELECT true';
+CREATE FUNCTION opt(a int, b int DEFAULT 1, c text DEFAULT 'x') RETURNS int LANGUAGE sql AS 'SELECT 1';
+CREATE FUNCTION twin(a int DEFAULT 1) RETURNS int LANGUAGE sql AS 'SELECT 1';
+CREATE FUNCTION twin(a int DEFAULT 1, b int DEFAULT 2) RETURNS text LANGUAGE sql AS 'SELECT ''a''';
+CREATE FUNCTION fallback(a anyelement DEFAULT 1.5, b anyelement DEFAULT 2.5) RETURNS anyelement LANGUAGE sql AS 'SELECT a';
+CREATE FUNCTION outs(a int, OUT int, OUT name text, INOUT z date) LANGUAGE sql AS 'SELECT 1, ''a'', z';
+CREATE FUNCTION anon() RETURNS record LANGUAGE sql AS 'SELECT 1, 2';
+CREATE FUNCTION doubled(parent) RETURNS int LANGUAGE sql AS 'SELECT $1.a * 2';
+CREATE FUNCTION lead_of(duo) RETURNS int LANGUAGE sql AS 'SELECT $1.a';
+CREATE FUNCTION other.hidden(int) RETURNS int LANGUAGE sql AS 'SELECT 1';
+CREATE FUNCTION abs(text) RETURNS text LANGUAGE sql AS 'SELECT $1';
+CREATE PROCEDURE act(int) LANGUAGE sql AS 'SELECT 1';
+CREATE FUNCTION many(int, int) RETURNS SETOF bool LANGUAGE sql AS 'SELECT true';
+CREATE OPERATOR <<>> (leftarg = int, rightarg = int, function = many);
+CREATE FUNCTION mood_gap(mood, int) RETURNS int LANGUAGE sql AS 'SELECT 1';
+CREATE OPERATOR = (leftarg = mood, rightarg = int, function = mood_gap);
+CREATE FUNCTION mood_many(mood, bool) RETURNS SETOF bool LANGUAGE sql AS 'SELECT true';
+CREATE OPERATOR = (leftarg = mood, rightarg = bool, function = mood_many);
+CREATE OPERATOR other.=== (leftarg = int, rightarg = int, function = int4eq);
+CREATE FUNCTION mood_rank(mood) RETURNS int LANGUAGE sql AS 'SELECT 1';
+CREATE CAST (mood AS int) WITH FUNCTION mood_rank(mood) AS ASSIGNMENT;
+CREATE AGGREGATE collect(anycompatible) (sfunc = array_append, stype = anycompatiblearray, initcond = '{}');

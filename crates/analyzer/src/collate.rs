@@ -260,7 +260,8 @@ impl<'c> Assigner<'c> {
                 }
                 None => self.entry(entry)?,
             };
-            if if kind == AggregateKind::Normal { !entry.junk.get() } else { has_one_column } {
+            let counts = if kind == AggregateKind::Normal { !entry.junk.get() } else { has_one_column };
+            if counts {
                 inputs.merge(derivation)?;
             }
         }

@@ -75,3 +75,31 @@ impl Catalog {
         Ok(operator)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::oids;
+
+    /// Whether the operator had to be resolved.
+    fn is_asked(catalog: &Catalog, path: &[Oid], name: &str, right: Oid) -> bool {
+        let mut asked = false;
+        let found = catalog.resolved_operator(path, name.into(), [oids::INT4, right], || {
+            asked = true;
+            catalog.find_operator(path, name.into(), oids::INT4, right).ok_or(())
+        });
+        assert_eq!(found.map(|operator| (operator.name.as_str(), operator.right)), Ok((name, right)));
+        asked
+    }
+
+    #[test]
+    fn an_answer_holds_only_for_its_name_operands_and_path() {
+        let mut catalog = Catalog::new();
+        let calls = [("=", oids::INT4), ("=", oids::INT4), ("<", oids::INT4), ("=", oids::INT8), ("<", oids::INT4)];
+        let asked = calls.map(|(name, right)| is_asked(&catalog, catalog.search_path(), name, right));
+        assert_eq!(asked, [true, false, true, true, false]);
+        assert!(is_asked(&catalog, &[oids::namespace::PG_CATALOG], "=", oids::INT4));
+        catalog.set_search_path(&["information_schema"]);
+        assert!(is_asked(&catalog, catalog.search_path(), "=", oids::INT4));
+    }
+}

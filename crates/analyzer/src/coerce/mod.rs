@@ -120,7 +120,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let operand = without_collate(expr);
         let mut result = if source == cast.target { operand } else { self.change_type(operand, source, cast)? };
-        if cast.typmod != result.typmod() {
+        if (cast.typmod >= 0 || takes_typmod(self.catalog, cast.target)) && cast.typmod != result.typmod() {
             let is_one_written_cast = cast.form != CoercionForm::ImplicitCast && !result.is_same(operand);
             result = self.apply_typmod(if is_one_written_cast { self.as_implicit(result) } else { result }, cast)?;
         }
@@ -159,7 +159,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             ExprKind::Const(constant) if source == oids::UNKNOWN => {
                 let base = cast.to_base(self.catalog);
                 let typed = self.typed_literal(constant, base.target, base.typmod)?;
-                self.into_domain(typed, base, cast)
+                self.finish_at_domain(typed, base, cast)
             }
             ExprKind::Param(param) if source == oids::UNKNOWN => self.infer_parameter(param, target, cast.location),
             ExprKind::CollateExpr(_) => {
@@ -170,7 +170,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
                     let base = cast.to_base(self.catalog);
                     let is_relabelled_by_domain = path == CastPath::Relabel && base.target != cast.target;
                     let converted = if is_relabelled_by_domain { expr } else { self.follow_path(expr, path, base)? };
-                    self.into_domain(converted, base, cast)
+                    self.finish_at_domain(converted, base, cast)
                 }
                 None => self.cast_row(expr, source, cast),
             },
@@ -248,7 +248,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// The last step of `cast`, whose first step was `base`.
     #[inline]
-    fn into_domain(&self, expr: Expr<'m, D>, base: Cast, cast: Cast) -> Result<Expr<'m, D>> {
+    fn finish_at_domain(&self, expr: Expr<'m, D>, base: Cast, cast: Cast) -> Result<Expr<'m, D>> {
         if base.target == cast.target { Ok(expr) } else { self.check_domain(expr, base, cast) }
     }
 
@@ -282,6 +282,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             _ => step,
         }
     }
+}
+
+#[inline]
+fn takes_typmod(catalog: &Catalog, oid: Oid) -> bool {
+    catalog.ty(catalog.element_type(oid).unwrap_or(oid)).takes_typmod
 }
 
 #[inline]

@@ -54,7 +54,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let base = cast.to_base(self.catalog);
         let (args, location) = (args.share(), cast.location);
         let row = RowExpr { args, row_type: base.target, form: base.form, column_names: List::NIL, location };
-        self.into_domain(Expr::new(self.mcx, row), base, cast)
+        self.finish_at_domain(Expr::new(self.mcx, row), base, cast)
     }
 
     /// The fields of `ROW(...)` or of a whole-row reference; no other `record` can be taken apart.

@@ -21,7 +21,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         for item in list.items {
             let item = self.expr(item)?;
             items.lappend(mcx, item);
-            if has_local_column(item) { &mut varying } else { &mut fixed }.lappend(mcx, item);
+            if list.items.len() > 1 && has_local_column(item) { &mut varying } else { &mut fixed }.lappend(mcx, item);
         }
         let mut result = None;
         if let Some(array) = self.in_array(left, fixed.share())? {
@@ -266,6 +266,8 @@ pub(super) fn has_local_column<D: Design>(expr: Expr<'_, D>) -> bool {
     !matches!(expr.kind(), ExprKind::Const(_) | ExprKind::Param(_))
         && visit_deep(&expr, |part, depth| match part.kind() {
             ExprKind::Var(var) if var.levels_up == depth => Step::Stop,
+            // The array of an inner IN is known to have none, and looking again would make nested lists quadratic.
+            ExprKind::ArrayExpr(array) if depth == 0 && array.location == Location::NONE => Step::Skip,
             _ => Step::Descend,
         })
 }

@@ -164,7 +164,7 @@ impl ArrayText<'_, '_> {
         }
         // A trailing space stays if it is escaped.
         if value.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
-            && written.bytes().nth(value.len()).is_some_and(is_space)
+            && written.as_bytes().get(value.len()).copied().is_some_and(is_space)
         {
             value = &written[..=value.len()];
         }

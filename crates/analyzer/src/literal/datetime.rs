@@ -131,7 +131,7 @@ fn days_in_month(year: u32, month: u32) -> u32 {
 const UNITS: [&[&str]; 12] = [
     &["day", "days", "d"],
     &["hour", "hours", "h", "hr", "hrs"],
-    &["minute", "minutes", "m", "min", "mins"],
+    &["minute", "minutes", "m", "mm", "min", "mins"],
     &["second", "seconds", "s", "sec", "secs"],
     &["month", "months", "mon", "mons"],
     &["year", "years", "y", "yr", "yrs"],
@@ -149,12 +149,14 @@ pub(super) fn check_interval(text: &str) -> Result<()> {
         return Ok(());
     }
     let (mut seen, mut has_value) = (0_u16, has_digit(text) || text.contains('.'));
+    // A server ignores the unit after `1:30` or `1-6`, so there it may be repeated.
+    let may_repeat = text.contains([':', '-']);
     for word in words(text) {
         let is = |known: &&str| known.eq_ignore_ascii_case(&word[..word.len().min(10)]);
         match UNITS.iter().position(|spellings| spellings.iter().any(is)) {
-            Some(unit) if seen & 1 << unit == 0 => seen |= 1 << unit,
+            Some(unit) if may_repeat || seen & 1 << unit == 0 => seen |= 1 << unit,
             None if is(&"infinity") => has_value = true,
-            None if ["ago", "at", "on"].iter().any(is) => {}
+            None if ["ago", "at", "on", "qtr", "quarter"].iter().any(is) => {}
             _ => return Err(invalid_format("interval", text)),
         }
     }

@@ -48,9 +48,11 @@ pub(super) fn check(text: &str) -> Result<()> {
     if path.token == Token::End {
         return Err(invalid_syntax("jsonpath", text));
     }
-    let _ = path.eat("strict")? || path.eat("lax")?;
-    path.logic()?;
-    path.expect_token(Token::End)?;
+    if let Err(error) = path.whole() {
+        // A server finds keywords under escapes, and loses a word that a comment touches.
+        let is_unsure = path.token == Token::Word && (path.spelling.contains('\\') || path.rest.0.starts_with("/*"));
+        return if is_unsure { Ok(()) } else { Err(error) };
+    }
     path.misplaced.map_or(Ok(()), |message| Err(error!(SYNTAX_ERROR, "{message}")))
 }
 
@@ -63,6 +65,12 @@ fn fault(what: &str, near: &str) -> Error {
 }
 
 impl PathText<'_> {
+    fn whole(&mut self) -> Result<()> {
+        let _ = self.eat("strict")? || self.eat("lax")?;
+        self.logic()?;
+        self.expect_token(Token::End)
+    }
+
     fn logic(&mut self) -> Result<Sort> {
         let sort = guard(|| self.comparison())?;
         while sort == Sort::Predicate && (self.eat("&&")? || self.eat("||")?) {
@@ -189,11 +197,14 @@ impl PathText<'_> {
 
     fn method(&mut self, name: &str) -> Result<()> {
         let is_one_of = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-        let argument = match () {
-            () if is_one_of(&METHODS) => None,
-            () if is_one_of(&["datetime"]) => Some(Token::String),
-            () if is_one_of(&["decimal", "time", "time_tz", "timestamp", "timestamp_tz"]) => Some(Token::Integer),
-            () => return Err(self.syntax_error()),
+        let argument = if is_one_of(&["datetime"]) {
+            Some(Token::String)
+        } else if is_one_of(&["decimal", "time", "time_tz", "timestamp", "timestamp_tz"]) {
+            Some(Token::Integer)
+        } else if is_one_of(&METHODS) {
+            None
+        } else {
+            return Err(self.syntax_error());
         };
         let (is_decimal, mut count) = (is_one_of(&["decimal"]), 0);
         self.expect("(")?;
@@ -241,16 +252,21 @@ impl PathText<'_> {
         if self.token == token { self.advance() } else { Err(self.syntax_error()) }
     }
 
+    /// A server quotes what ended a word or a string, rather than the token.
     fn syntax_error(&self) -> Error {
-        fault("syntax error", self.spelling)
+        let near = match self.token {
+            Token::Word => { self.rest }.take_while(is_blank),
+            _ if self.spelling.ends_with('"') => "\"",
+            _ => self.spelling,
+        };
+        fault("syntax error", near)
     }
 
     fn advance(&mut self) -> Result<()> {
-        while {
-            self.rest.take_while(is_blank);
-            self.rest.eat_word("/*")
-        } {
+        self.rest.take_while(is_blank);
+        while self.rest.eat_word("/*") {
             self.rest.0 = self.rest.0.split_once("*/").ok_or_else(|| fault("unexpected end of comment", ""))?.1;
+            self.rest.take_while(is_blank);
         }
         let start = self.rest;
         self.token = next_token(&mut self.rest)?;
@@ -312,40 +328,43 @@ fn escaped_text(rest: &mut Cursor<'_>, is_plain: fn(u8) -> bool) -> Result<()> {
         if !rest.eat(b'\\') {
             return Ok(());
         }
-        let hexadecimal = |rest: &mut Cursor<'_>| rest.take_while(|byte| byte.is_ascii_hexdigit()).len();
         let what = match rest.take_char() {
             None => "unexpected end after backslash",
-            Some('x') if hexadecimal(rest) < 2 => "invalid hexadecimal character sequence",
-            Some('u')
-                if !if rest.eat(b'{') {
-                    (1..=6).contains(&hexadecimal(rest)) && rest.eat(b'}')
-                } else {
-                    hexadecimal(rest) >= 4
-                } =>
-            {
-                "invalid Unicode escape sequence"
-            }
+            Some('x') if hexadecimal_digits(rest) < 2 => "invalid hexadecimal character sequence",
+            Some('u') if !code_point(rest) => "invalid Unicode escape sequence",
             Some(_) => continue,
         };
         return Err(fault(what, rest.since(start)));
     }
 }
 
+fn hexadecimal_digits(rest: &mut Cursor<'_>) -> usize {
+    rest.take_while(|byte| byte.is_ascii_hexdigit()).len()
+}
+
+/// Steps over what follows `\u`, and says whether it is well formed.
+fn code_point(rest: &mut Cursor<'_>) -> bool {
+    if rest.eat(b'{') {
+        (1..=6).contains(&hexadecimal_digits(rest)) && rest.eat(b'}')
+    } else {
+        hexadecimal_digits(rest) >= 4
+    }
+}
+
 /// Steps over a number, if one is next and is not just the start of a word.
 fn number(rest: &mut Cursor<'_>) -> Result<Option<Token>> {
-    let (start, mut after) = (*rest, *rest);
-    let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|&(prefix, radix)| {
-        let mut digits_at = start;
-        digits_at.eat_word(prefix) && digits(&mut digits_at, radix) && {
-            after = digits_at;
-            true
-        }
+    let start = *rest;
+    let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(|(prefix, radix)| {
+        let mut after = start;
+        (after.eat_word(prefix) && digits(&mut after, radix)).then_some(after)
     });
+    let mut after = radix.unwrap_or(start);
     let mut token = Token::Integer;
     if radix.is_none() {
         let has_whole = after.eat(b'0') || digits(&mut after, 10);
         let has_point = after.eat(b'.');
-        if !(has_point && digits(&mut after, 10)) && !has_whole {
+        let has_fraction = has_point && digits(&mut after, 10);
+        if !has_whole && !has_fraction {
             return Ok(None);
         }
         let mut exponent = after;

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use pgloop_base::{Error, Oid, Result, bail, error};
 use pgloop_catalog::oids;
 
+use super::cursor::Cursor;
 use super::{Canonical, Literal, invalid_syntax, trimmed};
 
 /// The digits that a numeric may have before its point, and after it.
@@ -109,7 +110,9 @@ pub(super) fn float(text: &str, type_oid: Oid) -> Result<f64> {
         _ if is_single => (written.parse::<f32>().ok().map(f64::from), unsigned.split(['e', 'E']).next()),
         _ => (written.parse().ok(), unsigned.split(['e', 'E']).next()),
     };
-    let value = value.ok_or_else(|| invalid_syntax(name, text))?;
+    // The C library lets a NaN have a payload in parentheses.
+    let is_nan = Cursor(unsigned).eat_word("nan(") && unsigned.ends_with(')');
+    let value = value.or(is_nan.then_some(f64::NAN)).ok_or_else(|| invalid_syntax(name, text))?;
     let is_word = unsigned.starts_with(['i', 'I', 'n', 'N']);
     let is_zero = mantissa.is_some_and(|digits| digits.bytes().all(|digit| matches!(digit, b'0' | b'.')));
     if !is_word && (value.is_infinite() || value == 0.0 && !is_zero) {
@@ -231,5 +234,49 @@ impl fmt::Display for Decimal<'_> {
             f.write_char(if place <= weight { significant.next() } else { None }.map_or('0', char::from))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The right sides are what a server prints.
+    #[test]
+    fn a_numeric_is_spelled_as_by_a_server() {
+        let cases = [
+            ("1.50", "1.50"),
+            (" +001.50 ", "1.50"),
+            (".5", "0.5"),
+            ("5.", "5"),
+            ("-0.00", "0.00"),
+            ("-0.01", "-0.01"),
+            ("1e3", "1000"),
+            ("1.25e1", "12.5"),
+            ("1.25e-3", "0.00125"),
+            ("0e3", "0"),
+            ("0.001e2", "0.1"),
+            ("1_000.000_1", "1000.0001"),
+            ("-0xff", "-255"),
+            ("-inf", "-Infinity"),
+            ("nan", "NaN"),
+        ];
+        for (text, printed) in cases {
+            match numeric(text).unwrap() {
+                Literal::Respelled(canonical) => assert_eq!(canonical.to_string(), printed),
+                _ => assert_eq!(text, printed),
+            }
+        }
+    }
+
+    #[test]
+    fn numbers_have_their_values() {
+        assert_eq!(
+            ["-0x80", " 0o1_7 ", "0b101", "+010"].map(|text| integer(text, oids::INT2).unwrap()),
+            [-128, 15, 5, 10]
+        );
+        assert_eq!(["-1", "010", "0x1f"].map(|text| oid(text).unwrap()), [4_294_967_295, 8, 31]);
+        assert_eq!(["-0x1.8p3", "1e-2"].map(|text| float(text, oids::FLOAT8).unwrap()), [-12.0, 0.01]);
+        assert_eq!(float("0.1", oids::FLOAT4).unwrap(), f64::from(0.1_f32));
     }
 }

@@ -20,7 +20,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let Some(ty) = found else {
             bail!(UNDEFINED_OBJECT, at written.location, "type \"{}\" does not exist", spelled(written));
         };
-        let typmod = if written.typmods.is_empty() || ty.opaque {
+        let typmod = if written.typmods.is_empty() {
             -1
         } else {
             self.typmod(ty, written).map_err(|error| error.at(written.location))?

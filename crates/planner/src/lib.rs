@@ -20,7 +20,6 @@
 //! - A `$n` is an unknown value, as in a generic plan. No plan is parallel.
 //! - Only [`explain()`], the checks and errors touch the global heap.
 #![forbid(unsafe_code)]
-#![allow(dead_code, unused_imports)] // Until the stages are joined up.
 
 mod check;
 mod cost;

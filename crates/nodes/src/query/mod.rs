@@ -67,7 +67,9 @@ pub struct Query<'m, D: Design> {
     pub grouping_sets: Cell<List<'m, &'m GroupingSet<'m, D>, D>>,
     pub having: Cell<Option<Expr<'m, D>>>,
     pub windows: Cell<List<'m, &'m WindowClause<'m, D>, D>>,
-    /// Tests of window functions, with the function on the left, whose failure ends a partition. The planner adds them.
+    /// Tests whose failure ends a window's partition, which the planner adds. On the left of each is a `Var` whose
+    /// number is that of the output that has the window function.
+    #[tree(no_walk)]
     pub run_conditions: ListVar<'m, Expr<'m, D>, D>,
     pub distinct_clause: Cell<SortGroupClauses<'m, D>>,
     pub sort_clause: Cell<SortGroupClauses<'m, D>>,

@@ -370,6 +370,12 @@ impl<'m, D: Design> Checker<'m, D> {
                     |var: &Var<'m>| self.root.catalog.relation(self.root.rte(var.rel).relation()?).column(var.attno);
                 var.and_then(column).is_some_and(|column| column.not_null)
             }
+            // An anti join gives only rows whose other side is null.
+            ExprKind::NullTest(NullTest { arg, test: NullTestType::IsNull, .. }) => {
+                let nulling = arg.get::<Var>().map_or(Bitset::EMPTY, |var| var.nulling_rels);
+                let mut anti_joins = self.root.special_joins.iter().filter(|join| join.join_type == JoinType::Anti);
+                anti_joins.any(|join| join.rel.is_some_and(|rel| nulling.contains(rel.get())))
+            }
             _ => false,
         }
     }

@@ -9,7 +9,7 @@ use pgloop_nodes::query::{AttrNumber, RtIndex, TargetList};
 use pgloop_nodes::tree::{Step, visit};
 
 use super::{PlanRef, fault};
-use crate::explain::node_type;
+use crate::explain::{called_subplans, node_type};
 use crate::level::returns_set;
 
 /// Checks that each column is produced below where it is used, that each parameter is set around where it is read, that
@@ -33,8 +33,7 @@ struct Checker<'m, D: Design> {
 impl<'m, D: Design> Checker<'m, D> {
     fn node(&mut self, node: PlanRef<'m, D>) -> Result<()> {
         let (around, kind) = (self.params.len(), node.kind.get());
-        let assignments = node.targets.get().iter().filter_map(|entry| entry.expr.get().get::<SubPlan<D>>());
-        self.params.extend(node.init_plans.get().iter().chain(assignments).flat_map(|call| call.set_params));
+        self.params.extend(node.init_plans.get().iter().chain(called_subplans(node)).flat_map(|call| call.set_params));
         if let PlanKind::RecursiveUnion { work_table_param, .. } = kind {
             self.params.push(work_table_param);
         }
@@ -163,7 +162,7 @@ impl<'m, D: Design> Checker<'m, D> {
             _ if is_empty_result(node) => return Ok(()),
             (own, _) => return Err(format!("reads relation {}, which is not its own", own.0)),
         };
-        match source.nth((var.attno as usize).wrapping_sub(1)).map(|entry| entry.expr.get()) {
+        match source.iter().find(|entry| entry.resno.get() == var.attno).map(|entry| entry.expr.get()) {
             Some(value) if value.type_oid() == var.ty.oid || value.strip_relabels().type_oid() == var.ty.oid => Ok(()),
             Some(_) => Err(format!("reads column {} of its input as another type", var.attno)),
             None => Err(format!("reads column {}, which its input lacks", var.attno)),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use pgloop_catalog::oids;
 use pgloop_nodes::expr::*;
 use pgloop_nodes::plan::{Join, JoinMethod, PlanKind};
 use pgloop_nodes::prelude::*;
@@ -51,6 +52,12 @@ impl<'m, D: Design> Values<'m, D> {
 
     fn ordered(&self, call: &'m OpExpr<'m, D>) -> Expr<'m, D> {
         let (mcx, catalog) = (self.root.mcx, self.root.catalog);
+        // An index tests a boolean column by comparing it.
+        if let (oids::op::BOOLEQ, Some([column, value])) = (call.operator, call.args.exactly())
+            && let Some(Datum::Bool(value)) = value.constant()
+        {
+            return if value { column } else { Expr::logical(mcx, BoolExprType::Not, List::of(mcx, [column])) };
+        }
         match (call.args.exactly(), catalog.operator(call.operator).commutator.valid()) {
             (Some([left, right]), Some(operator)) if fingerprint(left) > fingerprint(right) => {
                 let (function, args) = (catalog.operator(operator).function, List::of(mcx, [right, left]));

@@ -7,8 +7,8 @@ use pgloop_nodes::query::{AttrNumber, RtIndex, conjunction};
 
 use super::scans::implies;
 use super::{Builder, PlanRef, estimate_of, is_same_value};
-use crate::cost::clamp_rows;
 use crate::clauses::is_implied;
+use crate::cost::clamp_rows;
 use crate::prep;
 use crate::state::{Clause, Clauses, IndexOptInfo, IndexPath, PathKind, PathRef};
 

@@ -1,10 +1,10 @@
 //! The nodes above the joins.
 
-use pgloop_nodes::expr::{Expr, Exprs, Param, SubLinkType, WindowFunc};
+use pgloop_nodes::expr::{Expr, Exprs, Param, SubLinkType, Var, WindowFunc};
 use pgloop_nodes::plan::*;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::SortGroupClauses;
-use pgloop_nodes::tree::any;
+use pgloop_nodes::query::{SortGroupClauses, target_expr};
+use pgloop_nodes::tree::{any, replace};
 
 use super::{Builder, PlanRef, Wanted, create_plan, estimate_of, same_values};
 use crate::cost::expr_cost;
@@ -164,7 +164,9 @@ impl<'m, D: Design> Builder<'m, D> {
             let is_own = |expr: Expr<'m, D>| {
                 expr.get::<WindowFunc<D>>().is_some_and(|call| call.window_ref == clause.window_ref)
             };
-            List::collect(self.mcx, self.root.query.run_conditions.iter().filter(|test| any(test, is_own) == own))
+            let output = |expr: Expr<'m, D>| target_expr(self.root.target_list.get(), expr.get::<Var>()?.attno);
+            let tests = self.root.query.run_conditions.iter().map(|test| replace(self.mcx, &test, output));
+            List::collect(self.mcx, tests.filter(|test| any(test, is_own) == own))
         };
         let node = WindowAgg {
             name: window.name.get(),

@@ -20,6 +20,7 @@ use pgloop_nodes::prelude::*;
 
 pub(crate) use nodes::node_type;
 pub use output::Explained;
+pub(crate) use scope::called_subplans;
 
 /// EXPLAIN's options. The default is the server's: costs, and not verbose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

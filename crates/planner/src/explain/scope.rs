@@ -111,7 +111,7 @@ fn unique_names(wanted: Vec<Option<&str>>) -> Vec<Option<String>> {
 }
 
 /// The subplans that a node's own expressions call.
-pub(super) fn called_subplans<'m, D: Design>(plan: &'m Plan<'m, D>) -> Vec<&'m SubPlan<'m, D>> {
+pub(crate) fn called_subplans<'m, D: Design>(plan: &'m Plan<'m, D>) -> Vec<&'m SubPlan<'m, D>> {
     let mut found = Vec::new();
     visit(plan, |expr| {
         if let ExprKind::SubPlan(subplan) = expr.kind() {
@@ -164,8 +164,7 @@ impl<'a, 'm, D: Design> Scope<'a, 'm, D> {
     pub(super) fn param_source(&'a self, param: u32) -> Option<Source<'a, 'm, D>> {
         let place_in = |params: List<'m, u32, D>| params.iter().position(|id| id == param);
         std::iter::successors(Some(self), |scope| scope.parent).find_map(|scope| {
-            let assignments = scope.plan.targets.get().iter().filter_map(|entry| entry.expr.get().get::<SubPlan<D>>());
-            let mut setters = scope.plan.init_plans.get().iter().chain(assignments);
+            let mut setters = scope.plan.init_plans.get().iter().chain(called_subplans(scope.plan));
             if let Some(source) = setters.find_map(|it| Some(Source::Result(it, place_in(it.set_params)? + 1))) {
                 return Some(source);
             }

@@ -43,9 +43,6 @@ pub(super) fn preprocess_level<D: Design>(root: Root<'_, D>, has_joins: bool) ->
         passes.value(&window.start_offset)?;
         passes.value(&window.end_offset)?;
     }
-    if !query.run_conditions.is_empty() {
-        query.run_conditions.set(passes.apply(&query.run_conditions.get())?);
-    }
     passes.value(&query.limit_offset)?;
     passes.value(&query.limit_count)?;
     for append in &root.append_rels {

@@ -25,7 +25,6 @@ pub(super) fn substitute_keys<'m, D: Design>(root: Root<'m, D>, group: RtIndex, 
     }
     query.target_list.set(prep::flatten_group_vars(root, &query.target_list.get()));
     query.having.set(prep::flatten_group_vars(root, &query.having.get()));
-    query.run_conditions.set(prep::flatten_group_vars(root, &query.run_conditions.get()));
 }
 
 /// Tests conditions of HAVING before the rows are grouped, where that gives the same groups.

@@ -9,8 +9,8 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinType, Query, RtIndex, RteSource, SetOperation};
 use pgloop_nodes::tree::any;
 
-pub(crate) use row_marks::lock_clause;
 pub(crate) use expressions::{preprocess_expr, try_replace};
+pub(crate) use row_marks::lock_clause;
 
 use crate::state::{PlannerGlobal, PlannerInfo, Root};
 use crate::{prep, subplan, upper};

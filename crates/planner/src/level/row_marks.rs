@@ -6,7 +6,9 @@
 use pgloop_catalog::RelationKind;
 use pgloop_nodes::plan::PlanRowMark;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Command, JoinNode, JoinNodeKind, LockClauseStrength, LockWaitPolicy, Query, RtIndex};
+use pgloop_nodes::query::{
+    Command, JoinNode, JoinNodeKind, LockClauseStrength, LockWaitPolicy, Query, RtIndex, RteSource,
+};
 
 use crate::state::Root;
 
@@ -27,7 +29,10 @@ pub(super) fn mark_rows<D: Design>(root: Root<'_, D>) -> Result<()> {
             add_mark(root, clause.rel.get(), Some(clause.strength.get()), clause.wait_policy.get());
         }
     }
-    others.view().iter().for_each(|rel| add_mark(root, RtIndex::new(rel), None, LockWaitPolicy::Block));
+    // The one row of an empty FROM is always the same.
+    let others =
+        others.view().iter().map(RtIndex::new).filter(|&rel| !matches!(query.rte(rel).source.get(), RteSource::Result));
+    others.for_each(|rel| add_mark(root, rel, None, LockWaitPolicy::Block));
     Ok(())
 }
 

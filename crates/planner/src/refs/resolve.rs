@@ -146,6 +146,16 @@ impl<'m, D: Design> Resolver<'_, 'm, D> {
         columns.nth((param.id & 0xffff) as usize - 1)
     }
 
+    /// GROUPING only asks which keys the current set has, so its arguments are the input's keys, where they are needed.
+    fn grouping(&self, call: &GroupingFunc<'m, D>) -> Expr<'m, D> {
+        let mcx = self.level.root.mcx;
+        let keys = call.args.iter().zip(call.refs.get()).map(|(arg, label)| {
+            let key = self.inputs.first().and_then(|input| input.find(|column| column.sort_group_ref.get() == label));
+            key.map_or_else(|| Expr::new(mcx, Const::null(arg.full_type())), |key| self.column(key, arg))
+        });
+        Expr::new(mcx, GroupingFunc { args: List::collect(mcx, keys), ..call.clone() })
+    }
+
     fn extreme(&self, call: &Aggref<'m, D>) -> Option<Expr<'m, D>> {
         let (arg, mut extremes) = (call.args.single()?.expr.get(), self.level.root.upper.extremes.get().iter());
         extremes
@@ -187,6 +197,7 @@ impl<'m, D: Design> Mutator<'m, D> for Resolver<'_, 'm, D> {
         match expr.kind() {
             ExprKind::Param(param) if param.kind == ParamKind::MultiExpr => self.assigned(param).unwrap_or(expr),
             ExprKind::Param(_) => expr,
+            ExprKind::GroupingFunc(call) => self.grouping(call),
             ExprKind::Aggref(call) if let Some(param) = self.extreme(call) => param,
             ExprKind::SubPlan(plain) if let Some(hashed) = plain.alternative.and_then(Expr::get) => {
                 self.cheaper(plain, hashed).mutate_children(mcx, self)

@@ -146,7 +146,7 @@ pub(super) fn drop_unused_outputs<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m,
     }
     let mut used = OwnedBitset::new();
     let clauses = base.restrictions.iter().map(|clause| clause.expr);
-    for expr in rel.target.get().exprs.iter().chain(clauses) {
+    for expr in rel.target.get().exprs.iter().chain(clauses).chain(&subquery.run_conditions) {
         visit(&expr, |part| {
             if let ExprKind::Var(var) = part.kind()
                 && var.rel == base.index
@@ -157,8 +157,6 @@ pub(super) fn drop_unused_outputs<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m,
         });
     }
     let is_used = |entry: &TargetEntry<'m, D>| {
-        let is_value = |part: Expr<'m, D>| part.equal(&entry.expr.get().strip_relabels());
-        any(&subquery.run_conditions, is_value) ||
         entry.sort_group_ref.get() != 0 || used.view().contains(0) || used.view().contains(entry.resno.get() as usize)
     };
     for entry in

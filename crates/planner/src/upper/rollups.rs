@@ -213,7 +213,7 @@ impl Matching<'_, '_> {
     /// Finds a subset for `set` to follow, moving that subset's own follower elsewhere if need be.
     fn extend_a_chain(&mut self, set: usize, search: usize) -> bool {
         let sets = self.sets;
-        let subsets = || (0..set).rev().filter(move |&other| sets[other].is_subset(sets[set]));
+        let subsets = || (0..set).filter(move |&other| sets[other].is_subset(sets[set]));
         let found = subsets().find(|&other| self.next[other].is_none()).or_else(|| {
             subsets().find(|&other| {
                 std::mem::replace(&mut self.seen[other], search) != search

@@ -7,7 +7,7 @@ use pgloop_catalog::oids::func;
 use pgloop_catalog::strategy::{EQUAL, GREATER_OR_EQUAL, LESS, LESS_OR_EQUAL};
 use pgloop_nodes::expr::{Expr, OpExpr, Var, WindowFunc};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Query, has_sublinks, target_expr};
+use pgloop_nodes::query::{Query, target_expr};
 use pgloop_nodes::raw::frame;
 
 use super::windows::is_ranking;
@@ -16,7 +16,11 @@ use crate::state::Root;
 
 /// Gives `subquery`, which is not yet planned, a run condition that `condition` on its output implies, if there is one.
 /// Says whether the subquery now returns only rows that pass `condition`.
-pub(crate) fn add_run_condition<'m, D: Design>(root: Root<'m, D>, subquery: &Query<'m, D>, condition: Expr<'m, D>) -> bool {
+pub(crate) fn add_run_condition<'m, D: Design>(
+    root: Root<'m, D>,
+    subquery: &Query<'m, D>,
+    condition: Expr<'m, D>,
+) -> bool {
     run_condition(root, subquery, condition).is_some_and(|(test, is_exact)| {
         subquery.run_conditions.lappend(root.mcx, test);
         is_exact
@@ -32,12 +36,12 @@ fn run_condition<'m, D: Design>(
     let test = condition.get::<OpExpr<D>>().filter(|test| catalog.function(test.function).strict)?;
     let [left, right] = test.args.exactly()?;
     let (column, bound, operator) = match (left.get::<Var>(), right.get::<Var>()) {
-        (Some(column), None) => (column.attno, right, test.operator),
-        (None, Some(column)) => (column.attno, left, catalog.operator(test.operator).commutator),
+        (Some(column), None) => (column, right, test.operator),
+        (None, Some(column)) => (column, left, catalog.operator(test.operator).commutator),
         _ => return None,
     };
-    let value = target_expr(subquery.target_list.get(), column)?.strip_relabels();
-    let call = value.get::<WindowFunc<D>>().filter(|_| !has_sublinks(&value) && !prep::has_subplans(&bound))?;
+    let value = target_expr(subquery.target_list.get(), column.attno)?.strip_relabels();
+    let call = value.get::<WindowFunc<D>>().filter(|_| !prep::has_subplans(&bound))?;
     let member = catalog.btree_memberships(operator).next().filter(|_| prep::is_pseudo_constant(catalog, bound))?;
     let strategy = match (member.strategy, trend(subquery, call)?) {
         (own, (true, true)) | (own @ (LESS | LESS_OR_EQUAL), (true, _)) | (own @ GREATER_OR_EQUAL.., (_, true)) => own,
@@ -46,7 +50,7 @@ fn run_condition<'m, D: Design>(
         _ => return None,
     };
     let operator = catalog.family_member(member.family, member.left, member.right, strategy)?;
-    let (function, args) = (catalog.operator(operator).function, List::of(mcx, [value, bound]));
+    let (function, args) = (catalog.operator(operator).function, List::of(mcx, [column.into(), bound]));
     Some((Expr::new(mcx, OpExpr { operator, function, args, ..test.clone() }), strategy == member.strategy))
 }
 

@@ -14,12 +14,12 @@ use super::targets::target_of;
 use super::{Unsorted, cheapest_for_fraction, neither_sorts_nor_hashes, new_rel};
 use crate::cost::{CPU_OPERATOR_COST, CPU_TUPLE_COST, HASH_BYTES, aligned};
 use crate::estimate::estimate_groups;
+use crate::estimate::size_subquery;
 use crate::level::{Goal, plan_level};
 use crate::order::{pathkeys_contained_in, pathkeys_for_clauses};
-use crate::scan::rels::build_base_rel;
-use crate::estimate::size_subquery;
-use crate::scan::subquery::subquery_scan_path;
 use crate::scan::append::{append_path, merge_append_path};
+use crate::scan::rels::build_base_rel;
+use crate::scan::subquery::subquery_scan_path;
 use crate::state::{Cost, Path, PathKeys, PathRef, Rel, Relids, Root, UpperStep};
 
 const RESULT: RtIndex = RtIndex(0);

@@ -46,7 +46,6 @@ pub(super) fn active_windows<'m, D: Design>(root: Root<'m, D>) -> Windows<'m, D>
             Some(Expr::new(mcx, WindowFunc { window_ref: twin_of(call.window_ref)?, ..call.clone() }))
         };
         root.target_list.set(replace(mcx, &root.target_list.get(), to_twin));
-        root.query.run_conditions.set(replace(mcx, &root.query.run_conditions.get(), to_twin));
         windows = find_windows(root);
     }
     windows.sort_by(mcx, |a, b| sequence(a.clause, b.clause));

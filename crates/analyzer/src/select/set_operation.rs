@@ -124,7 +124,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             SetOperator::Except => "EXCEPT",
         };
         if left.outputs.len() != right.outputs.len() {
-            let location = right.outputs.first().map_or(Location::NONE, |entry| entry.expr.get().location());
+            let location = right.outputs.iter().fold(Location::NONE, |first, it| first.or(it.expr.get().location()));
             bail!(SYNTAX_ERROR, at location, "each {construct} query must have the same number of columns");
         }
 

@@ -3,6 +3,7 @@
 mod json;
 mod text;
 
+use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,8 +11,9 @@ use std::time::Duration;
 use clap::Args;
 use pgloop_base::SourceFile;
 use pgloop_catalog::Catalog;
-use pgloop_driver::{Setup, Sql, Stage, Variant};
-use pgloop_postgres::{Allocations, Cluster, Error, Installation, extension};
+use pgloop_driver::{Job, Setup, Sql, Stage, Variant};
+use pgloop_measure::{StageRounds, trace_sites};
+use pgloop_postgres::{Allocations, Cluster, Error, Installation, Traffic, extension, timing};
 use pgloop_workload::{QueryMode, Reason, Workload};
 
 use super::design_args::DesignArgs;
@@ -25,6 +27,7 @@ use crate::designs::Designs;
 
 /// More of a server's complaints than this are summed up.
 const SHOWN_AT_MOST: usize = 20;
+const STAGE_TIME: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -36,7 +39,7 @@ pub(super) struct Postgres {
     #[arg(long = "server", value_name = "PATH")]
     servers: Vec<PathBuf>,
 
-    /// Measure for this many seconds [default: 3, or 40 with several servers]
+    /// Measure for this many seconds [default: 3]
     #[arg(short = 'T', long, value_name = "SECS", value_parser = parse_seconds)]
     time: Option<Duration>,
 
@@ -70,6 +73,8 @@ struct Report {
     servers: Vec<Server>,
     /// pgloop's mean transaction.
     own: Option<Allocations>,
+    /// Each server's, and then pgloop's. Empty if nothing was timed.
+    times: Vec<StageRounds>,
 }
 
 struct Server {
@@ -100,9 +105,21 @@ impl Postgres {
         }
         let sql = Sql::new(Arc::clone(&sql.catalog), workload, sql.mode)?;
 
-        let own = None;
-        let report = Report { title: self.inputs.title(), sql, variant, servers, own };
+        let own = if self.servers_only { None } else { Some(own_allocations(&sql, variant)?) };
+        let (title, times) = (self.inputs.title(), Vec::new());
+        let mut report = Report { title, sql, variant, servers, own, times };
+        if !self.counts_only {
+            self.add_times(&mut report)?;
+        }
         if out.is_json() { out.line(report.json()) } else { report.write_text(self.sites, out) }
+    }
+
+    fn add_times(&self, report: &mut Report) -> Outcome {
+        let clusters: Vec<_> = report.servers.iter().map(|server| server.cluster.clone()).collect();
+        let (sql, through) = (&report.sql, report.variant.setup.stage);
+        let own = report.own.as_ref().map(|_| report.variant);
+        report.times = timing::time_stages(&clusters, sql, through, own, self.time.unwrap_or(STAGE_TIME))?;
+        Ok(())
     }
 
     fn installations(&self) -> Outcome<Vec<Installation>> {
@@ -181,7 +198,35 @@ fn count(cluster: &Cluster, sql: &Sql, through: Stage, kept: &mut Workload) -> O
     Ok(counts)
 }
 
+/// Only the stages count: the server's loop starts no transactions.
+fn own_allocations(sql: &Sql, variant: Variant) -> Outcome<Allocations> {
+    let mut allocations = Allocations::default();
+    for site in trace_sites(&Job::Sql(sql.clone()), variant, false)?.sites {
+        if let Some(stage) = Stage::ALL.iter().find(|stage| stage.name() == site.stage) {
+            let list_pallocs = if site.by_list { site.pallocs } else { 0.0 };
+            let traffic = Traffic { pallocs: site.pallocs, list_pallocs, bytes: site.bytes };
+            allocations.add_site(*stage, &site.function, traffic);
+        }
+    }
+    Ok(allocations)
+}
+
+/// A transaction's nanoseconds in some stages.
+fn ns(times: &StageRounds, stages: impl RangeBounds<Stage>) -> f64 {
+    times.stage_times().iter().filter(|time| stages.contains(&time.stage)).map(|time| time.ns).sum()
+}
+
 impl Report {
+    /// How many times as fast as the first server pgloop is through each stage, if both were timed.
+    fn speeds(&self) -> Vec<(Stage, f64, Option<[f64; 2]>)> {
+        let Some(own) = self.times.get(self.servers.len()) else { return Vec::new() };
+        let through = |stage| {
+            let (speed, interval) = own.speed(&self.times[0], stage);
+            (stage, speed, interval)
+        };
+        self.stages().map(through).collect()
+    }
+
     fn stages(&self) -> impl Iterator<Item = Stage> + use<> {
         self.variant.setup.stage.and_earlier()
     }

@@ -68,15 +68,6 @@ impl Backend {
         Ok(allocations)
     }
 
-    /// Keeps the process on one CPU.
-    #[cfg(target_os = "linux")]
-    pub fn pin(&mut self, cpu: usize) -> Result<(), Error> {
-        let pid = nix::unistd::Pid::from_raw(self.value("pg_catalog.pg_backend_pid()")?);
-        let mut cpus = nix::sched::CpuSet::new();
-        let pinned = cpus.set(cpu).and_then(|()| nix::sched::sched_setaffinity(pid, &cpus));
-        pinned.map_err(|cause| Error::Io { what: format!("cannot pin the server to CPU {cpu}"), cause: cause.into() })
-    }
-
     fn value<T: DeserializeOwned>(&mut self, expression: &str) -> Result<T, Error> {
         Ok(self.psql.value(expression).map_err(|cause| self.cluster.lost(&cause))??)
     }

@@ -11,7 +11,7 @@ use crate::{Backend, Error};
 const BYTES_AT_ONCE: usize = 256 * 1024;
 
 /// Runs the transactions that one of pgloop's clients would, and times only the stages, inside the server.
-pub struct ServerEngine {
+pub(crate) struct ServerEngine {
     backend: Backend,
     client: Client,
     through: Stage,
@@ -19,7 +19,7 @@ pub struct ServerEngine {
 
 impl ServerEngine {
     /// Warms the backend's caches.
-    pub fn new(mut backend: Backend, sql: &Sql, through: Stage) -> Result<Self, Failure> {
+    pub(crate) fn new(mut backend: Backend, sql: &Sql, through: Stage) -> Result<Self, Failure> {
         let statements: Vec<_> = sql.mix().map(|(_, statement, _)| &statement.text).collect();
         time(&mut backend, &statements, through)?;
         Ok(ServerEngine { backend, client: sql.workload.clients()?.swap_remove(0), through })

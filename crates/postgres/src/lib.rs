@@ -1,5 +1,5 @@
 //! The loop inside a real PostgreSQL server. An [`Installation`] and a schema go in, and a [`Cluster`] comes out, whose
-//! [`Backend`]s count a statement's allocations and are [`Engine`](pgloop_driver::Engine)s. The C is in `extension/`.
+//! [`Backend`]s count a statement's allocations, and which [`timing`] runs as an engine. The C is in `extension/`.
 //!
 //! Internal to `pgloop`; nothing here is a stable interface unless that crate re-exports it.
 //!
@@ -19,13 +19,14 @@ mod engine;
 mod error;
 pub mod extension;
 mod installation;
+mod pin;
 mod psql;
 mod schema;
 mod scratch;
+pub mod timing;
 
 pub use allocations::{Allocations, Traffic};
 pub use backend::Backend;
 pub use cluster::Cluster;
-pub use engine::ServerEngine;
 pub use error::{Error, Refusal};
 pub use installation::{Difference, Installation};

@@ -1,10 +1,11 @@
 //! The report as JSON.
 
 use pgloop_driver::Stage;
+use pgloop_measure::StageRounds;
 use pgloop_postgres::{Allocations, Traffic};
 use serde_json::{Map, Value, json};
 
-use super::{Report, Server};
+use super::{Report, ns};
 use crate::cli::inputs::add_omissions;
 use crate::cli::output::{FORMAT_VERSION, count_json};
 
@@ -15,7 +16,7 @@ impl Report {
             "workload": self.title,
             "stage": self.variant.setup.stage.name(),
             "statements_per_transaction": count_json(self.sql.statements_per_transaction()),
-            "servers": self.servers.iter().map(|server| self.server_json(server)).collect::<Value>(),
+            "servers": (0..self.servers.len()).map(|at| self.server_json(at)).collect::<Value>(),
         });
         if let Some(own) = &self.own {
             report["pgloop"] = json!({
@@ -23,15 +24,19 @@ impl Report {
                 "alloc": self.variant.setup.allocator.name(),
                 "palloc": self.variant.front_end.palloc,
             });
-            self.add_transaction(&mut report["pgloop"], own);
+            self.add_transaction(&mut report["pgloop"], own, self.times.get(self.servers.len()));
+        }
+        for (stage, speed, interval) in self.speeds() {
+            report["pgloop"]["speed_through"][stage.name()] = json!({ "ratio": speed, "interval": interval });
         }
         add_omissions(&mut report, &self.sql.workload);
         report
     }
 
-    fn server_json(&self, server: &Server) -> Value {
+    fn server_json(&self, at: usize) -> Value {
+        let server = &self.servers[at];
         let mut side = json!(server.cluster.installation());
-        self.add_transaction(&mut side, &server.mean_transaction(&self.sql));
+        self.add_transaction(&mut side, &server.mean_transaction(&self.sql), self.times.get(at));
         let statements = self.sql.mix().filter_map(|(index, statement, runs)| {
             let mut fields = self.stages_json(server.statements[index].as_ref()?);
             fields["file"] = (*statement.origin.file).into();
@@ -43,10 +48,18 @@ impl Report {
         side
     }
 
-    fn add_transaction(&self, side: &mut Value, allocations: &Allocations) {
+    fn add_transaction(&self, side: &mut Value, allocations: &Allocations, times: Option<&StageRounds>) {
         side["stages"] = self.stages_json(allocations);
         side["through_rewrite"] = traffic_json(allocations.total(..=Stage::Rewrite));
         side["total"] = traffic_json(allocations.total(..));
+        if let Some(times) = times {
+            for time in times.stage_times() {
+                side["stages"][time.stage.name()]["ns"] = time.ns.into();
+                side["stages"][time.stage.name()]["ns_interval"] = json!(time.interval);
+            }
+            side["through_rewrite"]["ns"] = ns(times, ..=Stage::Rewrite).into();
+            side["total"]["ns"] = ns(times, ..).into();
+        }
         let sites = self.stages().flat_map(|stage| {
             allocations.sites(stage).into_iter().map(move |(function, traffic)| {
                 let mut site = traffic_json(traffic);

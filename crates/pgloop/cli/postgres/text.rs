@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use pgloop_driver::Stage;
 use pgloop_postgres::{Allocations, Traffic};
 
-use super::Report;
+use super::{Report, ns};
 use crate::cli::Outcome;
 use crate::cli::output::Output;
 use crate::cli::table::{Table, figure};
@@ -29,7 +29,32 @@ impl Report {
         for sides in [servers, own].into_iter().filter(|sides| !sides.is_empty() && sites > 0) {
             write!(out, "\n{}", self.site_table(sides, sites))?;
         }
+        if !self.times.is_empty() {
+            write!(out, "\n{}", self.time_table(&sides))?;
+        }
+        if self.times.len() > self.servers.len() {
+            write!(out, "\n{}", self.speed_table())?;
+        }
         Ok(())
+    }
+
+    fn time_table(&self, sides: &[Side]) -> Table {
+        let mut table = Table::new(1);
+        table.row(row("ns", sides, |(heading, _)| heading.clone()));
+        for (label, span) in self.spans() {
+            table.row(row(label, &self.times, |times| figure(ns(times, span.clone()).round())));
+        }
+        table
+    }
+
+    fn speed_table(&self) -> Table {
+        let mut table = Table::new(1);
+        table.row([&format!("pgloop against {}", self.heading(0)), "times as fast", "95% interval"]);
+        for (stage, speed, interval) in self.speeds() {
+            let interval = interval.map(|[low, high]| format!("{low:.2} to {high:.2}"));
+            table.row([format!("through {stage}"), format!("{speed:.2}")].into_iter().chain(interval));
+        }
+        table
     }
 
     /// The server's version, and its number if another has the same.

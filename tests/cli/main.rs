@@ -5,6 +5,8 @@ mod inputs;
 mod library;
 mod limits;
 mod answers;
+mod plan_checker;
+mod plans;
 mod postgres;
 mod profile;
 mod run;

@@ -1,0 +1,47 @@
+//! The plans in `tests/plans/cases`, for the tables of `tests/plans/schema.sql`. Each is verified too.
+//!
+//! A case is `plan`, with `costs` or `verbose` if it wants them, and then SQL. What is expected is a server's EXPLAIN:
+//! `just compare-plans --schema tests/plans/schema.sql --file CASES --show exact` shows any difference.
+
+use crate::support::{listed, on_sql, pgloop};
+
+const SCHEMA: &str = "--schema tests/plans/schema.sql";
+
+#[test]
+fn plans_are_the_servers() {
+    datadriven::walk("tests/plans/cases", |file| {
+        file.run(|case| {
+            let checked = on_sql(&format!("check --verify --format json {SCHEMA}"), &case.input).json_lines();
+            if let Some(error) = checked[0].get("error") {
+                let field = |name: &str| error[name].as_str().unwrap();
+                return format!("ERROR {}: {}\n", field("sqlstate"), field("message"));
+            }
+            let costs = if case.args.remove("costs").is_some() { "" } else { "--no-costs" };
+            let verbose = if case.args.remove("verbose").is_some() { "--verbose" } else { "" };
+            on_sql(&format!("show plan {SCHEMA} {costs} {verbose}"), &case.input).ok()
+        });
+    });
+}
+
+#[test]
+fn every_builtin_sql_workload_has_valid_plans() {
+    for workload in listed("workloads").iter().filter(|name| !["sort", "queue"].contains(&name.as_str())) {
+        pgloop(&["check", "--verify", workload]).ok();
+    }
+}
+
+#[test]
+fn json_has_the_servers_keys() {
+    let plan = on_sql(&format!("show plan --format json {SCHEMA}"), "SELECT name FROM author WHERE id = $1").json();
+    let expected = serde_json::json!({"Plan": {
+        "Node Type": "Index Scan", "Parallel Aware": false, "Async Capable": false, "Scan Direction": "Forward",
+        "Index Name": "author_pkey", "Relation Name": "author", "Alias": "author", "Startup Cost": 0.15,
+        "Total Cost": 8.17, "Plan Rows": 1, "Plan Width": 32, "Disabled": false, "Index Cond": "(id = $1)",
+    }});
+    assert_eq!(plan, expected);
+}
+
+#[test]
+fn only_plans_can_be_verified() {
+    on_sql("check --verify --stage rewrite", "SELECT 1").fails(2, "makes no plan to verify");
+}

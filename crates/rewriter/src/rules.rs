@@ -14,7 +14,7 @@ use pgloop_nodes::tree::{Walk, any};
 
 use crate::Rewriter;
 use crate::changes::{Queries, event_of};
-use crate::view_target::Columns;
+use crate::view_target::{Columns, type_of};
 
 const OLD: RtIndex = RtIndex(1);
 const NEW: RtIndex = RtIndex(2);
@@ -151,7 +151,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let replaced = replace_vars(mcx, tree, new, |var| match var.attno {
             0 => whole_row(mcx, var, cause.query.rte(cause.target), |attno| {
                 let column = cause.relation.column(attno).filter(|column| !column.dropped)?;
-                Some(value(&Var { attno, syntactic_attno: attno, ty: crate::view_target::type_of(column), ..*var }))
+                Some(value(&Var { attno, syntactic_attno: attno, ty: type_of(column), ..*var }))
             }),
             _ => value(var),
         });

@@ -3,7 +3,9 @@
 use pgloop_catalog::{Catalog, Event, Relation, RelationKind};
 use pgloop_nodes::expr::Var;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{AttrNumber, Command, Query, RangeTblRef, RtIndex, RteSource, TargetEntry};
+use pgloop_nodes::query::{
+    AttrNumber, Command, Query, RangeTblRef, RtIndex, RtePermissionInfo, RteSource, TargetEntry,
+};
 
 use crate::changes::{events, keyword};
 
@@ -56,7 +58,7 @@ pub(crate) fn assigns<D: Design>(query: &Query<'_, D>) -> bool {
 
 /// Whether the statement gives the column a value, or was written to give it its default.
 fn is_assigned<D: Design>(query: &Query<'_, D>, column: AttrNumber) -> bool {
-    let member = (column + pgloop_nodes::query::RtePermissionInfo::COLUMN_OFFSET) as usize;
+    let member = (column + RtePermissionInfo::COLUMN_OFFSET) as usize;
     let permission_index = query.result_relation.get().map_or(0, |target| query.rte(target).permission_index.get());
     let permissions = query.permissions.nth((permission_index as usize).wrapping_sub(1));
     permissions.is_some_and(|own| own.inserted.get().contains(member) || own.updated.get().contains(member))

@@ -15,12 +15,6 @@ pub fn shift_levels<'m, D: Design, T: Walk<'m, D>>(mcx: Mcx<'m, D>, tree: &T, de
     Renumbering::new(mcx).shifting(delta, min_level).apply(tree)
 }
 
-/// A copy of `tree` for a range table that has `offset` more entries at its front.
-#[inline]
-pub fn offset_rels<'m, D: Design, T: Walk<'m, D>>(mcx: Mcx<'m, D>, tree: &T, offset: usize) -> T {
-    Renumbering::new(mcx).offsetting(offset).apply(tree)
-}
-
 /// A copy of `tree` that refers to `to` in place of `from`.
 #[inline]
 pub fn change_rel<'m, D: Design, T: Walk<'m, D>>(mcx: Mcx<'m, D>, tree: &T, from: RtIndex, to: RtIndex) -> T {
@@ -46,7 +40,7 @@ impl<'m, D: Design> Renumbering<'m, D> {
         Renumbering { mcx, offset: 0, change: None, delta: 0, min_level: 0, depth: 0 }
     }
 
-    /// See [`offset_rels`].
+    /// For a range table that has `offset` more entries at its front.
     #[inline]
     pub fn offsetting(self, offset: usize) -> Self {
         Renumbering { offset: offset as u32, ..self }

@@ -11,24 +11,6 @@ pub fn has_vars_of_level<'m, D: Design>(tree: &impl Walk<'m, D>, level: u32) -> 
     visit_deep(tree, |expr, depth| stop_if(level_of_var(expr) == Some(level + depth)))
 }
 
-/// The columns and placeholders in `tree` of the query `level` levels up, as they are written there.
-#[inline]
-pub fn vars_of_level<'m, D: Design>(
-    mcx: Mcx<'m, D>,
-    tree: &impl Walk<'m, D>,
-    level: u32,
-) -> OwnedList<'m, Expr<'m, D>, D> {
-    let mut found = OwnedList::new();
-    visit_deep(tree, |expr, depth| {
-        if level_of_var(expr) != Some(level + depth) || matches!(expr.kind(), ExprKind::CurrentOfExpr(_)) {
-            return Step::Descend;
-        }
-        found.lappend(mcx, expr);
-        Step::Skip
-    });
-    found
-}
-
 /// Whether `tree` has a column of the entry `rel` of level 0.
 #[inline]
 pub fn has_vars_of_rel<'m, D: Design>(tree: &impl Walk<'m, D>, rel: RtIndex) -> bool {

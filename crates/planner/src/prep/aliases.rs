@@ -7,7 +7,7 @@ use pgloop_nodes::query::{
 };
 use pgloop_nodes::tree::{Mutator, Walk};
 
-use super::questions::rels_of;
+use super::questions::{rels_of, rels_under_join};
 use super::region::{Region, Update};
 use super::substitution::placeholder;
 use crate::state::Root;
@@ -24,8 +24,15 @@ pub(crate) fn flatten_join_aliases<'m, D: Design, T: Walk<'m, D>>(root: Root<'m,
 /// Flattens the whole level, after which its joins' columns need not be kept up to date.
 pub(super) fn forget_join_aliases<D: Design>(root: Root<'_, D>) {
     Region::whole(root).update(&mut JoinAliases { root });
+    drop_join_aliases(root);
+}
+
+/// Empties the lists of the joins' columns, to which nothing refers once the level is flattened.
+pub(super) fn drop_join_aliases<D: Design>(root: Root<'_, D>) {
     for entry in &root.query.range_table {
-        if let RteSource::Join(columns) = entry.source.get() {
+        if let RteSource::Join(columns) = entry.source.get()
+            && !columns.alias_vars.is_empty()
+        {
             entry.source.set(RteSource::Join(root.mcx.node(JoinColumns { alias_vars: List::NIL, ..*columns })));
         }
     }
@@ -71,7 +78,7 @@ impl<'m, D: Design> JoinAliases<'m, D> {
                 add_nulling_rels(mcx, &value, None, var.nulling_rels)
             } else {
                 let rels = Some(rels_of(root, &value)).filter(|rels| !rels.is_empty());
-                let rels = rels.unwrap_or_else(|| super::questions::rels_under_join(root, var.rel));
+                let rels = rels.unwrap_or_else(|| rels_under_join(root, var.rel));
                 Expr::new(mcx, PlaceHolderVar { nulling_rels: var.nulling_rels, ..*placeholder(root, value, rels) })
             };
         }

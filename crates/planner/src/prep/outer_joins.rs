@@ -13,6 +13,7 @@ use pgloop_nodes::expr::{Expr, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinExpr, JoinNode, JoinNodeKind, JoinType, RemoveNulling};
 
+use super::aliases::drop_join_aliases;
 use super::canonical::terms;
 use super::questions::is_outer;
 use super::region::{Region, Update};
@@ -24,6 +25,7 @@ pub(crate) fn reduce_outer_joins<D: Design>(root: Root<'_, D>) {
     if !has_outer_join(top) {
         return;
     }
+    drop_join_aliases(root);
     let mut reducer = Reducer { root, made_inner: OwnedBitset::new(), halved: Buffer::new() };
     reducer.reduce(Subtree::of(root.mcx, top), &Demands::default());
     forget_nulling(root, reducer.made_inner.share(), Bitset::EMPTY);

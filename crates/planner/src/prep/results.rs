@@ -12,12 +12,14 @@ use pgloop_nodes::query::{
 };
 use pgloop_nodes::tree::{Mutator, Step, Walk, visit_deep};
 
+use super::aliases::drop_join_aliases;
 use super::outer_joins::forget_nulling;
 use super::questions::{JoinRels, join_tree_rels};
 use super::region::{Region, Update, set_item};
 use crate::state::Root;
 
 pub(crate) fn remove_useless_results<D: Design>(root: Root<'_, D>) {
+    drop_join_aliases(root);
     let mut remover = Remover { root, dropped_joins: OwnedBitset::new() };
     remover.clean_list(&root.query.join_tree);
     forget_nulling(root, remover.dropped_joins.share(), Bitset::EMPTY);

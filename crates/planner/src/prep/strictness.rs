@@ -26,7 +26,7 @@ pub(crate) fn nonnullable_rels<'m, D: Design>(
 }
 
 /// Whether `condition` cannot be true where the column `var` is null.
-pub(crate) fn refuses_null<'m, D: Design>(
+pub(super) fn refuses_null<'m, D: Design>(
     mcx: Mcx<'m, D>,
     catalog: &Catalog,
     condition: Expr<'m, D>,

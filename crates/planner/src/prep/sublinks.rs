@@ -11,7 +11,7 @@ use pgloop_nodes::expr::{
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
     Alias, FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblEntry, RangeTblRef, RteSource,
-    conjunction, has_vars_of_level,
+    TargetEntry, conjunction, has_vars_of_level,
 };
 use pgloop_nodes::tree::replace;
 
@@ -159,8 +159,7 @@ impl<'m, D: Design> SubLinks<'m, D> {
         let entry = RangeTblEntry::new(mcx.node(Alias { name: name!("ANY_subquery"), columns }), source);
         entry.lateral.set(!lateral.is_empty());
         let rel = self.query.add_rte(mcx, mcx.node(entry));
-        let column =
-            |own: &pgloop_nodes::query::TargetEntry<'m, D>| Var::new(rel, own.resno.get(), own.expr.get().full_type());
+        let column = |own: &TargetEntry<'m, D>| Var::new(rel, own.resno.get(), own.expr.get().full_type());
         let columns = List::collect(mcx, link.query.output().map(|own| Expr::new(mcx, column(own))));
         let test = with_columns(mcx, test, columns);
         Some((mcx.node(RangeTblRef { rel: Cell::new(rel) }).into(), Some(test)))

@@ -187,6 +187,7 @@ impl<'m, D: Design> Holder<'m, D> {
         let (root, mcx) = (self.root, self.root.mcx);
         root.glob.spend(subquery.range_table.len() + subquery.target_list.len());
         let is_closed = self.is_closed_off(entry, subquery);
+        let has_joins = subquery.range_table.iter().any(|own| matches!(own.source.get(), RteSource::Join(_)));
         add_result_if_empty(mcx, subquery);
         pull_up_sublinks_in(root, subquery)?;
         simplify_functions_in(root, subquery)?;
@@ -207,7 +208,9 @@ impl<'m, D: Design> Holder<'m, D> {
         expand_virtual_columns_in(&inner.region())?;
         inner.pull_up_items(&query.join_tree, above)?;
 
-        let targets = flatten_join_aliases(root, &query.target_list.get());
+        let targets = query.target_list.get();
+        let can_move = !has_joins && root.query.range_table.len() > MANY;
+        let targets = if can_move { targets } else { flatten_join_aliases(root, &targets) };
         let from = &query.join_tree;
         let node = from.items.single().filter(|_| from.quals.get().is_none()).unwrap_or(from.into());
         let rels = join_tree_rels(mcx, node, JoinRels::None);

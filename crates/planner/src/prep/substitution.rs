@@ -6,11 +6,14 @@ use pgloop_nodes::query::{
     JoinExpr, JoinType, Query, RangeTblEntry, ReplaceVars, RtIndex, TargetList, add_nulling_rels, row_version,
     shift_levels, target_expr, whole_row,
 };
-use pgloop_nodes::tree::Mutator;
+use pgloop_nodes::tree::{Mutator, Step, visit_deep};
 
 use super::questions::{has_vars, is_nonstrict, rels_of};
-use super::region::{Region, Update};
+use super::region::{MANY, Region, Update};
 use crate::state::Root;
+
+/// The work that each node of a repeated expression counts as.
+const REPEATED_NODE_WORK: usize = 10;
 
 /// The columns of the entry `rel` as the expressions `targets`, which are computed from the relations `rels`.
 ///
@@ -22,12 +25,19 @@ pub(super) struct Substitution<'m, D: Design> {
     entry: &'m RangeTblEntry<'m, D>,
     targets: TargetList<'m, D>,
     rels: Bitset<'m>,
-    /// The placeholder made for each column, so that all its uses share an id. The first is for the whole row.
-    placeholders: &'m mut [Option<&'m PlaceHolderVar<'m, D>>],
+    /// By column number, with 0 for the whole row.
+    uses: &'m mut [Uses<'m, D>],
     /// Whether equal expressions must stay apart, as the keys of grouping sets must.
     wraps_all: bool,
     /// Whether this is a full join's condition, which needs a column of each side.
     in_full_join: bool,
+}
+
+#[derive(Default)]
+struct Uses<'m, D: Design> {
+    count: u32,
+    /// The column's placeholder, so that all its uses share an id.
+    placeholder: Option<&'m PlaceHolderVar<'m, D>>,
 }
 
 impl<'m, D: Design> Substitution<'m, D> {
@@ -38,8 +48,8 @@ impl<'m, D: Design> Substitution<'m, D> {
         targets: TargetList<'m, D>,
         rels: Bitset<'m>,
     ) -> Self {
-        let placeholders = root.mcx.array(targets.len() + 1, |_| None);
-        Substitution { root, rel, entry, targets, rels, placeholders, wraps_all: false, in_full_join: false }
+        let uses = root.mcx.array(targets.len() + 1, |_| Uses::default());
+        Substitution { root, rel, entry, targets, rels, uses, wraps_all: false, in_full_join: false }
     }
 
     pub(super) fn apply(mut self, region: &Region<'m, D>) {
@@ -56,9 +66,11 @@ impl<'m, D: Design> Substitution<'m, D> {
             attno => column(attno).unwrap_or_else(|| Expr::new(mcx, Const::null(var.ty))),
         };
         let mut value = row_version(mcx, value, self.rel, var.returning);
+        let is_first_use = self.count_use(var, value);
         if self.needs_placeholder(var, value) {
-            let holder =
-                self.placeholders[var.attno as usize].get_or_insert_with(|| placeholder(self.root, value, self.rels));
+            let holder = self.uses[var.attno as usize]
+                .placeholder
+                .get_or_insert_with(|| placeholder(self.root, value, self.rels));
             value = Expr::new(mcx, PlaceHolderVar { nulling_rels: var.nulling_rels, ..**holder });
         } else if !var.nulling_rels.is_empty() {
             value = add_nulling_rels(mcx, &value, None, var.nulling_rels);
@@ -66,7 +78,21 @@ impl<'m, D: Design> Substitution<'m, D> {
                 return value;
             }
         }
-        shift_levels(mcx, &value, var.levels_up as i32, 0)
+        let can_move = is_first_use && var.levels_up == 0 && self.root.query.range_table.len() > MANY;
+        if can_move { value } else { shift_levels(mcx, &value, var.levels_up as i32, 0) }
+    }
+
+    /// Says whether this is the column's first use. Later ones count as work, since they can double at each level.
+    fn count_use(&mut self, var: &Var<'m>, value: Expr<'m, D>) -> bool {
+        let count = &mut self.uses[var.attno as usize].count;
+        *count += 1;
+        if *count > 1 {
+            visit_deep(&value, |_, _| {
+                self.root.glob.spend(REPEATED_NODE_WORK);
+                Step::Descend
+            });
+        }
+        *count == 1
     }
 
     fn needs_placeholder(&self, var: &Var<'m>, value: Expr<'m, D>) -> bool {

@@ -22,3 +22,52 @@ ALTER TABLE sale ATTACH PARTITION sale_late FOR VALUES FROM (100) TO (200);
 
 CREATE VIEW short_book AS SELECT id, author_id, title, pages FROM book WHERE pages < 100 WITH CHECK OPTION;
 CREATE VIEW reader_total AS SELECT reader, count(*) AS reviews FROM review GROUP BY reader;
+
+-- For the rewriter, and for the phases that prepare a query.
+CREATE TABLE a (id integer PRIMARY KEY, x integer, note text);
+CREATE TABLE b (id integer PRIMARY KEY, x integer, y integer);
+CREATE TABLE c (id integer, z integer);
+CREATE DOMAIN grade AS integer DEFAULT 3 CHECK (VALUE > 0);
+CREATE DOMAIN label AS text;
+CREATE TYPE pair AS (low integer, high integer);
+CREATE TABLE item (
+    id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    price integer DEFAULT 10,
+    rank grade,
+    tags integer[],
+    span pair,
+    twice integer GENERATED ALWAYS AS (price * 2) STORED,
+    thrice integer GENERATED ALWAYS AS (price * 3) VIRTUAL
+);
+CREATE VIEW positive AS SELECT x AS amount, id, x + 1 AS next FROM a WHERE x > 0;
+CREATE VIEW small AS SELECT id, amount FROM positive WHERE amount < 10 WITH CASCADED CHECK OPTION;
+CREATE VIEW guarded WITH (security_barrier) AS SELECT id, note FROM a WHERE x > 0;
+CREATE VIEW priced AS SELECT id, price, rank FROM item;
+ALTER VIEW priced ALTER price SET DEFAULT 20;
+CREATE VIEW totals AS SELECT x, count(*) AS n FROM a GROUP BY x;
+CREATE VIEW joined AS SELECT a.id, b.y FROM a JOIN b USING (id);
+CREATE VIEW computed AS SELECT x + 1 AS next FROM a;
+CREATE VIEW triggered AS SELECT x, count(*) AS n FROM a GROUP BY x;
+CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+CREATE TRIGGER pass INSTEAD OF INSERT OR UPDATE ON triggered FOR EACH ROW EXECUTE FUNCTION pass();
+CREATE VIEW half AS SELECT id, z FROM c;
+CREATE TRIGGER pass INSTEAD OF INSERT ON half FOR EACH ROW EXECUTE FUNCTION pass();
+CREATE VIEW circle AS SELECT 1 AS n;
+CREATE OR REPLACE VIEW circle AS SELECT n FROM circle;
+CREATE TABLE audited (id integer PRIMARY KEY, x integer DEFAULT 7);
+CREATE RULE on_insert AS ON INSERT TO audited DO ALSO INSERT INTO c VALUES (new.id, new.x);
+CREATE RULE on_update AS ON UPDATE TO audited WHERE new.x <> old.x DO ALSO INSERT INTO c VALUES (old.id, new.x);
+CREATE RULE on_delete AS ON DELETE TO audited WHERE old.x > 0 DO INSTEAD UPDATE b SET y = 0 WHERE b.id = old.id;
+CREATE VIEW ruled AS SELECT id, z + 1 AS z FROM c;
+CREATE RULE on_insert AS ON INSERT TO ruled DO INSTEAD INSERT INTO c VALUES (new.id, new.z - 1) RETURNING id, z + 1;
+CREATE RULE on_update AS ON UPDATE TO ruled DO INSTEAD UPDATE c SET z = new.z - 1 WHERE id = old.id;
+CREATE RULE on_delete AS ON DELETE TO ruled DO INSTEAD NOTHING;
+CREATE TABLE echo (id integer);
+CREATE RULE on_insert AS ON INSERT TO echo DO ALSO INSERT INTO echo VALUES (new.id);
+CREATE RULE on_update AS ON UPDATE TO echo DO ALSO INSERT INTO c SELECT new.id, y FROM b WHERE b.id = old.id;
+CREATE RULE on_delete AS ON DELETE TO echo DO ALSO NOTIFY echo;
+CREATE FUNCTION plus(n integer, step integer DEFAULT 1) RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT n + step';
+CREATE FUNCTION square(n float8) RETURNS float8 LANGUAGE sql AS 'SELECT n * n';
+CREATE FUNCTION or_zero(n integer) RETURNS integer LANGUAGE sql STRICT AS 'SELECT coalesce(n, 0)';
+CREATE FUNCTION rows_of(integer) RETURNS SETOF b LANGUAGE sql STABLE AS 'SELECT * FROM b WHERE x = $1';
+CREATE FUNCTION fresh_rows_of(integer) RETURNS SETOF b LANGUAGE sql AS 'SELECT * FROM b WHERE x = $1';

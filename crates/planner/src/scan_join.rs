@@ -21,11 +21,11 @@ pub(crate) fn plan_scan_join<'m, D: Design>(
 ) -> Result<Rel<'m, D>> {
     root.index_range_table();
     if let Some(index) = lone_result(root) {
-        let rel = plan_one_row(root, index)?;
+        let rel = plan_one_row(root, index);
         root.classes_are_final.set(true);
         return choose_orders().map(|()| rel);
     }
-    build_base_rels(root)?;
+    build_base_rels(root);
     find_needed_columns(root)?;
     let items = clauses::deconstruct(root)?;
     order::finish_classes(root);
@@ -73,8 +73,8 @@ fn lone_result<D: Design>(root: Root<'_, D>) -> Option<RtIndex> {
 }
 
 /// The short way for `SELECT 1` and `INSERT ... VALUES`: one row, for which all of WHERE is tested once.
-fn plan_one_row<D: Design>(root: Root<'_, D>, index: RtIndex) -> Result<Rel<'_, D>> {
-    let (mcx, rel) = (root.mcx, build_base_rel(root, index, None)?);
+fn plan_one_row<D: Design>(root: Root<'_, D>, index: RtIndex) -> Rel<'_, D> {
+    let (mcx, rel) = (root.mcx, build_base_rel(root, index, None));
     root.all_base_rels.set(rel.relids);
     rel.rows.set(1.0);
     let conditions = conjuncts(mcx, root.query.join_tree.quals.get());
@@ -90,5 +90,5 @@ fn plan_one_row<D: Design>(root: Root<'_, D>, index: RtIndex) -> Result<Rel<'_, 
         Scan { rel, param: None }.path(PathKind::Result, Cost { startup, total: startup + CPU_TUPLE_COST }),
     );
     rel.set_cheapest(mcx);
-    Ok(rel)
+    rel
 }

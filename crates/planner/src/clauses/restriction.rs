@@ -1,7 +1,7 @@
 //! Makes a clause from a condition, and says where a clause may move.
 
 use pgloop_catalog::{Catalog, oids, strategy};
-use pgloop_nodes::expr::{BoolExprType, Expr, ExprKind, OpExpr};
+use pgloop_nodes::expr::{BoolExprType, Datum, Expr, ExprKind, OpExpr};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinNode, JoinNodeKind, RtIndex};
 use pgloop_nodes::tree::{Step, visit};
@@ -239,7 +239,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
 
     #[inline]
     pub(crate) fn is_constant_true(&self) -> bool {
-        matches!(self.expr.constant(), Some(pgloop_nodes::expr::Datum::Bool(true)))
+        matches!(self.expr.constant(), Some(Datum::Bool(true)))
     }
 }
 

@@ -8,7 +8,7 @@ use pgloop_nodes::query::JoinType;
 use super::operators::{INEQUALITY, is_upper_bound};
 use crate::clauses::binary_operands;
 use crate::prep::{is_pseudo_constant, rels_of};
-use crate::state::{Clause, Rel, Relids, Root};
+use crate::state::{Clause, Rel, Relids, RestrictInfo, Root};
 
 /// The share of a column's values that are null.
 const NULLS: f64 = 0.005;
@@ -120,7 +120,7 @@ impl<'m, D: Design> Estimator<'m, D> {
 
     /// What `condition` bounds by a constant, and whether from above.
     fn bound(self, condition: Condition<'m, D>) -> Option<(Expr<'m, D>, bool)> {
-        let (Condition::Clause(&crate::state::RestrictInfo { expr, .. }) | Condition::Bare(expr)) = condition;
+        let (Condition::Clause(&RestrictInfo { expr, .. }) | Condition::Bare(expr)) = condition;
         let (call, left, right) = binary_operands(expr)?;
         let is_upper = is_upper_bound(self.root.catalog.operator(call.operator))?;
         self.relids(condition).single()?;

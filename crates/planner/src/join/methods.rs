@@ -5,6 +5,7 @@ use pgloop_nodes::query::JoinType;
 
 use super::legality::Pair;
 use super::uniqueness::is_unique_for;
+use crate::clauses::binary_operands;
 use crate::cost::{FirstMatch, JoinInput, clamp_rows, clauses_cost};
 use crate::estimate::Estimator;
 use crate::order::useful_pathkeys;
@@ -217,7 +218,7 @@ impl<'m, D: Design> Joining<'m, D> {
     #[inline]
     pub(super) fn can_be_key(&self, clause: Clause<'m, D>) -> bool {
         let commutes = || {
-            crate::clauses::binary_operands(clause.expr)
+            binary_operands(clause.expr)
                 .is_some_and(|(call, ..)| self.root.catalog.operator(call.operator).commutator.is_valid())
         };
         clause.links(self.outer.relids, self.inner.relids) && (clause.left_is_from(self.outer.relids) || commutes())

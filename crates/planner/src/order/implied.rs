@@ -4,16 +4,20 @@ use std::ptr;
 
 use pgloop_nodes::expr::{Const, Datum, Expr, ExprKind};
 use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::JoinType;
 
 use super::classes::register;
 use crate::clauses::{Placement, attach_clause, attach_implied_equality, make_operation, need_columns};
 use crate::scan::translate::clause_for_descendant;
-use crate::state::{Class, Clause, Member, Rel, Relids, RestrictInfo, Root};
+use crate::state::{Class, Clause, Member, Rel, Relids, RestrictInfo, Root, SpecialJoinInfo};
 
 /// A class with more members keeps each derived clause with one of its operands, so that searches stay short.
 const FEW_MEMBERS: usize = 16;
-/// The most other relations that one index column is tried against.
+/// The most other relations that one index column is tried against, since joins try all pairs of the paths.
 const MAX_PARTNERS: usize = 16;
+/// A class with more members than this gets only `FEW_PARTNERS`.
+const MANY_MEMBERS: usize = 64;
+const FEW_PARTNERS: usize = 2;
 
 type ClauseList<'m, D> = OwnedList<'m, Clause<'m, D>, D>;
 
@@ -70,8 +74,8 @@ fn lowest_gate<'m, D: Design>(root: Root<'m, D>, constant: Member<'m, D>) -> Rel
     if ptr::eq(constant.domain, root.top_domain()) {
         return domain;
     }
-    let is_inside = |join: &&crate::state::SpecialJoinInfo<'m, D>| {
-        join.join_type == pgloop_nodes::query::JoinType::Left && join.syntactic_left.get().is_subset(domain)
+    let is_inside = |join: &&SpecialJoinInfo<'m, D>| {
+        join.join_type == JoinType::Left && join.syntactic_left.get().is_subset(domain)
     };
     root.special_joins
         .iter()
@@ -264,7 +268,8 @@ pub(crate) fn implied_clauses_for_column<'m, D: Design>(
         };
         let is_partner =
             |other: &Member<'m, D>| !other.relids.get().overlaps(own) && !other.relids.get().overlaps(readers);
-        for other in class.members.iter().filter(is_partner).take(MAX_PARTNERS) {
+        let most = if class.members.len() > MANY_MEMBERS { FEW_PARTNERS } else { MAX_PARTNERS };
+        for other in class.members.iter().filter(is_partner).take(most) {
             if let Some(operator) = class.equality(root.catalog, member.type_oid, other.type_oid) {
                 clauses.lappend(root.mcx, join_clause(root, class, operator, (member, other), true));
             }

@@ -14,7 +14,7 @@ use crate::state::{Rel, Root};
 const MAX_PAIRED_RESTRICTIONS: usize = 32;
 
 /// Whether the restrictions of a member contradict each other or its CHECK constraints.
-pub(super) fn is_excluded<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<bool> {
+pub(super) fn is_excluded<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> bool {
     let (base, prover) = (rel.base(), Prover { catalog: root.catalog });
     let facts = || base.restrictions.iter().map(|clause| clause.expr);
     let is_refutable = |claim: &Expr<'m, D>| !is_mutable(root.catalog, claim);
@@ -22,18 +22,15 @@ pub(super) fn is_excluded<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> 
         || (2..=MAX_PAIRED_RESTRICTIONS).contains(&base.restrictions.len())
             && facts().filter(is_refutable).any(|claim| prover.excludes(&facts, claim))
     {
-        return Ok(true);
+        return true;
     }
-    let Some(table) = base.rte.relation().filter(|_| !base.restrictions.is_empty()) else { return Ok(false) };
+    let Some(table) = base.rte.relation().filter(|_| !base.restrictions.is_empty()) else { return false };
     let table = root.catalog.relation(table);
     let checks = table.constraints.iter().filter(|it| it.kind == ConstraintKind::Check && it.validated);
-    for text in checks.filter_map(|constraint| constraint.check.as_ref()) {
-        let claims = stored_conditions(root, table, base.index, text, true)?;
-        if claims.iter().filter(is_refutable).any(|claim| prover.refutes(&facts, claim)) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let texts = checks.filter_map(|constraint| constraint.check.as_ref());
+    // A constraint that we cannot analyze rules nothing out.
+    let claims = texts.filter_map(|text| stored_conditions(root, table, base.index, text, true).ok()).flatten();
+    claims.filter(is_refutable).any(|claim| prover.refutes(&facts, claim))
 }
 
 /// Prunes by the first column of a range or list key.

@@ -9,7 +9,7 @@ use pgloop_nodes::prelude::*;
 
 use crate::clauses::{binary_operands, make_operation, relids_of};
 use crate::estimate::Pattern;
-use crate::prep::is_volatile;
+use crate::prep::{is_pseudo_constant, is_volatile, simplify};
 use crate::state::{Clause, Clauses, IndexClause, IndexOptInfo, Rel, RestrictInfo, Root};
 
 /// One key column of an index.
@@ -225,7 +225,8 @@ impl<'m, D: Design> IndexColumn<'m, D> {
             multidimensional: false,
             location,
         };
-        let (function, args) = (catalog.operator(operator).function, List::of(mcx, [column, Expr::new(mcx, array)]));
+        let array = simplify(self.root, Expr::new(mcx, array)).ok()?;
+        let (function, args) = (catalog.operator(operator).function, List::of(mcx, [column, array]));
         let call = ScalarArrayOpExpr { operator, function, is_any: true, input_collation: collation, args, location };
         self.derived(clause, [Expr::new(mcx, call)], false)
     }
@@ -235,6 +236,6 @@ impl<'m, D: Design> IndexColumn<'m, D> {
         let (call, left, right) = binary_operands(expr)?;
         let member = self.root.catalog.membership(call.operator, self.key.family)?;
         let fits = member.sort_family == sort_family && self.has_collation(call.input_collation.get()) && self.is(left);
-        (fits && crate::prep::is_pseudo_constant(self.root.catalog, right)).then_some(expr)
+        (fits && is_pseudo_constant(self.root.catalog, right)).then_some(expr)
     }
 }

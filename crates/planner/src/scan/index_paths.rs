@@ -2,11 +2,10 @@
 
 use std::ptr;
 
-use pgloop_catalog::{TypeKind, oids};
-use pgloop_nodes::expr::{Expr, ExprKind, Exprs};
+use pgloop_nodes::expr::{Expr, ExprKind, Exprs, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::JoinType;
-use pgloop_nodes::tree::{Step, visit};
+use pgloop_nodes::tree::any;
 
 use super::bitmap::add_bitmap_paths;
 use super::index_clauses::IndexColumn;
@@ -179,31 +178,15 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     /// Whether the index can give every column that the scan needs, so that the table need not be read.
     fn covers_query(self) -> bool {
         let (index, own) = (self.index, self.rel.base().index);
-        let has_column = |attno| {
-            index.index.include.contains(&attno)
-                || index.index.keys.iter().any(|key| key.column == attno && self.can_return(key))
+        let is_missing = |expr: Expr<'m, D>| {
+            let var = expr.get::<Var>();
+            var.is_some_and(|var| var.rel == own && (var.attno <= 0 || !index.returnable.contains(var.attno as usize)))
         };
-        let lacks_column = |expr: Expr<'m, D>| match expr.kind() {
-            ExprKind::Var(var) => var.rel == own && (var.attno == 0 || !has_column(var.attno)),
-            _ => visit(&expr, |part| match part.kind() {
-                ExprKind::Var(var) if var.rel == own && (var.attno == 0 || !has_column(var.attno)) => Step::Stop,
-                _ => Step::Descend,
-            }),
-        };
+        let lacks_column = |expr: Expr<'m, D>| if expr.is::<Var>() { is_missing(expr) } else { any(&expr, is_missing) };
         index.method.can_return
+            && (index.method.can_order || !index.returnable.is_empty())
             && !self.rel.target.get().exprs.iter().any(lacks_column)
             && !index.restrictions.get().iter().any(|clause| lacks_column(clause.expr))
-            && (!index.index.include.is_empty() || index.index.keys.iter().any(|key| self.can_return(key)))
-    }
-
-    /// Outside B-trees, most classes store a summary of the value.
-    fn can_return(self, key: &pgloop_catalog::IndexKey) -> bool {
-        let is_range =
-            || key.input_type == oids::ANYRANGE || self.root.catalog.ty(key.input_type).kind == TypeKind::Range;
-        self.index.method.can_order
-            || matches!(key.input_type, oids::POINT | oids::BOX | oids::INET)
-            || key.input_type == oids::TEXT && self.index.method.oid == oids::method::SPGIST
-            || is_range()
     }
 
     /// Adds a scan for each set of relations that some join clauses need, and for unions of those.

@@ -1,6 +1,6 @@
 //! Describes a table's indexes, and finds out which of the partial ones a query can use.
 
-use pgloop_catalog::{Index, Relation, SqlText, oids};
+use pgloop_catalog::{Column, Index, IndexKey, Relation, SqlText, oids};
 use pgloop_nodes::expr::{Expr, Exprs, FullType, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, RtIndex, TargetEntry, change_rel, conjuncts};
@@ -10,17 +10,20 @@ use crate::order::implied_join_clauses;
 use crate::prep::{canonicalize_qual, is_mutable, simplify};
 use crate::state::{IndexOptInfo, Rel, Root};
 
-/// The indexes, newest first: of two that serve equally well, the newer one is used.
+/// The indexes, newest first: of two that serve equally well, the newer one is used. One whose
+/// expressions we cannot analyze is left out.
 pub(super) fn load_indexes<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
     table: &'m Relation,
-) -> Result<List<'m, &'m IndexOptInfo<'m, D>, D>> {
+) -> List<'m, &'m IndexOptInfo<'m, D>, D> {
     let mut indexes = OwnedList::new();
     for index in root.catalog.indexes(table).filter(|index| index.valid) {
-        indexes.lcons(root.mcx, describe_index(root, rel, table, index)?);
+        if let Ok(info) = describe_index(root, rel, table, index) {
+            indexes.lcons(root.mcx, info);
+        }
     }
-    Ok(indexes.share())
+    indexes.share()
 }
 
 fn describe_index<'m, D: Design>(
@@ -50,10 +53,22 @@ fn describe_index<'m, D: Design>(
         tuples: if predicate.is_empty() { rel.base().tuples.get() } else { 0.0 },
         columns: columns.into_slice(),
         target_list: target_list.share(),
+        returnable: returnable_columns(mcx, index),
         predicate,
         predicate_holds: Cell::new(false),
         restrictions: Cell::default(),
     }))
+}
+
+/// Outside B-trees, most operator classes store only a summary of the value.
+fn returnable_columns<'m, D: Design>(mcx: Mcx<'m, D>, index: &Index) -> Bitset<'m> {
+    let stores_value = |key: &&IndexKey| match key.input_type {
+        _ if index.method == oids::method::BTREE => true,
+        oids::TEXT => index.method == oids::method::SPGIST,
+        input => matches!(input, oids::POINT | oids::BOX | oids::INET | oids::ANYRANGE),
+    };
+    let numbers = index.keys.iter().filter(stores_value).map(|key| key.column).chain(index.include.iter().copied());
+    Bitset::collect(mcx, numbers.filter(|&number| number > 0).map(|number| number as usize))
 }
 
 fn empty_pages(method: Oid) -> f64 {
@@ -80,7 +95,7 @@ pub(super) fn key_expr<'m, D: Design>(
     }
 }
 
-pub(super) fn column_var<'m, D: Design>(mcx: Mcx<'m, D>, at: RtIndex, column: &pgloop_catalog::Column) -> Expr<'m, D> {
+pub(super) fn column_var<'m, D: Design>(mcx: Mcx<'m, D>, at: RtIndex, column: &Column) -> Expr<'m, D> {
     let ty = FullType { oid: column.type_oid, typmod: column.typmod, collation: column.collation };
     Expr::new(mcx, Var::new(at, column.number, ty))
 }

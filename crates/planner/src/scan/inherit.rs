@@ -84,14 +84,14 @@ fn add_child_entry<'m, D: Design>(
 }
 
 fn add_member<'m, D: Design>(root: Root<'m, D>, parent: Rel<'m, D>, append: &'m AppendRelInfo<'m, D>) -> Result<()> {
-    let child = build_base_rel(root, append.child.get(), Some(parent))?;
+    let child = build_base_rel(root, append.child.get(), Some(parent));
     parent.base().children.lappend(root.mcx, child);
     // An Append needs the same parameters in all its children, so each takes on the lateral references of all.
     child.direct_lateral.set(parent.direct_lateral.get());
     child.lateral.set(parent.lateral.get());
     child.base().lateral_referencers.set(parent.base().lateral_referencers.get());
     inherit_restrictions(root, parent, child, append)?;
-    if is_excluded(root, child)? {
+    if is_excluded(root, child) {
         mark_dummy(root, child);
     }
     guard(|| expand(root, child))

@@ -5,7 +5,7 @@ use pgloop_nodes::prelude::*;
 use crate::cost::{ScanWork, clamp_rows, clauses_cost};
 use crate::estimate::Estimator;
 use crate::order::implied_join_clauses;
-use crate::state::{Cost, ParamPathInfo, Path, PathKind, Rel, Relids, Root};
+use crate::state::{Clauses, Cost, ParamPathInfo, Path, PathKind, Rel, Relids, Root};
 
 /// A scan of a relation, with the parameters that it has.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ impl<'m, D: Design> Scan<'m, D> {
 
     /// The join clauses that it tests.
     #[inline]
-    pub(crate) fn join_clauses(self) -> crate::state::Clauses<'m, D> {
+    pub(crate) fn join_clauses(self) -> Clauses<'m, D> {
         self.param.map_or(List::NIL, |param| param.clauses)
     }
 

@@ -12,21 +12,21 @@ use crate::state::{BaseRel, ColumnInfo, PlannedCte, Rel, RelOptInfo, Relids, Roo
 const UNVACUUMED_PAGES: f64 = 10.0;
 
 /// Makes a relation for each leaf of the join tree.
-pub(crate) fn build_base_rels<D: Design>(root: Root<'_, D>) -> Result<()> {
-    root.query.join_tree.items.iter().try_for_each(|item| build_leaves(root, item))
+pub(crate) fn build_base_rels<D: Design>(root: Root<'_, D>) {
+    root.query.join_tree.items.iter().for_each(|item| build_leaves(root, item))
 }
 
-fn build_leaves<'m, D: Design>(root: Root<'m, D>, node: JoinNode<'m, D>) -> Result<()> {
+fn build_leaves<'m, D: Design>(root: Root<'m, D>, node: JoinNode<'m, D>) {
     guard(|| match node.kind() {
         JoinNodeKind::RangeTblRef(leaf) => {
-            let rel = build_base_rel(root, leaf.rel.get(), None)?;
+            let rel = build_base_rel(root, leaf.rel.get(), None);
             root.all_base_rels.set(root.all_base_rels.get().union(root.mcx, rel.relids));
-            Ok(())
         }
         JoinNodeKind::JoinExpr(join) => {
-            build_leaves(root, join.left.get()).and_then(|()| build_leaves(root, join.right.get()))
+            build_leaves(root, join.left.get());
+            build_leaves(root, join.right.get());
         }
-        JoinNodeKind::FromExpr(from) => from.items.iter().try_for_each(|item| build_leaves(root, item)),
+        JoinNodeKind::FromExpr(from) => from.items.iter().for_each(|item| build_leaves(root, item)),
     })
 }
 
@@ -35,7 +35,7 @@ pub(crate) fn build_base_rel<'m, D: Design>(
     root: Root<'m, D>,
     index: RtIndex,
     parent: Option<Rel<'m, D>>,
-) -> Result<Rel<'m, D>> {
+) -> Rel<'m, D> {
     let (mcx, rte) = (root.mcx, root.rte(index));
     root.glob.spend(1);
     let table = rte.relation().map(|oid| root.catalog.relation(oid));
@@ -67,12 +67,12 @@ pub(crate) fn build_base_rel<'m, D: Design>(
     root.set_rel(index, Some(rel));
     root.security_level.set(root.security_level.get().max(rte.security_quals.get().len() as u32));
     if let Some(table) = table {
-        describe_table(root, rel, table)?;
+        describe_table(root, rel, table);
     }
-    Ok(rel)
+    rel
 }
 
-fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m Relation) -> Result<()> {
+fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m Relation) {
     const PAGE_ROOM: i32 = 8168;
     const ROW_OVERHEAD: i32 = 28;
     let base = rel.base();
@@ -88,9 +88,8 @@ fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m 
     base.rte.inherits.set(base.rte.inherits.get() && !table.children.is_empty());
     // A parent's unique index says nothing of its children, unless they are partitions.
     if !base.rte.inherits.get() || table.kind == RelationKind::PartitionedTable {
-        base.indexes.set(load_indexes(root, rel, table)?);
+        base.indexes.set(load_indexes(root, rel, table));
     }
-    Ok(())
 }
 
 /// The CTE that a range table entry of `root` names.

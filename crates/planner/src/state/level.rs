@@ -8,7 +8,7 @@ use pgloop_nodes::plan::PlanRowMark;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Query, RangeTblEntry, RtIndex, TargetEntry};
 
-use super::{EquivalenceClass, ForeignKeyInfo, PathKeys, PathRef, Rel, Relids, SpecialJoinInfo};
+use super::{EquivalenceClass, ForeignKeyInfo, JoinDomain, PathKey, PathKeys, PathRef, Rel, Relids, SpecialJoinInfo};
 
 /// The units of work that one statement may take. A unit is about one pair of relations tried for a join.
 const MAX_WORK: u64 = 20_000_000;
@@ -100,14 +100,14 @@ pub(crate) struct PlannerInfo<'m, D: Design> {
     pub(crate) classes: ListVar<'m, &'m EquivalenceClass<'m, D>, D>,
     /// Whether no more classes will be merged, so that path keys can be made.
     pub(crate) classes_are_final: Cell<bool>,
-    pub(crate) canonical_pathkeys: ListVar<'m, &'m super::PathKey<'m, D>, D>,
+    pub(crate) canonical_pathkeys: ListVar<'m, &'m PathKey<'m, D>, D>,
     pub(crate) has_lateral_references: Cell<bool>,
     /// Whether some clause has no column of this level, and so gates a plan node.
     pub(crate) has_pseudoconstants: Cell<bool>,
     /// The highest security level of any clause: the most barrier conditions that one relation has.
     pub(crate) security_level: Cell<u32>,
     pub(crate) last_clause_serial: Cell<u32>,
-    top_domain: super::JoinDomain<'m>,
+    top_domain: JoinDomain<'m>,
 }
 
 /// What is known about one range table index.
@@ -154,13 +154,13 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
             has_pseudoconstants: Cell::new(false),
             security_level: Cell::new(0),
             last_clause_serial: Cell::new(0),
-            top_domain: super::JoinDomain::default(),
+            top_domain: JoinDomain::default(),
         })
     }
 
     /// The domain of WHERE.
     #[inline]
-    pub(crate) fn top_domain(&'m self) -> &'m super::JoinDomain<'m> {
+    pub(crate) fn top_domain(&'m self) -> &'m JoinDomain<'m> {
         &self.top_domain
     }
 

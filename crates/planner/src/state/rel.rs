@@ -3,7 +3,7 @@
 use pgloop_catalog::{AccessMethod, Index};
 use pgloop_nodes::expr::{Expr, Exprs};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{AttrNumber, RangeTblEntry, RtIndex};
+use pgloop_nodes::query::{AttrNumber, RangeTblEntry, RtIndex, TargetList};
 
 use super::{Clause, Clauses, ParamPathInfo, PathKind, PathRef, PlanParam, QualCost, Root};
 
@@ -162,7 +162,9 @@ pub(crate) struct IndexOptInfo<'m, D: Design> {
     /// What each key column, and then each included column, holds, in terms of the relation.
     pub(crate) columns: &'m [Expr<'m, D>],
     /// The same as a target list, for an index-only scan.
-    pub(crate) target_list: pgloop_nodes::query::TargetList<'m, D>,
+    pub(crate) target_list: TargetList<'m, D>,
+    /// The table's columns whose values it can give back.
+    pub(crate) returnable: Bitset<'m>,
     /// The conjuncts of a partial index's condition, and whether the restrictions imply them.
     pub(crate) predicate: Exprs<'m, D>,
     pub(crate) predicate_holds: Cell<bool>,

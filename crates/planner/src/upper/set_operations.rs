@@ -96,7 +96,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
     fn subquery(&self, index: RtIndex, parent: &'m SetOperation<'m, D>, wants_order: bool) -> Result<Input<'m, D>> {
         let root = self.root;
         let Some(query) = root.rte(index).subquery() else { bail!(INTERNAL_ERROR, "an operand is not a subquery") };
-        let rel = build_base_rel(root, index, None)?;
+        let rel = build_base_rel(root, index, None);
         let set_operation = wants_order.then_some(parent);
         let goal = Goal { tuple_fraction: root.tuple_fraction.get(), recursive: false, set_operation };
         let subroot = plan_level(root.glob, query, Some(root), goal)?;

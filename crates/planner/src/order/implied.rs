@@ -19,6 +19,7 @@ const MAX_PARTNERS: usize = 16;
 const MANY_MEMBERS: usize = 64;
 const FEW_PARTNERS: usize = 2;
 
+type MemberPair<'m, D> = (Member<'m, D>, Member<'m, D>);
 type ClauseList<'m, D> = OwnedList<'m, Clause<'m, D>, D>;
 
 /// Ends the merging of classes, and makes the equalities that need no join.
@@ -107,7 +108,7 @@ fn derive<'m, D: Design>(
     root: Root<'m, D>,
     class: Class<'m, D>,
     operator: Oid,
-    (left, right): (Member<'m, D>, Member<'m, D>),
+    (left, right): MemberPair<'m, D>,
 ) -> Clause<'m, D> {
     let condition = make_operation(root, operator, class.collation, left.expr, right.expr);
     let mut clause = RestrictInfo::describe(root, condition, placement_for(class));
@@ -132,7 +133,7 @@ fn join_clause<'m, D: Design>(
     root: Root<'m, D>,
     class: Class<'m, D>,
     operator: Oid,
-    (left, right): (Member<'m, D>, Member<'m, D>),
+    (left, right): MemberPair<'m, D>,
     redundant: bool,
 ) -> Clause<'m, D> {
     let keeper = if left.relids.get().first() > right.relids.get().first() { left } else { right };
@@ -233,7 +234,7 @@ fn best_pair<'m, D: Design>(
     class: Class<'m, D>,
     lefts: &OwnedList<'m, Member<'m, D>, D>,
     rights: &OwnedList<'m, Member<'m, D>, D>,
-) -> Option<(Oid, (Member<'m, D>, Member<'m, D>))> {
+) -> Option<(Oid, MemberPair<'m, D>)> {
     const PERFECT: u8 = 3;
     let is_column = |member: Member<'m, D>| u8::from(matches!(member.expr.strip_relabels().kind(), ExprKind::Var(_)));
     let mut best = None;

@@ -145,8 +145,7 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
             return paths.first();
         }
         let candidates = self.distinct_candidates(paths);
-        let groups =
-            (0..candidates.len()).map(|leader| self.grow_group(&candidates[leader], &candidates[leader + 1..]));
+        let groups = (0..candidates.len()).map(|leader| self.grow_group(candidates[leader], &candidates[leader + 1..]));
         groups.min_by(|first, second| first.1.total_cmp(&second.1)).map(|(path, _)| path)
     }
 

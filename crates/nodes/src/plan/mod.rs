@@ -127,6 +127,8 @@ pub enum PlanKind<'m, D: Design> {
     /// Keeps its input's rows for each value of `keys`.
     Memoize {
         keys: Exprs<'m, D>,
+        /// The equality of each key.
+        operators: List<'m, Oid, D>,
         /// Whether keys are compared bit by bit.
         binary: bool,
     },

@@ -122,9 +122,9 @@ impl<'m, D: Design> Builder<'m, D> {
             PathKind::Material { subpath } => {
                 Ok(self.passing(path, PlanKind::Material, self.plan(subpath, wanted.max(Wanted::Narrow))?))
             }
-            PathKind::Memoize { subpath, keys, binary, .. } => {
+            PathKind::Memoize { subpath, keys, operators, binary, .. } => {
                 let input = self.plan(subpath, wanted.max(Wanted::Narrow))?;
-                Ok(self.passing(path, PlanKind::Memoize { keys: self.with_params(keys), binary }, input))
+                Ok(self.passing(path, PlanKind::Memoize { keys: self.with_params(keys), operators, binary }, input))
             }
             PathKind::UniqueInput { subpath, method, exprs, operators } => {
                 self.unique_input(path, self.plan(subpath, wanted.max(Wanted::Columns))?, method, exprs, operators)

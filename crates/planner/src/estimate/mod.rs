@@ -10,6 +10,6 @@ mod size;
 
 pub(crate) use distinct::Operand;
 pub(crate) use groups::*;
-pub(crate) use patterns::{Pattern, Prefix};
+pub(crate) use patterns::Pattern;
 pub(crate) use selectivity::*;
 pub(crate) use size::*;

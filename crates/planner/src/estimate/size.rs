@@ -3,7 +3,7 @@
 use std::ptr;
 
 use pgloop_catalog::{Catalog, Relation};
-use pgloop_nodes::expr::ExprKind;
+use pgloop_nodes::expr::{ExprKind, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::JoinType;
 
@@ -24,7 +24,11 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     base.restriction_cost.set(clauses_cost(root.catalog, &base.restrictions));
 
     let (mut cost, mut width) = (QualCost::default(), 0i32);
-    for expr in &rel.target.get().exprs {
+    // A whole row comes last, since it is as wide as the columns that are known.
+    let exprs = |whole| {
+        rel.target.get().exprs.iter().filter(move |it| it.get::<Var>().is_some_and(|var| var.attno == 0) == whole)
+    };
+    for expr in exprs(false).chain(exprs(true)) {
         width = width.saturating_add(match expr.kind() {
             ExprKind::Var(var) if var.rel == base.index => {
                 let known = &base.column(var.attno).width;

@@ -256,6 +256,12 @@ impl<'a, 'm, D: Design> Deparser<'a, 'm, D> {
             (CoercionForm::ExplicitCast | CoercionForm::ImplicitCast, Some(arg), _) => {
                 self.cast(arg, call.result_type, call.length_coercion().unwrap_or(-1));
             }
+            (CoercionForm::SqlSyntax, ..) if name == "\"substring\"" => {
+                for (arg, before) in call.args.iter().zip(["SUBSTRING(", " FROM ", " FOR "]) {
+                    self.between(before, arg.strip_implicit_casts(), "");
+                }
+                self.put(")");
+            }
             (CoercionForm::SqlSyntax, _, Some([first, second])) => match (name.trim_matches('"'), first.kind()) {
                 ("extract", ExprKind::Const(Const { value: Datum::Text(field), .. })) => {
                     self.between(&format!("EXTRACT({field} FROM "), second, ")");
@@ -264,15 +270,8 @@ impl<'a, 'm, D: Design> Deparser<'a, 'm, D> {
                     self.between("(", second, " AT TIME ZONE ");
                     self.between("", first, ")");
                 }
-                ("substring", _) => self.list("SUBSTRING(", call.args, " FROM ", ")"),
                 _ => self.call(&name, call.args),
             },
-            (CoercionForm::SqlSyntax, _, None) if name == "\"substring\"" => {
-                for (arg, before) in call.args.iter().zip(["SUBSTRING(", " FROM ", " FOR "]) {
-                    self.between(before, arg, "");
-                }
-                self.put(")");
-            }
             _ => {
                 self.put(&format!("{name}("));
                 for (at, arg) in call.args.iter().enumerate() {

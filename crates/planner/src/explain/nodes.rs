@@ -212,7 +212,7 @@ impl<'a, 'm, D: Design> Node<'a, 'm, D> {
                 self.step.details.push(("Grouping Sets", Value::GroupingSets(passes.collect())));
             }
             PlanKind::WindowAgg(window) => self.detail_window(&window),
-            PlanKind::Memoize { keys, binary } => {
+            PlanKind::Memoize { keys, binary, .. } => {
                 let keys: Vec<_> = keys.iter().map(|key| self.deparser().text(key, false)).collect();
                 self.step.details.push(("Cache Key", keys.join(", ").into()));
                 self.step.details.push(("Cache Mode", if binary { "binary" } else { "logical" }.into()));

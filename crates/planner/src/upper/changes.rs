@@ -4,7 +4,7 @@ use pgloop_catalog::{Column, Generated, Relation, RelationKind, oids, system_col
 use pgloop_nodes::expr::{CoerceToDomain, CoercionForm, Const, Expr, FullType, Var};
 use pgloop_nodes::plan::PlanRowMark;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{AttrNumber, Command, RtIndex, TargetEntry, TargetList};
+use pgloop_nodes::query::{AttrNumber, Command, RtIndex, RteSource, TargetEntry, TargetList};
 use pgloop_nodes::tree::Walk;
 
 use super::targets::columns_in;
@@ -113,7 +113,12 @@ fn add_row_mark_columns<D: Design>(root: Root<'_, D>, mark: &PlanRowMark) {
         add_junk(root, Var::new(rel, attno, FullType::plain(type_oid)), root.mcx.format(format_args!("{name}{id}")));
     };
     if mark.copies_row {
-        let table = root.query.rte(rel).relation().map(|oid| root.catalog.relation(oid));
+        let table = match root.query.rte(rel).source.get() {
+            RteSource::Relation { oid, .. } | RteSource::Subquery { view: Some(oid), .. } => {
+                Some(root.catalog.relation(oid))
+            }
+            _ => None,
+        };
         add(0, table.map_or(oids::RECORD, |table| table.row_type), "wholerow");
     } else {
         add(system_column::CTID, oids::TID, "ctid");

@@ -128,10 +128,12 @@ pub fn stmt<'m, D: Design>(visitor: &mut impl Visitor<'m, D>, node: PreparableSt
     guard(|| match node.kind() {
         PreparableStmtKind::Select(node) => visitor.select(node),
         PreparableStmtKind::Insert(node) => {
-            walk!(visitor: node.with_clause, node.cols, node.select_stmt, node.on_conflict_clause, node.returning_clause)
+            walk!(visitor: node.with_clause, node.cols, node.select_stmt, node.on_conflict_clause,
+                node.returning_clause)
         }
         PreparableStmtKind::Update(node) => {
-            walk!(visitor: node.with_clause, node.target_list, node.from_clause, node.where_clause, node.returning_clause)
+            walk!(visitor: node.with_clause, node.target_list, node.from_clause, node.where_clause,
+                node.returning_clause)
         }
         PreparableStmtKind::Delete(node) => {
             walk!(visitor: node.with_clause, node.using_clause, node.where_clause, node.returning_clause)

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// What kind of name a [`windowless`](Parser::name_or_call) position turned out to hold.
+/// What [`name_or_call`](Parser::name_or_call) found.
 pub(super) enum NameOrCall<'m, D: Design> {
     Name(Str<'m>),
     Qualified(Names<'m, D>),

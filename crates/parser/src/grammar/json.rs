@@ -189,7 +189,8 @@ impl<'m, 't, D: Design> Parser<'m, 't, D> {
         Ok(self.mcx.node(JsonAggConstructor { output, agg_filter, agg_order, over, location }))
     }
 
-    /// `json_value_expr ',' a_expr [passing]`, and those of `output`, `wrapper`, `quotes` and `behaviors` that `op` has.
+    /// `json_value_expr ',' a_expr [passing]`, and those of `output`, `wrapper`, `quotes` and `behaviors` that `op`
+    /// has.
     fn json_query(&mut self, op: JsonExprOp, location: Location) -> Result<Expr<'m, D>> {
         let context_item = self.json_value()?;
         self.expect(T::Comma)?;

@@ -3,6 +3,8 @@
 use super::call::NameOrCall;
 use super::*;
 
+/// The rows of an `INSERT`; `None` for `DEFAULT VALUES`.
+type Source<'m, D> = Option<&'m SelectStmt<'m, D>>;
 type With<'m, D> = Option<&'m WithClause<'m, D>>;
 
 impl<'m, D: Design> Parser<'m, '_, D> {
@@ -22,7 +24,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     /// `['(' column_targets ')'] [overriding] SelectStmt | DEFAULT VALUES`
     #[inline(always)]
-    fn insert_rest(&mut self) -> Result<(ColumnTargets<'m, D>, OverridingKind, Option<&'m SelectStmt<'m, D>>)> {
+    fn insert_rest(&mut self) -> Result<(ColumnTargets<'m, D>, OverridingKind, Source<'m, D>)> {
         let mut cols = List::NIL;
         if self.eat(T::Default) {
             self.expect(T::Values)?;
@@ -88,7 +90,8 @@ impl<'m, D: Design> Parser<'m, '_, D> {
         Ok(self.mcx.node(infer))
     }
 
-    /// `(ColId | func_expr_windowless | '(' a_expr ')') [COLLATE any_name] [any_name [options]] [ASC | DESC] [NULLS ...]`
+    /// `(ColId | func_expr_windowless | '(' a_expr ')') [COLLATE any_name] [any_name [options]] [ASC | DESC] [NULLS
+    /// ...]`
     fn index_elem(&mut self) -> Result<&'m IndexElem<'m, D>> {
         let key =
             if self.token == T::Open { NameOrCall::Call(self.in_parens(Self::a_expr)?) } else { self.name_or_call()? };

@@ -37,7 +37,8 @@ struct Keyword {
 
 macro_rules! define_keywords {
     ($($token:ident $spelling:literal $category:ident $label:ident,)+) => {
-        const KEYWORDS: &[Keyword] = &[$(Keyword { token: Token::$token, spelling: $spelling, class: $category | $label }),+];
+        const KEYWORDS: &[Keyword] =
+            &[$(Keyword { token: Token::$token, spelling: $spelling, class: $category | $label }),+];
     };
 }
 

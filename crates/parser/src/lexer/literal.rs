@@ -19,7 +19,7 @@ pub(crate) struct Literal<'t> {
 
 impl Literal<'_> {
     /// Writes the value to `buffer`, which is at least as long as the token. A bit string keeps its `b` or `x`.
-    pub(crate) fn decode<'b>(self, buffer: &'b mut [u8]) -> Result<&'b str> {
+    pub(crate) fn decode(self, buffer: &mut [u8]) -> Result<&str> {
         let mut out = Output { buffer, length: 0 };
         let bytes = self.text.as_bytes();
         match bytes[0].to_ascii_lowercase() {

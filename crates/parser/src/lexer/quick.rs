@@ -235,7 +235,9 @@ mod tests {
     ];
 
     proptest! {
-        #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config {
+            cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default()
+        })]
 
         #[test]
         fn the_shortcut_agrees_with_the_rules(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..24)) {

@@ -68,3 +68,21 @@ answers BIN="" *ARGS="--mutated 20000 --generated 10000":
 limits *CHECKS:
     cargo build --release
     tools/check_limits.py target/release/pgloop {{ CHECKS }}
+
+# Compare with newly shuffled code in each process: `just relink --list cons,array -T 60`. Also takes --features.
+[no-cd]
+[positional-arguments]
+relink *ARGS:
+    {{ quote(justfile_directory() / "tools/relink.py") }} "$@"
+
+# Check compare's verdicts on a quiet machine, in about nine minutes. Takes --binary PATH, --runs N and --only CHECK.
+check-method *ARGS:
+    tools/check_method.py {{ ARGS }}
+
+# Regenerate docs/experiments.md, with every layout compiled and each process relinked.
+experiments *ARGS="-T 30":
+    mkdir -p target
+    tools/relink.py --command experiments --markdown --save target/experiments.json {{ ARGS }} --features \
+        palloc-forms,list-cons,list-array,list-first-cell,list-sized,list-blocks,list-prealloc4,list-prealloc8,list-prealloc16,list-prealloc32,list-prealloc8-slowcopy \
+        > target/experiments.md
+    mv target/experiments.md docs/experiments.md

@@ -1,7 +1,7 @@
 //! Which copies of the front end are compiled in. This is the only module that reads the `list-*` features.
 
 use pgloop_driver::FrontEnd;
-use pgloop_list::{Layout, Using, layouts};
+use pgloop_list::{Layout, Salted, Using, layouts};
 
 macro_rules! layouts {
     (default: $($default_feature:literal $default:ident),+; others: $($feature:literal $layout:ident),+) => {
@@ -19,6 +19,16 @@ macro_rules! layouts {
 
         #[cfg(not(any($(feature = $default_feature,)+ $(feature = $feature),+)))]
         const WITH_FUNCTION: &[FrontEnd] = &[$(FrontEnd::of::<Using<layouts::$default>>()),+];
+
+        /// The twin of each of `WITH_FUNCTION`. Only what [`CONTROL`] takes from here is compiled.
+        #[cfg(any($(feature = $default_feature,)+ $(feature = $feature),+))]
+        const SALTED: &[FrontEnd] = &[
+            $(#[cfg(feature = $default_feature)] FrontEnd::of::<Using<Salted<layouts::$default>>>(),)+
+            $(#[cfg(feature = $feature)] FrontEnd::of::<Using<Salted<layouts::$layout>>>(),)+
+        ];
+
+        #[cfg(not(any($(feature = $default_feature,)+ $(feature = $feature),+)))]
+        const SALTED: &[FrontEnd] = &[$(FrontEnd::of::<Using<Salted<layouts::$default>>>()),+];
     };
 }
 
@@ -47,15 +57,19 @@ const WITH_OTHER_FORMS: &[FrontEnd] = &[
 #[cfg(not(feature = "palloc-forms"))]
 const WITH_OTHER_FORMS: &[FrontEnd] = &[];
 
-/// The front ends that a program can choose from.
+/// A second copy of the first layout, if `compare` has different code to compare.
+const CONTROL: Option<FrontEnd> =
+    if cfg!(feature = "cli") && WITH_FUNCTION.len() + WITH_OTHER_FORMS.len() > 1 { Some(SALTED[0]) } else { None };
+
+/// The front ends that a program can choose from, and the control of `compare`.
 #[derive(Clone, Debug)]
-pub(crate) struct Designs(Vec<FrontEnd>);
+pub(crate) struct Designs(Vec<FrontEnd>, #[cfg_attr(not(feature = "cli"), expect(dead_code))] Option<FrontEnd>);
 
 impl Designs {
     /// Those that the features ask for. Not inlined, so that they are compiled once, with this crate.
     #[inline(never)]
     pub(crate) fn compiled() -> Self {
-        Designs([WITH_FUNCTION, WITH_OTHER_FORMS].concat())
+        Designs([WITH_FUNCTION, WITH_OTHER_FORMS].concat(), CONTROL)
     }
 
     /// Adds a layout from another crate, in place of any with its name.
@@ -63,6 +77,15 @@ impl Designs {
     pub(crate) fn add<L: Layout>(&mut self) {
         self.0.retain(|front_end| front_end.list != L::NAME);
         self.0.push(FrontEnd::of::<Using<L>>());
+        let twin = const { if CONTROL.is_none() { Some(FrontEnd::of::<Using<Salted<L>>>()) } else { None } };
+        self.1 = self.1.filter(|control| control.list != L::NAME).or(twin);
+    }
+
+    /// A layout, and a second compiled copy of it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn control(&self) -> Option<(FrontEnd, FrontEnd)> {
+        let salted = self.1?;
+        Some((self.layouts().find(|front_end| front_end.list == salted.list)?, salted))
     }
 
     #[cfg(feature = "cli")]

@@ -1,5 +1,6 @@
 //! Tests of the `pgloop` binary, as a user runs it.
 
+mod compare;
 mod designs;
 mod inputs;
 mod library;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Profile;
+use crate::{Comparison, Experiments, Profile};
 
 /// The version of every JSON document that carries `format_version`. Adding a key does not change it.
 pub const FORMAT_VERSION: u32 = 1;
@@ -22,6 +22,8 @@ pub struct Saved {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum SavedResult {
     Profile(Box<Profile>),
+    Compare(Box<Comparison>),
+    Experiments(Box<Experiments>),
 }
 
 /// Why a result could not be opened or saved.

@@ -168,7 +168,7 @@ impl InputArgs {
         Ok(chosen)
     }
 
-    fn memory_workload(&self) -> Option<&str> {
+    pub(super) fn memory_workload(&self) -> Option<&str> {
         self.workload.as_deref().filter(|given| MEMORY_WORKLOADS.iter().any(|(name, _)| name == given))
     }
 

@@ -1,7 +1,9 @@
 //! The command line: flags and glue. Each command has a file, and the logic is in the crates below.
 
 mod check;
+mod compare;
 mod design_args;
+mod experiments;
 mod input_args;
 mod inputs;
 mod list;
@@ -57,6 +59,8 @@ impl CommandLine {
             Command::Check(check) => check.execute(designs, out),
             Command::Show(show) => show.execute(designs, out),
             Command::Profile(profile) => profile.execute(designs, out),
+            Command::Compare(compare) => compare.execute(designs, out),
+            Command::Experiments(experiments) => experiments.execute(designs, out),
             Command::Completions { shell } => manual::completions(shell, Arguments::command(), out),
             Command::Man => manual::man(Arguments::command(), out),
             Command::Postgres(postgres) => postgres.execute(designs, out),
@@ -101,6 +105,10 @@ enum Command {
     Show(show::Show),
     /// Say where the allocations come from
     Profile(profile::Profile),
+    /// Say whether one design is faster than another
+    Compare(compare::Compare),
+    /// Rerun the experiments of five pgsql-hackers threads
+    Experiments(experiments::Experiments),
     /// Count and time a real server beside pgloop, or compare two builds of it
     Postgres(postgres::Postgres),
     /// List the layouts, allocators and workloads in this build

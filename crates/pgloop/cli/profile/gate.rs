@@ -22,6 +22,7 @@ impl Gate {
     pub(super) fn open(path: &Path, max_increase: f64) -> Outcome<Gate> {
         match Saved::read(path).map_err(Exit::usage)?.result {
             SavedResult::Profile(earlier) => Ok(Gate { earlier, max_increase }),
+            _ => Err(Exit::usage(format_args!("{}: not a profile; make one with `profile --save`", path.display()))),
         }
     }
 

@@ -144,6 +144,19 @@ fn a_server_counts_by_stage_site_and_length_beside_pgloop() {
 }
 
 #[test]
+fn two_builds_get_a_verdict() {
+    let Some(bench) = Bench::new() else { return };
+    let ran = bench.finish(bench.command("--servers-only -T 2 --server").arg(&bench.server));
+    assert!(!ran.stderr.contains("differ"), "{ran:?}");
+    let report = ran.json();
+    assert_eq!(report["servers"][0]["sites"], report["servers"][1]["sites"]);
+    let [result] = &report["results"].as_array().unwrap()[..] else { panic!("{report}") };
+    let [low, change, high] = [&result["interval"][0], &result["change_percent"], &result["interval"][1]];
+    assert!(low.as_f64() <= change.as_f64() && change.as_f64() <= high.as_f64() && low.is_number(), "{result}");
+    assert!(result["verdict"].is_string());
+}
+
+#[test]
 fn migrations_load_as_in_pgloop_and_sql_stays_data() {
     let Some(bench) = Bench::new() else { return };
     bench.write("db/10_more.sql", "BEGIN; SET LOCAL search_path = port; ALTER TABLE ship ADD \"o'k\\\" int; COMMIT;");

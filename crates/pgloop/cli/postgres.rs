@@ -12,7 +12,7 @@ use clap::Args;
 use pgloop_base::SourceFile;
 use pgloop_catalog::Catalog;
 use pgloop_driver::{Job, Setup, Sql, Stage, Variant};
-use pgloop_measure::{StageRounds, trace_sites};
+use pgloop_measure::{Change, Judge, Remedy, StageRounds, Verdict, trace_sites};
 use pgloop_postgres::{Allocations, Cluster, Error, Installation, Traffic, extension, timing};
 use pgloop_workload::{QueryMode, Reason, Workload};
 
@@ -20,6 +20,7 @@ use super::design_args::DesignArgs;
 use super::input_args::InputArgs;
 use super::inputs::Loaded;
 use super::output::{Output, note, warn};
+use super::profile::parse_percent;
 use super::run::parse_seconds;
 use super::table::counted;
 use super::{Exit, Outcome};
@@ -28,6 +29,7 @@ use crate::designs::Designs;
 /// More of a server's complaints than this are summed up.
 const SHOWN_AT_MOST: usize = 20;
 const STAGE_TIME: Duration = Duration::from_secs(3);
+const COMPARISON_TIME: Duration = Duration::from_secs(40);
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -39,9 +41,13 @@ pub(super) struct Postgres {
     #[arg(long = "server", value_name = "PATH")]
     servers: Vec<PathBuf>,
 
-    /// Measure for this many seconds [default: 3]
+    /// Measure for this many seconds [default: 3, or 40 with several servers]
     #[arg(short = 'T', long, value_name = "SECS", value_parser = parse_seconds)]
     time: Option<Duration>,
+
+    /// Two builds are equivalent if they surely differ by less than this
+    #[arg(long, value_name = "PERCENT", default_value_t = 1.0, value_parser = parse_percent)]
+    margin: f64,
 
     /// Count, and time nothing
     #[arg(long, conflicts_with = "time")]
@@ -75,6 +81,16 @@ struct Report {
     own: Option<Allocations>,
     /// Each server's, and then pgloop's. Empty if nothing was timed.
     times: Vec<StageRounds>,
+    comparison: Option<Comparison>,
+}
+
+struct Comparison {
+    margin_percent: f64,
+    seed: u64,
+    /// How often the servers were started anew.
+    starts: usize,
+    /// For each server but the first, its change for a statement and, if that is inconclusive, what would settle it.
+    changes: Vec<(Change, Option<Remedy>)>,
 }
 
 struct Server {
@@ -106,8 +122,8 @@ impl Postgres {
         let sql = Sql::new(Arc::clone(&sql.catalog), workload, sql.mode)?;
 
         let own = if self.servers_only { None } else { Some(own_allocations(&sql, variant)?) };
-        let (title, times) = (self.inputs.title(), Vec::new());
-        let mut report = Report { title, sql, variant, servers, own, times };
+        let (title, times, comparison) = (self.inputs.title(), Vec::new(), None);
+        let mut report = Report { title, sql, variant, servers, own, times, comparison };
         if !self.counts_only {
             self.add_times(&mut report)?;
         }
@@ -118,7 +134,22 @@ impl Postgres {
         let clusters: Vec<_> = report.servers.iter().map(|server| server.cluster.clone()).collect();
         let (sql, through) = (&report.sql, report.variant.setup.stage);
         let own = report.own.as_ref().map(|_| report.variant);
-        report.times = timing::time_stages(&clusters, sql, through, own, self.time.unwrap_or(STAGE_TIME))?;
+        if clusters.len() == 1 {
+            report.times = timing::time_stages(&clusters, sql, through, own, self.time.unwrap_or(STAGE_TIME))?;
+            return Ok(());
+        }
+        let time = self.time.unwrap_or(COMPARISON_TIME);
+        note(format_args!("comparing the builds for {} s", time.as_secs_f64()));
+        let (stage_time, seed) = (STAGE_TIME.min(time / 10), self.inputs.random_seed.0);
+        report.times = timing::time_stages(&clusters, sql, through, own, stage_time)?;
+        let samples = timing::compare(&clusters, sql, through, time - stage_time, seed)?;
+        let judge = Judge { margin_percent: self.margin, arms: clusters.len() - 1 };
+        let changes = (1..clusters.len()).map(|arm| {
+            let change = judge.change(&samples, arm, 0, 0.0).per(sql.statements_per_transaction());
+            (change, (change.verdict == Verdict::Inconclusive).then(|| judge.remedy(&samples, arm, 0, 0.0)))
+        });
+        let (margin_percent, starts) = (self.margin, samples.len());
+        report.comparison = Some(Comparison { margin_percent, seed, starts, changes: changes.collect() });
         Ok(())
     }
 

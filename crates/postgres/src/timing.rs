@@ -1,14 +1,24 @@
 //! Servers under `pgloop-measure`'s methods. Both functions restart the clusters, and leave the caller pinned to a CPU.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use pgloop_driver::{Engine, Failure, Job, Sql, Stage, Variant};
-use pgloop_measure::{StageEngines, StageRounds, interleave_stages, stage_engines};
+use pgloop_measure::{
+    Pace, Replicate, StageEngines, StageRounds, interleave_stages, replicate, shuffled, stage_engines,
+};
 
 use crate::Cluster;
 use crate::engine::ServerEngine;
 use crate::pin::stay_on_this_cpu;
 
+/// Several times as long as the trip to a backend and back.
+const PAIRED_BATCH: Duration = Duration::from_millis(2);
+/// A start of the servers is measured for this part of the budget, and for no longer than [`LONGEST_REPLICATE`].
+const REPLICATE_SHARE: u32 = 40;
+const LONGEST_REPLICATE: Duration = Duration::from_millis(500);
+/// With fewer, an interval says next to nothing.
+const FEWEST_REPLICATES: usize = 6;
 /// A backend wakes with cold CPU caches, which must not show even in a batch that only parses.
 const STAGE_BATCH: Duration = Duration::from_millis(20);
 /// How long the loop runs to find the size of a batch.
@@ -33,6 +43,36 @@ pub fn time_stages(
         sides.push(stage_engines(&Job::Sql(sql.clone()), variant)?);
     }
     interleave_stages(&mut sides, batch, budget)
+}
+
+/// Runs the clusters as the arms of a comparison for about `budget`. Each sample has servers of its own.
+pub fn compare(
+    clusters: &[Cluster],
+    sql: &Sql,
+    through: Stage,
+    budget: Duration,
+    seed: u64,
+) -> Result<Vec<Replicate>, Failure> {
+    stay_on_this_cpu();
+    let (start, mut samples, mut longest) = (Instant::now(), Vec::new(), Duration::ZERO);
+    while samples.len() < FEWEST_REPLICATES || start.elapsed() + longest < budget {
+        let began = Instant::now();
+        let seed = seed.wrapping_add(samples.len() as u64);
+        let pace = Pace { batch: PAIRED_BATCH, budget: LONGEST_REPLICATE.min(budget / REPLICATE_SHARE), seed };
+        samples.push(replicate(&mut fresh_engines(clusters, sql, through, seed)?, pace)?);
+        longest = longest.max(began.elapsed());
+    }
+    Ok(samples)
+}
+
+/// The servers start in a random order, so that none always has the first pick of memory.
+fn fresh_engines(clusters: &[Cluster], sql: &Sql, through: Stage, seed: u64) -> Result<Vec<Box<dyn Engine>>, Failure> {
+    let mut engines = BTreeMap::new();
+    for arm in shuffled(clusters.len(), seed) {
+        clusters[arm].restart()?;
+        engines.insert(arm, engine(&clusters[arm], sql, through)?);
+    }
+    Ok(engines.into_values().collect())
 }
 
 fn engine(cluster: &Cluster, sql: &Sql, through: Stage) -> Result<Box<dyn Engine>, Failure> {

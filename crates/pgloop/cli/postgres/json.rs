@@ -29,6 +29,17 @@ impl Report {
         for (stage, speed, interval) in self.speeds() {
             report["pgloop"]["speed_through"][stage.name()] = json!({ "ratio": speed, "interval": interval });
         }
+        if let Some(comparison) = &self.comparison {
+            let name = |at: usize| self.servers[at].cluster.installation().name.as_str();
+            let results = comparison.changes.iter().enumerate().map(|(at, (change, _))| {
+                let mut result = json!(change);
+                result["name"] = name(at + 1).into();
+                result
+            });
+            (report["baseline"], report["results"]) = (name(0).into(), results.collect());
+            report["margin_percent"] = comparison.margin_percent.into();
+            (report["server_starts"], report["seed"]) = (comparison.starts.into(), comparison.seed.into());
+        }
         add_omissions(&mut report, &self.sql.workload);
         report
     }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use pgloop_driver::Stage;
+use pgloop_measure::Remedy;
 use pgloop_postgres::{Allocations, Traffic};
 
-use super::{Report, ns};
+use super::{Comparison, Report, ns};
 use crate::cli::Outcome;
 use crate::cli::output::Output;
 use crate::cli::table::{Table, figure};
@@ -35,7 +36,7 @@ impl Report {
         if self.times.len() > self.servers.len() {
             write!(out, "\n{}", self.speed_table())?;
         }
-        Ok(())
+        self.comparison.iter().try_for_each(|comparison| self.write_comparison(comparison, out))
     }
 
     fn time_table(&self, sides: &[Side]) -> Table {
@@ -55,6 +56,34 @@ impl Report {
             table.row([format!("through {stage}"), format!("{speed:.2}")].into_iter().chain(interval));
         }
         table
+    }
+
+    fn write_comparison(&self, comparison: &Comparison, out: &mut Output) -> Outcome {
+        let Comparison { margin_percent, seed, starts, changes } = comparison;
+        let mut table = Table::new(1);
+        table.row([&format!("against {}", self.heading(0)), "change", "95% interval", "ns/statement", "verdict"]);
+        for (at, (change, _)) in changes.iter().enumerate() {
+            let [low, high] = change.interval;
+            table.row([
+                self.heading(at + 1),
+                format!("{:+.2}%", change.change_percent),
+                format!("{low:+.2}% to {high:+.2}%"),
+                format!("{:+.0}", change.change_ns),
+                change.verdict.to_string(),
+            ]);
+        }
+        write!(out, "\n{table}\n")?;
+        let through = self.variant.setup.stage;
+        writeln!(out, "Through {through}; {starts} starts of each server; margin {margin_percent}%; seed {seed}.")?;
+        for (at, (_, remedy)) in changes.iter().enumerate() {
+            let advice = match remedy {
+                None => continue,
+                Some(Remedy::Longer(factor)) if *factor < 100.0 => format!("a run {} times as long", factor.ceil()),
+                Some(_) => "a quieter machine or a wider --margin".to_owned(),
+            };
+            writeln!(out, "To settle {}, try {advice}.", self.heading(at + 1))?;
+        }
+        Ok(())
     }
 
     /// The server's version, and its number if another has the same.

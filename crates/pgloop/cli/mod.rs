@@ -11,6 +11,7 @@ mod manual;
 mod output;
 mod postgres;
 mod profile;
+mod report;
 mod run;
 mod show;
 mod table;
@@ -61,6 +62,7 @@ impl CommandLine {
             Command::Profile(profile) => profile.execute(designs, out),
             Command::Compare(compare) => compare.execute(designs, out),
             Command::Experiments(experiments) => experiments.execute(designs, out),
+            Command::Report(report) => report.execute(out),
             Command::Completions { shell } => manual::completions(shell, Arguments::command(), out),
             Command::Man => manual::man(Arguments::command(), out),
             Command::Postgres(postgres) => postgres.execute(designs, out),
@@ -109,6 +111,8 @@ enum Command {
     Compare(compare::Compare),
     /// Rerun the experiments of five pgsql-hackers threads
     Experiments(experiments::Experiments),
+    /// Turn saved results into one HTML page
+    Report(report::Report),
     /// Count and time a real server beside pgloop, or compare two builds of it
     Postgres(postgres::Postgres),
     /// List the layouts, allocators and workloads in this build

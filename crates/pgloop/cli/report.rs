@@ -1,0 +1,47 @@
+//! `pgloop report`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pgloop_measure::{Saved, write_atomically};
+
+use super::output::Output;
+use super::{Exit, Outcome};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  pgloop report laptop.json server.json profile.json -o report.html
+  pgloop report --svg lists.json -o forest.svg")]
+pub(super) struct Report {
+    /// Results that compare, profile or experiments saved
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// Write to this file [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Write only the forest plot, as SVG
+    #[arg(long)]
+    svg: bool,
+}
+
+impl Report {
+    pub(super) fn execute(self, out: &mut Output) -> Outcome {
+        if out.is_json() {
+            return Err(Exit::usage("report writes HTML or SVG; the saved files are the JSON"));
+        }
+        let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
+        if let Some(input) = self.files.iter().find(|file| output.is_some() && file.canonicalize().ok() == output) {
+            return Err(Exit::usage(format_args!("{}: the report would replace its own input", input.display())));
+        }
+        let read = |path: &PathBuf| Ok((path.display().to_string(), Saved::read(path).map_err(Exit::usage)?.result));
+        let results = self.files.iter().map(read).collect::<Outcome<Vec<_>>>()?;
+        let page = if self.svg { pgloop_report::forest(&results) } else { pgloop_report::page(&results) };
+        let page = page.map_err(Exit::usage)?;
+        match &self.output {
+            Some(path) => write_atomically(path, page.as_bytes()).map_err(Exit::usage),
+            None => out.line(page),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Saved results go in, and one HTML page or one SVG picture comes out. Start at [`page`].
+//!
+//! Internal to `pgloop`; nothing here is a stable interface unless that crate re-exports it.
+//!
+//! # Invariants
+//! - The page needs no other file and no network.
+//! - All text from a result is escaped by the library that writes it.
+#![forbid(unsafe_code)]
+
+mod page;
+mod plots;
+
+pub use page::page;
+use pgloop_measure::{Comparison, SavedResult};
+
+/// A result, after the name of its file.
+pub type Named = (String, SavedResult);
+
+/// Why there is no picture.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("none of the files holds a comparison, so there is no forest plot")]
+    NoComparison,
+    #[error("a picture cannot be drawn: {0}")]
+    Drawing(String),
+}
+
+/// The intervals of every comparison in `results`, as one SVG picture.
+pub fn forest(results: &[Named]) -> Result<String, Error> {
+    let all: Vec<_> = results.iter().flat_map(|(_, result)| comparisons(result)).collect();
+    if all.is_empty() { Err(Error::NoComparison) } else { plots::forest(&all) }
+}
+
+fn comparisons(result: &SavedResult) -> Vec<&Comparison> {
+    match result {
+        SavedResult::Compare(comparison) => vec![comparison.as_ref()],
+        SavedResult::Experiments(all) => all.findings.iter().flat_map(|finding| &finding.comparisons).collect(),
+        SavedResult::Profile(_) => Vec::new(),
+    }
+}

@@ -1,0 +1,167 @@
+//! The pictures, as SVG.
+
+use std::ops::Range;
+
+use pgloop_measure::{ArmResult, Comparison, Profile, Verdict};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+
+use crate::Error;
+
+type Drawn = Result<(), Box<dyn std::error::Error>>;
+
+const WIDTH: u32 = 900;
+const ROW: u32 = 26;
+const LABELS: i32 = 250;
+const FIGURES: i32 = 270;
+const FONT: (&str, i32) = ("sans-serif", 16);
+const BLUE: RGBColor = RGBColor(0, 114, 178);
+const ORANGE: RGBColor = RGBColor(213, 94, 0);
+const GREEN: RGBColor = RGBColor(0, 140, 100);
+const GREY: RGBColor = RGBColor(120, 120, 120);
+const PALE: RGBColor = RGBColor(225, 229, 233);
+/// Longer lists share one bar.
+const LONGEST_SHOWN: usize = 8;
+
+/// A row for each arm and control, under its comparison's heading. The shaded band is the margin.
+pub(crate) fn forest(comparisons: &[&Comparison]) -> Result<String, Error> {
+    let height = |comparison: &Comparison| (comparison.results.len() as u32 + 1) * ROW + 86;
+    picture(comparisons.iter().map(|comparison| height(comparison)).sum(), |area| {
+        let mut rest = area.clone();
+        for comparison in comparisons {
+            let (panel, below) = rest.split_vertically(height(comparison));
+            draw_intervals(&panel, comparison)?;
+            rest = below;
+        }
+        Ok(())
+    })
+}
+
+fn draw_intervals(area: &DrawingArea<SVGBackend<'_>, Shift>, comparison: &Comparison) -> Drawn {
+    let Comparison { workload, baseline, unit, machine, .. } = comparison;
+    let arms: Vec<&ArmResult> = comparison.results.iter().chain([&comparison.control]).collect();
+    let shown = |percent: f64| percent.clamp(-100.0, 1000.0);
+    let margin = shown(comparison.margin_percent).clamp(0.0, 100.0);
+    let ends = arms.iter().flat_map(|arm| arm.change.interval).map(shown);
+    let (low, high) = ends.fold((-margin, margin), |(low, high), end| (low.min(end), high.max(end)));
+    let (padding, rows) = (0.05 * (high - low) + 0.1, arms.len() as f64);
+    let ns = arms[0].change.baseline_ns;
+    let heading = format!("{}: time against {baseline} ({ns:.0} ns for each {unit})", shortened(workload, 50));
+    area.draw_text(&heading, &FONT.into_font().style(FontStyle::Bold).into(), (4, 6))?;
+    area.draw_text(&shortened(&machine.cpu, 100), &FONT.into_font().color(&GREY), (4, 24))?;
+
+    let mut chart = ChartBuilder::on(area)
+        .margin_top(46)
+        .margin_left(LABELS)
+        .margin_right(FIGURES)
+        .x_label_area_size(40)
+        .build_cartesian_2d(low - padding..high + padding, 0.0..rows)?;
+    let label = |percent: &f64| format!("{}%", (percent * 100.0).round() / 100.0 + 0.0);
+    chart.configure_mesh().disable_mesh().x_labels(7).label_style(FONT).x_label_formatter(&label).draw()?;
+    chart.draw_series([Rectangle::new([(-margin, 0.0), (margin, rows)], PALE.filled())])?;
+    chart.draw_series([PathElement::new([(0.0, 0.0), (0.0, rows)], GREY)])?;
+    for (row, ArmResult { name, change, .. }) in arms.iter().enumerate() {
+        let (y, [from, to], is_control) = (rows - 0.5 - row as f64, change.interval, row + 1 == arms.len());
+        let colour = match change.verdict {
+            _ if is_control => GREY,
+            Verdict::Faster => BLUE,
+            Verdict::Slower => ORANGE,
+            Verdict::Equivalent => GREEN,
+            Verdict::Inconclusive => GREY,
+        };
+        chart.draw_series([PathElement::new([(shown(from), y), (shown(to), y)], colour.stroke_width(2))])?;
+        chart.draw_series([Circle::new((shown(change.change_percent), y), 4, colour.filled())])?;
+        let verdict = if is_control { "control".to_owned() } else { change.verdict.to_string() };
+        let figures = format!("{:+.1}% ({from:+.1} to {to:+.1}) {verdict}", change.change_percent);
+        write_row(area, 46 + row as u32 * ROW, name, &figures)?;
+    }
+    Ok(())
+}
+
+/// Each stage's pallocs, with the lists' part darker.
+pub(crate) fn stages(profile: &Profile) -> Result<String, Error> {
+    let bar = |(stage, counts): (&String, &pgloop_measure::Counts)| {
+        let figures = format!("{:.1} pallocs, {:.1} by lists", counts.pallocs, counts.list_pallocs);
+        Bar { label: stage.clone(), part: counts.list_pallocs, whole: counts.pallocs, figures }
+    };
+    bars(&profile.stages.iter().map(bar).collect::<Vec<_>>())
+}
+
+/// The lists of each length, with those made through rewrite darker.
+pub(crate) fn lengths(profile: &Profile) -> Result<String, Error> {
+    let all: f64 = profile.lengths.iter().map(|row| row.lists).sum();
+    let bar = |label: String, lengths: Range<usize>| {
+        let rows = profile.lengths.iter().filter(|row| lengths.contains(&row.length));
+        let (part, whole) = rows.fold((0.0, 0.0), |sum, row| (sum.0 + row.through_rewrite, sum.1 + row.lists));
+        Bar { label, part, whole, figures: format!("{whole:.1} lists, {:.1}%", 100.0 * whole / all) }
+    };
+    let short = (1..=LONGEST_SHOWN).map(|length| bar(length.to_string(), length..length + 1));
+    bars(&short.chain([bar("longer".into(), LONGEST_SHOWN + 1..usize::MAX)]).collect::<Vec<_>>())
+}
+
+struct Bar {
+    label: String,
+    part: f64,
+    whole: f64,
+    figures: String,
+}
+
+fn bars(bars: &[Bar]) -> Result<String, Error> {
+    let longest = bars.iter().map(|bar| bar.whole).fold(f64::MIN_POSITIVE, f64::max);
+    let end =
+        |value: f64| LABELS + ((value / longest).clamp(0.0, 1.0) * f64::from(WIDTH as i32 - LABELS - FIGURES)) as i32;
+    picture(bars.len() as u32 * ROW, |area| {
+        for (top, bar) in (0..).step_by(ROW as usize).zip(bars) {
+            for (value, style) in [(bar.whole, BLUE.mix(0.35).filled()), (bar.part, BLUE.filled())] {
+                area.draw(&Rectangle::new([(LABELS, top as i32 + 3), (end(value), (top + ROW) as i32 - 3)], style))?;
+            }
+            write_row(area, top, &bar.label, &bar.figures)?;
+        }
+        Ok(())
+    })
+}
+
+/// A whole SVG document. Pointing at a frame shows its name and count.
+pub(crate) fn flame_graph(profile: &Profile) -> Result<String, Error> {
+    // Its counts are whole numbers, and those of a mean transaction are not.
+    const SCALE: f64 = 1000.0;
+    let line = |stack: &pgloop_measure::Stack| {
+        format!("{} {}", stack.frames.replace(char::is_control, " "), (stack.pallocs * SCALE).ceil().min(1e12) as u64)
+    };
+    let lines: Vec<String> = profile.stacks.iter().map(line).collect();
+    let mut options = inferno::flamegraph::Options::default();
+    options.title = "Pallocs by caller".into();
+    options.count_name = "pallocs".into();
+    options.factor = 1.0 / SCALE;
+    options.deterministic = true;
+    options.image_width = Some(WIDTH as usize - 20);
+    options.no_javascript = true;
+    let mut svg = Vec::new();
+    inferno::flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)
+        .map_err(|error| Error::Drawing(error.to_string()))?;
+    Ok(String::from_utf8_lossy(&svg).into_owned())
+}
+
+fn picture(height: u32, draw: impl FnOnce(&DrawingArea<SVGBackend<'_>, Shift>) -> Drawn) -> Result<String, Error> {
+    let mut svg = String::new();
+    let paint = |svg: &mut String| -> Drawn {
+        let area = SVGBackend::with_string(svg, (WIDTH, height.max(1))).into_drawing_area();
+        area.fill(&WHITE)?;
+        draw(&area)?;
+        Ok(area.present()?)
+    };
+    paint(&mut svg).map_err(|error| Error::Drawing(error.to_string()))?;
+    Ok(svg)
+}
+
+fn write_row(area: &DrawingArea<SVGBackend<'_>, Shift>, top: u32, label: &str, figures: &str) -> Drawn {
+    let (style, y) = (TextStyle::from(FONT.into_font()), top as i32 + 7);
+    area.draw_text(&shortened(label, 34), &style, (16, y))?;
+    Ok(area.draw_text(figures, &style, (WIDTH as i32 - FIGURES + 12, y))?)
+}
+
+/// XML has no way to write control characters.
+fn shortened(text: &str, most: usize) -> String {
+    let kept = text.chars().take(most).map(|character| if character.is_control() { ' ' } else { character });
+    kept.chain(text.chars().nth(most).map(|_| '…')).collect()
+}

@@ -83,6 +83,6 @@ check-method *ARGS:
 experiments *ARGS="-T 30":
     mkdir -p target
     tools/relink.py --command experiments --markdown --save target/experiments.json {{ ARGS }} --features \
-        recorded,palloc-forms,list-cons,list-array,list-first-cell,list-sized,list-blocks,list-prealloc4,list-prealloc8,list-prealloc16,list-prealloc32,list-prealloc8-slowcopy \
+        palloc-forms,list-cons,list-array,list-first-cell,list-sized,list-blocks,list-prealloc4,list-prealloc8,list-prealloc16,list-prealloc32,list-prealloc8-slowcopy \
         > target/experiments.md
     mv target/experiments.md docs/experiments.md

@@ -4,10 +4,15 @@
 //! the end therefore times the layouts again in alternation. For a verdict, use `pgloop compare`.
 
 use std::collections::BTreeMap;
+use std::hint::black_box;
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode};
-use pgloop::{Run, Runner, Stage, Workload};
+use pgloop::layout::Array;
+use pgloop::{Allocator, Run, Runner, Stage, Workload};
+use pgloop_list::Using;
+use pgloop_memory::{Context, Mcx};
+use pgloop_parser::{parse, peg};
 
 #[global_allocator]
 static GLOBAL: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -32,6 +37,7 @@ fn main() {
             bench_workload(&mut criterion, name, &workload, &mut measured);
         }
     }
+    bench_parsers(&mut criterion);
     criterion.final_summary();
     if pgloop::lists().len() > 1 && std::env::args().any(|argument| argument == "--bench") {
         summarize(&mut measured);
@@ -66,6 +72,23 @@ fn bench_workload(criterion: &mut Criterion, name: &'static str, workload: &Work
             }
         }
     }
+    group.finish();
+}
+
+/// The main parser beside `select.pest`, which builds the same tree. Neither has the driver's work of pasting variables.
+fn bench_parsers(criterion: &mut Criterion) {
+    const SQL: &str = "SELECT abalance FROM pgbench_accounts WHERE aid = 1";
+    let mut context = Context::new(Allocator::Aset);
+    let mut group = criterion.benchmark_group("parsers");
+    group.bench_function("hand-written", |bencher| {
+        bencher
+            .iter(|| context.scope(&(), |mcx: Mcx<'_, Using<Array>>, _| parse(mcx, black_box(SQL)).expect(SQL).len()));
+    });
+    group.bench_function("select.pest", |bencher| {
+        bencher.iter(|| {
+            context.scope(&(), |mcx: Mcx<'_, Using<Array>>, _| peg::parse(mcx, black_box(SQL)).expect(SQL).len())
+        });
+    });
     group.finish();
 }
 

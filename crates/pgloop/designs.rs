@@ -116,9 +116,6 @@ impl Designs {
     /// The copy whose lists record their use.
     #[cfg(feature = "cli")]
     pub(crate) fn recorded() -> FrontEnd {
-        #[cfg(not(feature = "recorded"))]
-        return Designs::compiled().default_layout();
-        #[cfg(feature = "recorded")]
         pgloop_recorded::front_end()
     }
 

@@ -1,11 +1,11 @@
 //! Tests of the `pgloop` binary, as a user runs it.
 
+mod answers;
 mod compare;
 mod designs;
 mod inputs;
 mod library;
 mod limits;
-mod answers;
 mod plan_checker;
 mod plans;
 mod postgres;

@@ -113,7 +113,7 @@ pub struct LayoutCost {
 /// What each built-in layout would spend to build lists of these lengths by appending. None need be compiled in.
 pub fn layout_costs(lengths: &BTreeMap<usize, f64>) -> Vec<LayoutCost> {
     use layouts::*;
-    let costs: [fn(&BTreeMap<usize, f64>) -> LayoutCost; _] = [
+    let costs = [
         cost::<Cons>,
         cost::<Array>,
         cost::<Slim>,

@@ -22,18 +22,18 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod clauses;
 mod cost;
 mod create;
 mod estimate;
 mod explain;
+mod join;
 mod level;
 mod order;
 mod paths;
-mod clauses;
-mod join;
-mod scan;
 mod prep;
 mod refs;
+mod scan;
 mod scan_join;
 mod state;
 mod subplan;

@@ -73,13 +73,8 @@ const OTHER_SQL: &str = "The thread counted the regression tests, executor inclu
 const ALONE: &str = "Here the front end runs alone and with warm caches, where the thread timed a whole server.";
 const BY_COUNT: &str = "These are counts in the front end; the thread's shares were of time, with the executor.";
 
-fn everyday_lists(lab: &Lab<'_>) -> Result<Profile, Stop> {
-    let profile = lab.profile(EVERYDAY)?;
-    if profile.lengths.is_empty() { Err(Stop::Lacks("recorded".into())) } else { Ok(profile) }
-}
-
 fn lengths(lab: &mut Lab<'_>) -> Seen {
-    let Profile { lengths, .. } = everyday_lists(lab)?;
+    let Profile { lengths, .. } = lab.profile(EVERYDAY)?;
     let up_to = |most| lengths.iter().filter(|row| row.length <= most).map(|row| row.lists).sum::<f64>();
     let shares = [up_to(1), up_to(2) - up_to(1), up_to(4), up_to(8)].map(|lists| 100.0 * lists / up_to(usize::MAX));
     let [one, two, four, eight] = shares;
@@ -88,7 +83,7 @@ fn lengths(lab: &mut Lab<'_>) -> Seen {
 }
 
 fn pallocs_saved(lab: &mut Lab<'_>) -> Seen {
-    let Profile { layouts, .. } = everyday_lists(lab)?;
+    let Profile { layouts, .. } = lab.profile(EVERYDAY)?;
     let pallocs = |list| layouts.iter().filter(|layout| layout.list == list).map(|layout| layout.pallocs).sum::<f64>();
     let saved = 100.0 * (1.0 - pallocs("prealloc8") / pallocs("cons"));
     Ok(near(format!("{saved:.0}% fewer, to build the same lists (exact)"), &[saved], &[61.0], OTHER_SQL))

@@ -9,6 +9,8 @@ use pgloop_nodes::query::{RteSource, TargetEntry, TargetList};
 use super::{Builder, PlanRef, Wanted, create_plan, estimate_of, is_same_value};
 use crate::state::{BaseRel, Clauses, IndexPath, PathKind, PathRef};
 
+type ScanParts<'m, D> = (PlanKind<'m, D>, Exprs<'m, D>, Option<PlanRef<'m, D>>);
+
 impl<'m, D: Design> Builder<'m, D> {
     pub(super) fn scan(self, path: PathRef<'m, D>, wanted: Wanted) -> Result<PlanRef<'m, D>> {
         let (mcx, base) = (self.mcx, path.parent.base());
@@ -35,7 +37,7 @@ impl<'m, D: Design> Builder<'m, D> {
         path: PathRef<'m, D>,
         base: &BaseRel<'m, D>,
         clauses: Clauses<'m, D>,
-    ) -> Result<(PlanKind<'m, D>, Exprs<'m, D>, Option<PlanRef<'m, D>>)> {
+    ) -> Result<ScanParts<'m, D>> {
         let scan = |method| PlanKind::Scan { rel: base.index, method };
         let method = match (path.kind, base.rte.source.get()) {
             (PathKind::Index(search), _) => {
@@ -103,9 +105,10 @@ impl<'m, D: Design> Builder<'m, D> {
             let is_first = |(place, key)| !labelled().take(place).any(|earlier| is_same_value(earlier, key));
             labelled().all(|key| key.is::<Var>()) && labelled().enumerate().all(is_first)
         };
+        let needs_no_columns = matches!(path.kind, PathKind::BitmapHeap { .. }) && target.exprs.is_empty();
         wanted <= Wanted::Labelled
             && !matches!(base.rte.source.get(), RteSource::Result)
-            && !(matches!(path.kind, PathKind::BitmapHeap { .. }) && target.exprs.is_empty())
+            && !needs_no_columns
             && !needs_system_column()
             && !computes_placeholder()
             && (wanted < Wanted::Labelled || labels_fit())

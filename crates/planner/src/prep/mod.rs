@@ -35,7 +35,7 @@ mod substitution;
 mod union_all;
 
 pub(crate) use aliases::{flatten_group_vars, flatten_join_aliases};
-pub(crate) use canonical::{canonicalize_qual, negate};
+pub(crate) use canonical::canonicalize_qual;
 pub(crate) use ctes::inline_cte;
 pub(crate) use exists::{exists_to_any, simplify_exists};
 pub(crate) use from_items::{expand_virtual_columns, replace_empty_from, simplify_function_rtes};

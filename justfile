@@ -6,9 +6,9 @@ default:
 test *ARGS:
     cargo test {{ ARGS }}
 
-# Run the command line's tests on every layout and form of palloc.
+# Test every layout and form of palloc, and the example of a layout from another crate. This compiles nineteen front ends.
 test-all:
-    cargo test --all-features --test cli
+    cargo test --all-features -p pgloop -p own-layout --test cli --test doubling -- designs:: doubling_
 
 # Check formatting, lints and types.
 lint:

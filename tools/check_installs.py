@@ -44,7 +44,7 @@ def run_main_job(prefix: Path) -> None:
     report = json.loads(pgloop("run", "-t", "10000", "--format", "json"))
     if (report["transactions"], report["stages"]["parse"]["list_pallocs"]) != (10000, 6):
         raise SystemExit(f"{prefix.name}: unexpected report: {report}")
-    if "target_list" not in pgloop("profile", "--by", "site"):
+    if "parser::grammar::select" not in pgloop("profile", "--by", "site"):
         raise SystemExit(f"{prefix.name}: call sites have no names")
     print(pgloop("compare", "--list", "cons,array", "-T", "2"))
     print(f"{prefix.name}: works")

@@ -55,8 +55,12 @@ def found_in(binary: str, flags: str, verdict: str, runs: int, misses: int = 0) 
 
 
 def large(binary: str, runs: int) -> bool:
-    return all([found_in(binary, "--alloc malloc,bump -T 3", "faster", runs),
-                found_in(binary, "--extra-pallocs 0,20 -T 3", "slower", runs)])
+    return all(
+        [
+            found_in(binary, "--alloc malloc,bump -T 3", "faster", runs),
+            found_in(binary, "--extra-pallocs 0,20 -T 3", "slower", runs),
+        ]
+    )
 
 
 def small(binary: str, runs: int) -> bool:
@@ -72,8 +76,10 @@ def relinked() -> bool:
     there, back = (results(RELINK, "--list", lists, "-T", "60")[0] for lists in ["cons,array", "array,cons"])
     halves = [(arm["interval"][1] - arm["interval"][0]) / 2 for arm in (there, back)]
     round_trip = 100 * ((1 + there["change_percent"] / 100) * (1 + back["change_percent"] / 100) - 1)
-    text = (f"relinked: cons to array {there['change_percent']:+.2f} ± {halves[0]:.2f}%, "
-            f"and back {back['change_percent']:+.2f} ± {halves[1]:.2f}%")
+    text = (
+        f"relinked: cons to array {there['change_percent']:+.2f} ± {halves[0]:.2f}%, "
+        f"and back {back['change_percent']:+.2f} ± {halves[1]:.2f}%"
+    )
     return report(max(halves) <= 1 and abs(round_trip) <= math.hypot(*halves), text)
 
 
@@ -91,8 +97,13 @@ def main() -> int:
         lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
         options.binary = next(path for line in lines if (path := json.loads(line).get("executable")))
     binary, runs, fewer = options.binary, options.runs, max(1, options.runs // 4)
-    checks = [lambda: same(binary, runs), lambda: busy(binary, runs), lambda: large(binary, fewer),
-              lambda: small(binary, fewer), relinked]
+    checks = [
+        lambda: same(binary, runs),
+        lambda: busy(binary, runs),
+        lambda: large(binary, fewer),
+        lambda: small(binary, fewer),
+        relinked,
+    ]
     passed = [check() for name, check in zip(names, checks) if name in options.only]
     return 0 if all(passed) else 1
 

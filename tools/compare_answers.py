@@ -80,7 +80,9 @@ def check(binary: Path, schema: Path, statements: list[str]) -> list[Answer]:
     answers = [json.loads(line, object_hook=without_nulls) for line in done.stdout.split("\n") if line]
     if len(answers) != len(statements):
         last = statements[min(len(answers), len(statements) - 1)]
-        sys.exit(f"pgloop gave {len(answers)} answers to {len(statements)} statements, ending near:\n{last}\n{done.stderr}")
+        sys.exit(
+            f"pgloop gave {len(answers)} answers to {len(statements)} statements, ending near:\n{last}\n{done.stderr}"
+        )
     return answers
 
 

@@ -20,8 +20,11 @@ TESTS = ROOT / "crates/parser/tests/testdata"
 TOKEN = re.compile(r"(?:[a-zA-Z]&?)?'(?:[^']|'')*'|\"[^\"]*\"|[\w$]+(?:\.\d\w*)?|::|:=|[-+*/<>=~!@#%^&|?]+|\S")
 KEYWORDS = re.findall(r'"(\w+)" [A-Z]', (ROOT / "crates/parser/src/lexer/keyword_list.rs").read_text())
 # Other statements are only recognized, so their mistakes go unseen.
-PARSED = re.compile(r"[\s(]*(select|values|table|with|insert|update|delete|merge|begin|start|commit|end|rollback|abort|"
-                    r"savepoint|release|prepare transaction ')", re.IGNORECASE)
+PARSED = re.compile(
+    r"[\s(]*(select|values|table|with|insert|update|delete|merge|begin|start|commit|end|rollback|abort|"
+    r"savepoint|release|prepare transaction ')",
+    re.IGNORECASE,
+)
 
 
 def read_statements(path: Path) -> list[str]:
@@ -38,8 +41,14 @@ def mutate(rng: random.Random, statements: list[list[str]]) -> str:
         at = rng.randrange(len(tokens) + 1)
         donor = rng.choice(statements)
         start = rng.randrange(len(donor))
-        news = [[], [rng.choice(KEYWORDS)], [donor[start]], donor[start:start + rng.randrange(2, 8)], tokens[at - 1:at]]
-        tokens[at:at + rng.choice([0, 1, 1, 2, rng.randrange(40)])] = rng.choice(news)
+        news = [
+            [],
+            [rng.choice(KEYWORDS)],
+            [donor[start]],
+            donor[start : start + rng.randrange(2, 8)],
+            tokens[at - 1 : at],
+        ]
+        tokens[at : at + rng.choice([0, 1, 1, 2, rng.randrange(40)])] = rng.choice(news)
     return " ".join(tokens)
 
 
@@ -64,7 +73,7 @@ def agree(sql: str, ours: Any, theirs: Any) -> bool:
 def difference(ours: Any, theirs: Any) -> str:
     texts = [json.dumps(reply, sort_keys=True) for reply in (ours, theirs)]
     same = next((at for at, (a, b) in enumerate(zip(*texts)) if a != b), 0) if isinstance(ours, list) else 0
-    ours_shown, theirs_shown = (text[max(0, same - 60):same + 140] for text in texts)
+    ours_shown, theirs_shown = (text[max(0, same - 60) : same + 140] for text in texts)
     return f"  ours   {ours_shown}\n  theirs {theirs_shown}"
 
 

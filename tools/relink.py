@@ -25,8 +25,23 @@ def build(profile: str, features: str, recorded: Path) -> list[str]:
     """The link command, which rustc writes to `recorded` only when it does link."""
     if not recorded.exists():
         (ROOT / "crates/pgloop/main.rs").touch()
-    output("cargo", "rustc", "--profile", profile, "--features", features, "-p", "pgloop", "--bin", "pgloop",
-           "--", "-C", "save-temps", "--print", f"link-args={recorded}")
+    output(
+        "cargo",
+        "rustc",
+        "--profile",
+        profile,
+        "--features",
+        features,
+        "-p",
+        "pgloop",
+        "--bin",
+        "pgloop",
+        "--",
+        "-C",
+        "save-temps",
+        "--print",
+        f"link-args={recorded}",
+    )
     return shlex.split(recorded.read_text(encoding="utf-8"))
 
 
@@ -38,12 +53,15 @@ def write_script(link: list[str], script: Path) -> None:
         link += [f"-B{lld}", "-fuse-ld=lld"]
     if re.match(r"\w+=", link[0]):
         link.insert(0, "env")
-    script.write_text(f"""#!/bin/sh
+    script.write_text(
+        f"""#!/bin/sh
 set -e
 cd {shlex.quote(str(ROOT))}
 {shlex.join(link)} -Wl,--strip-all "-Wl,--shuffle-sections=.text*=$1"
 echo {shlex.quote(binary)}
-""", encoding="utf-8")
+""",
+        encoding="utf-8",
+    )
     script.chmod(0o755)
 
 

@@ -1,4 +1,4 @@
-//! Every design in this build. CI also runs this with `--all-features`.
+//! Every design in this build. `just test-all` runs this with `--all-features`.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

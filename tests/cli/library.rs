@@ -65,6 +65,8 @@ fn an_error_spans_its_token() {
         ("SELECT 'it''s'::int", "22P02", "'it''s'"),
         ("SELECT 'open", "42601", "'open"),
         ("SELECT (", "42601", ""),
+        ("SELECT nope, 1", "42703", "nope"),
+        ("SELECT 1 123", "42601", "123"),
     ] {
         let error = catalog.describe(sql).unwrap_err();
         assert_eq!((error.sqlstate(), &sql[error.span().unwrap()]), (sqlstate, token));

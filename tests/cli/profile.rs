@@ -30,8 +30,10 @@ fn sites_add_up_to_the_stage_counts() {
 #[test]
 fn a_site_names_the_function_that_asked() {
     let profile = on_sql("profile --by site --stage parse --format json", "SELECT 1, 2, 3, 4, 5, 6").json();
+    let in_target = |site: &Value| site["function"] == "parser::grammar::select::target" && site["kind"] == "node";
+    assert_eq!(sum(&profile["sites"], "pallocs", in_target), 6, "{}", profile["sites"]);
     let in_target_list =
-        |site: &Value| site["by_list"] == true && site["function"].as_str().unwrap().ends_with("::target_list");
+        |site: &Value| site["function"] == "parser::grammar::select::target_list" && site["by_list"] == true;
     assert!(sum(&profile["sites"], "pallocs", in_target_list) > 0, "{}", profile["sites"]);
 }
 

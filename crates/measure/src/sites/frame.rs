@@ -34,7 +34,8 @@ impl Frame {
             ["memory", ..] => Role::Memory,
             ["list", "layout" | "layouts", ..] => Role::Layout,
             ["list", ..] => Role::List,
-            ["nodes", ..] => Role::Nodes,
+            // The top of the grammar has only helpers, such as the one for any list with commas.
+            ["nodes", ..] | ["parser", "grammar"] => Role::Nodes,
             ["parser" | "analyzer" | "rewriter" | "planner" | "driver", ..] => Role::Stage,
             [] | ["base" | "measure" | "core" | "alloc" | "std" | "backtrace" | "stacker" | "psm", ..] => {
                 Role::Plumbing

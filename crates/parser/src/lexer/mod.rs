@@ -45,7 +45,7 @@ pub fn count_tokens(text: &str) -> usize {
 pub fn first_token_len(text: &str) -> usize {
     let mut lexer = Lexer::new(text);
     lexer.next();
-    lexer.scanner.span().end
+    lexer.end
 }
 
 /// A cursor over the tokens of a text.

@@ -9,7 +9,7 @@ fn statements_give_their_recorded_trees_and_errors() {
         file.run(|case| {
             let sql = case.input.trim_end_matches('\n');
             match crate::trees(pgloop_parser::parse, sql) {
-                Ok(trees) => trees.iter().map(|tree| outline(&serde_json::from_str(tree).unwrap())).collect(),
+                Ok(trees) => trees.iter().map(|tree| outline(tree)).collect(),
                 Err(error) => format!("{}\n", Diagnostic::new(error, sql)),
             }
         });
@@ -17,7 +17,10 @@ fn statements_give_their_recorded_trees_and_errors() {
 }
 
 /// A line for each field of the statement, or for each item of a field that is a list.
-fn outline(statement: &Value) -> String {
+fn outline(json: &str) -> String {
+    let mut statement: Value = serde_json::from_str(json).unwrap();
+    // Otherwise the order of keys depends on the features that other crates ask of serde_json.
+    statement.sort_all_objects();
     let (name, fields) = statement.as_object().unwrap().iter().next().unwrap();
     let mut out = format!("{name}\n");
     for (field, value) in telling(fields.as_object().unwrap()) {

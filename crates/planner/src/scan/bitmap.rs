@@ -13,6 +13,8 @@ use crate::state::{Clause, Clauses, Cost, Path, PathKind, PathRef, Paths, Rel, R
 
 /// The cost of combining two bitmaps.
 const COMBINING_COST: f64 = 100.0 * CPU_OPERATOR_COST;
+/// Comparing conditions takes the square of their number, so a path with more than this is taken to share none.
+const MAX_COMPARED_CONDITIONS: usize = 100;
 
 /// Offers the best bitmap scan without parameters, and the best for each set of them that some candidate has.
 pub(super) fn add_bitmap_paths<'m, D: Design>(
@@ -158,7 +160,7 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
         let (mut seen, mut kept) = (OwnedList::new(), Buffer::<&Candidate<'m, D>>::with_capacity(mcx, paths.len()));
         for path in paths {
             let new = self.describe(path, &mut seen);
-            match kept.iter_mut().find(|old| old.conditions == new.conditions) {
+            match kept.iter_mut().find(|old| !new.conditions.is_empty() && old.conditions == new.conditions) {
                 Some(old) if bitmap_cost(path).0 < bitmap_cost(old.path).0 => *old = new,
                 Some(_) => {}
                 None => kept.push(mcx, new),
@@ -173,6 +175,9 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
         let mut candidate =
             Candidate { path, quals: OwnedList::new(), predicates: OwnedList::new(), conditions: Bitset::EMPTY };
         candidate.gather(mcx, path);
+        if candidate.quals.len() + candidate.predicates.len() > MAX_COMPARED_CONDITIONS {
+            return mcx.node(candidate);
+        }
         let mut place = |condition: Expr<'m, D>| {
             self.root.glob.spend(seen.len() / 16);
             let known = seen.iter().position(|known| known.equal(&condition));

@@ -19,7 +19,7 @@ from pathlib import Path
 ADDRESS_SPACE = 4 << 30
 REFUSAL_SECONDS = 5
 GROWTH_ALLOWED = 12
-HANG_SECONDS = 120
+HANG_SECONDS = 30
 
 Sql = Callable[[int], str]
 

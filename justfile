@@ -14,6 +14,8 @@ test-all:
 lint:
     cargo fmt --check
     cargo clippy --workspace --all-targets --all-features -- -D warnings
+    cargo clippy --package pgloop --no-default-features -- -D warnings
+    RUSTDOCFLAGS='-D warnings' cargo doc --no-deps
     ruff check tools
     mypy --strict tools
 

@@ -49,8 +49,8 @@ fn counts_are_limited_where_a_server_limits_them() {
 fn joins_and_ctes_stop_at_a_thousand() {
     let ctes = |count| format!("WITH {} TABLE c1", numbered(count, ",", |at| format!("c{at} AS (SELECT 1)")));
     assert_eq!([1_000, 1_001].map(|count| sqlstate(&ctes(count))), ["ok", "54000"]);
-    let tables = |count| format!("SELECT 1 FROM {}", numbered(count, ",", |at| format!("pgbench_history h{at}")));
-    assert_eq!([100, 1_001].map(|count| sqlstate(&tables(count))), ["ok", "54000"]);
+    let tables = |count| format!("SELECT 1 FROM {}", numbered(count, ",", |at| format!("pgbench_tellers t{at}")));
+    assert_eq!([1_000, 1_001].map(|count| sqlstate(&tables(count))), ["ok", "54000"]);
 }
 
 #[test]

@@ -21,11 +21,13 @@ pub(super) fn join_greedily<'m, D: Design>(
     greedy
         .pieces
         .sort_by(mcx, |first, second| by_size(first, second).then(first.relids.first().cmp(&second.relids.first())));
+    // Once no two pieces have a reason to join, only the newest can come to have one.
+    let mut leaders = usize::MAX;
     while greedy.pieces.len() > 1 {
-        let best = match greedy.best_join(true)? {
-            None => greedy.best_join(false)?,
-            linked => linked,
-        };
+        let mut best = greedy.best_join(true, leaders)?;
+        if best.is_none() {
+            (leaders, best) = (1, greedy.best_join(false, usize::MAX)?);
+        }
         let Some(best) = best else { return Ok(None) };
         greedy.pieces.retain(mcx, |piece| !piece.relids.overlaps(best.relids));
         greedy.pieces.lcons(mcx, best);
@@ -42,11 +44,11 @@ struct Greedy<'m, D: Design> {
 }
 
 impl<'m, D: Design> Greedy<'m, D> {
-    /// The smallest of the first few joins that the first piece with any can make.
-    fn best_join(&mut self, needs_reason: bool) -> Result<Option<Rel<'m, D>>> {
+    /// The smallest of the first few joins that the first piece with any can make. Only the first `leaders` are tried.
+    fn best_join(&mut self, needs_reason: bool, leaders: usize) -> Result<Option<Rel<'m, D>>> {
         let root = self.root;
         let rank = |rel: Rel<'m, D>| (rel.rows.get(), rel.cheapest().total_cost());
-        for (position, first) in self.pieces.iter().enumerate() {
+        for (position, first) in self.pieces.iter().enumerate().take(leaders) {
             root.glob.spend(self.pieces.len() / 16);
             let (mut best, mut tried) = (None, 0);
             for second in self.pieces.iter().skip(position + 1) {

@@ -31,6 +31,10 @@ bench *ARGS:
 asan:
     RUSTFLAGS=-Zsanitizer=address cargo +nightly test --target host-tuple --tests -p pgloop-list -p pgloop-memory
 
+# Fuzz each stage and file reader for ten minutes, or one: `just fuzz planner --seconds 60`. Needs cargo-fuzz.
+fuzz *ARGS:
+    tools/fuzz.py {{ ARGS }}
+
 # Install from a local git URL and from the packaged crates, and run each result in an empty folder.
 install-check:
     tools/check_installs.py

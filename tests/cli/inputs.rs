@@ -61,8 +61,9 @@ fn extensions_and_blocks_give_their_types() {
     let schema = "CREATE EXTENSION citext;
         DO $$ BEGIN CREATE TYPE fuel AS ENUM ('diesel'); EXCEPTION WHEN duplicate_object THEN null; END $$;
         CREATE TABLE stop (name citext, uses fuel, spot geometry(Point, 4326));";
-    let ran = check(schema, "SELECT name, upper(name), uses FROM stop WHERE name = $1; SELECT 'coal'::fuel");
-    assert_eq!(answers(&ran), ["citext, text, fuel, citext", "22P02"]);
+    let ran =
+        check(schema, "SELECT name, upper(name), uses FROM stop WHERE name = $1; SELECT 'coal'::fuel; TABLE stop");
+    assert_eq!(answers(&ran), ["citext, text, fuel, citext", "22P02", "citext, fuel, geometry"]);
     assert!(ran.stderr.contains("warning: s.sql:3:") && ran.stderr.contains("geometry"), "{ran:?}");
 }
 
@@ -85,6 +86,12 @@ fn queries_that_trip_other_tools() {
             DELETE FROM trip WHERE bus_id IN (SELECT bus_id FROM n WHERE i > 1);
         SELECT plate FROM bus WHERE bus_id = $3";
     assert_eq!(answers(&check(FLEET, sql)), ["integer, numeric", "", "42P18"]);
+}
+
+#[test]
+fn a_long_union_is_accepted_and_an_endless_one_is_an_error() {
+    let [long, endless] = [5_000, 1_000_000].map(|arms| vec!["SELECT 3"; arms].join(" UNION ALL "));
+    assert_eq!(answers(&check("", &format!("{long};\n{endless}"))), ["integer", "54001"]);
 }
 
 #[test]
@@ -147,6 +154,25 @@ fn an_export_says_what_it_leaves_out() {
     }
     let lines = on_export("profile --by statement --format json").json_lines();
     assert_eq!((&lines[4]["queryid"], &lines[4]["calls"]), (&json!(-5), &json!(10)));
+}
+
+#[test]
+fn a_comparison_says_what_share_of_an_export_it_covers() {
+    on_export("compare --alloc aset,bump --strict").fails(1, "covering 80.0% of 100 calls");
+}
+
+#[test]
+fn utility_statements_do_not_crowd_out_a_failure() {
+    let export = format!("calls,query\n{}1,SELECT gone\n9,SELECT $1\n", "3,SET a = $1\n".repeat(30));
+    let ran = in_folder(&[("e.csv", export.as_bytes())], "run -t 1 -f e.csv");
+    let expected = [
+        "warning: left out e.csv:32: 42703: column \"gone\" does not exist (1 call)",
+        "warning: left out e.csv:2: SET is a utility statement (3 calls)",
+        "warning: left out 29 more; `pgloop check` lists every statement",
+        "skipped 30 utility statements",
+        "covering 9.0% of 100 calls",
+    ];
+    assert_eq!(ran.stderr.lines().take(5).collect::<Vec<_>>(), expected);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! From flags to a catalog and a workload, and the account of what is left out.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pgloop_base::{Result, SourceFile};
@@ -91,17 +92,20 @@ impl InputArgs {
     /// Says what is left out of `workload`, and applies `--strict`.
     pub(super) fn account_for(&self, workload: &Workload) -> Outcome {
         let mut omissions: Vec<&Omission> = workload.omissions().iter().collect();
-        omissions.sort_by_key(|omission| std::cmp::Reverse(omission.calls));
-        omissions.iter().take(SHOWN_AT_MOST).for_each(|omission| warn(format_args!("left out {omission}")));
-        if let Some(more) = omissions.len().checked_sub(SHOWN_AT_MOST).filter(|&more| more > 0) {
-            warn(format_args!("left out {more} more; `pgloop check` lists every statement"));
+        // A real export has dozens of utility statements, which must not crowd out the failures.
+        omissions.sort_by_key(|omission| (utility_tag(omission).is_some(), std::cmp::Reverse(omission.calls)));
+        let mut tags = HashSet::new();
+        let distinct = omissions.iter().filter(|omission| utility_tag(omission).is_none_or(|tag| tags.insert(tag)));
+        let shown = distinct.take(SHOWN_AT_MOST).inspect(|omission| warn(format_args!("left out {omission}"))).count();
+        if shown < omissions.len() {
+            warn(format_args!("left out {} more; `pgloop check` lists every statement", omissions.len() - shown));
         }
         self.sum_up_omissions(workload)
     }
 
     fn sum_up_omissions(&self, workload: &Workload) -> Outcome {
         let omissions = workload.omissions();
-        let skipped = omissions.iter().filter(|omission| matches!(omission.reason, Reason::Utility(_))).count();
+        let skipped = omissions.iter().filter_map(utility_tag).count();
         if skipped > 0 {
             note(format_args!("skipped {}", counted(skipped as u64, "utility statement")));
         }
@@ -222,6 +226,10 @@ fn split_search_path(path: &str) -> Vec<String> {
     names.into_iter().chain([name]).filter(|name| !name.is_empty()).collect()
 }
 
+fn utility_tag(omission: &Omission) -> Option<&str> {
+    if let Reason::Utility(tag) = &omission.reason { Some(tag) } else { None }
+}
+
 fn coverage_text(coverage: &Coverage) -> String {
     // Rounded down, so that 100% means all.
     let percent = (coverage.percent() * 10.0).floor() / 10.0;
@@ -238,8 +246,7 @@ fn coverage_text(coverage: &Coverage) -> String {
 /// Adds `skipped`, `left_out` and `coverage` to a JSON report.
 pub(super) fn add_omissions(report: &mut Value, workload: &Workload) {
     let omissions = workload.omissions();
-    report["skipped"] =
-        omissions.iter().filter(|omission| matches!(omission.reason, Reason::Utility(_))).count().into();
+    report["skipped"] = omissions.iter().filter_map(utility_tag).count().into();
     let describe = |omission: &Omission| {
         json!({
             "file": &*omission.origin.file,

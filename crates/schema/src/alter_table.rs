@@ -40,6 +40,11 @@ impl Loader<'_> {
     }
 
     fn apply_action(&mut self, table: Oid, action: &Node<'_>, recurse: bool) -> Result<()> {
+        let changes_shape = matches!(action.rule(), Rule::add_column | Rule::drop_column) || action.has(Rule::new_type);
+        let is_type = self.catalog.relation(table).kind == RelationKind::CompositeType;
+        if changes_shape && !is_type || matches!(action.rule(), Rule::add_constraint | Rule::of_type) {
+            self.check_is_table(table)?;
+        }
         match action.rule() {
             Rule::add_column => self.add_column(table, action),
             Rule::drop_column => match self.column_number(table, &action.name(), action.location()) {

@@ -11,6 +11,7 @@ use pgloop_catalog::{
 };
 
 use crate::Loader;
+use crate::object::place_of;
 use crate::scan::Scan;
 
 /// An object of any kind.
@@ -83,6 +84,8 @@ pub(crate) enum Use {
     Object(Id),
     /// Stored SQL has this name or short string.
     Word(String),
+    /// Stored SQL has this name, and may look it up in this schema. With a schema for each tenant, few of a word's users do.
+    Name(Oid, String),
 }
 
 #[derive(Default)]
@@ -113,7 +116,9 @@ impl Loader<'_> {
     pub(crate) fn users(&mut self, wanted: &Use) -> Vec<Id> {
         for id in std::mem::take(&mut self.dependencies.changed) {
             let mut uses: Vec<_> = used_objects(&self.catalog, id).into_iter().map(Use::Object).collect();
-            self.visit_texts(id, &mut |sql| uses.extend(words(&Scan::new(&sql.text)).map(Use::Word)));
+            let mut texts = Vec::new();
+            self.visit_texts(id, &mut |sql| texts.push(sql.clone()));
+            texts.iter().for_each(|sql| add_text_uses(&self.catalog, sql, &mut uses));
             for found in uses {
                 self.dependencies.users.entry(found).or_default().insert(id);
             }
@@ -121,6 +126,12 @@ impl Loader<'_> {
         let Some(users) = self.dependencies.users.get_mut(wanted) else { return Vec::new() };
         users.retain(|id| id.exists(&self.catalog));
         users.iter().copied().collect()
+    }
+
+    /// The objects whose stored SQL may name `id`.
+    pub(crate) fn users_of_name(&mut self, id: Id) -> Vec<Id> {
+        let name = place_of(&self.catalog, id).map(|(namespace, name)| Use::Name(namespace, name.to_string()));
+        name.map_or(Vec::new(), |name| self.users(&name))
     }
 
     /// Shows `visit` each piece of SQL in an object that follows renames.
@@ -182,6 +193,15 @@ fn visit_queries(relation: &mut Relation, visit: &mut dyn FnMut(&mut SqlText)) {
         Some(PartitionBound::Range { from, to }) => from.iter_mut().chain(to).for_each(visit),
         _ => {}
     }
+}
+
+fn add_text_uses(catalog: &Catalog, sql: &SqlText, uses: &mut Vec<Use>) {
+    let words: HashSet<_> = words(&Scan::new(&sql.text)).collect();
+    let named = words.iter().filter_map(|word| catalog.find_namespace(word.as_str().into())).map(|found| found.oid);
+    for namespace in named.chain(sql.search_path.iter().copied()) {
+        uses.extend(words.iter().map(|word| Use::Name(namespace, word.clone())));
+    }
+    uses.extend(words.into_iter().map(Use::Word));
 }
 
 fn words<'s>(scan: &'s Scan<'_>) -> impl Iterator<Item = String> + 's {

@@ -6,7 +6,7 @@ use pgloop_catalog::{Constraint, Generated, Index, Relation, RelationKind, SqlTe
 use crate::Loader;
 use crate::dependency::{Id, Use, used_objects};
 use crate::follow::{mentions, uses_column};
-use crate::object::{place_of, unless_missing};
+use crate::object::unless_missing;
 use crate::scan::Scan;
 use crate::syntax::{Node, Rule};
 
@@ -67,8 +67,7 @@ impl Loader<'_> {
             if !id.exists(&self.catalog) || id.is_builtin() && id != Id::Namespace(oids::namespace::PUBLIC) {
                 continue;
             }
-            let word = place_of(&self.catalog, id).map(|place| Use::Word(place.1.to_string()));
-            let mentioning = word.map_or(Vec::new(), |word| self.users(&word));
+            let mentioning = self.users_of_name(id);
             let doubtful = self.release_texts(id, &mentioning, &mut pending);
             id.remove(&mut self.catalog);
             for view in doubtful {

@@ -146,7 +146,7 @@ impl Loader<'_> {
             }
             edited(&scan, edits)
         };
-        for user in self.users(&Use::Word(old.clone())) {
+        for user in self.users_of_name(id) {
             match (id, user) {
                 (Id::Function(function), _) if self.is_overloaded(function) => {
                     self.follow_overload(function, user, &rewrite)
@@ -271,7 +271,7 @@ impl Loader<'_> {
         edit: impl Fn(&Scan<'_>, &TableReference, &Relation, &mut Vec<Edit>),
     ) -> Vec<Oid> {
         let mut views = Vec::new();
-        for user in self.users(&Use::Word(self.catalog.relation(table).name.to_string())) {
+        for user in self.users_of_name(Id::Relation(table)) {
             if let Id::Relation(oid) = user
                 && let Some(view) = &self.catalog.relation(oid).view
                 && !references_to(&self.catalog, &Scan::new(&view.query.text), &view.query, table).is_empty()
@@ -291,7 +291,7 @@ impl Loader<'_> {
             scan.occurrences(&old).filter(|&at| scan.is_column(at)).map(|at| rename(scan, at)).collect()
         })?;
         // OLD, NEW and the target of a rule's action take no list of aliases.
-        let mut users = self.users(&Use::Word(self.catalog.relation(table).name.to_string()));
+        let mut users = self.users_of_name(Id::Relation(table));
         users.retain(|&user| user != Id::Relation(table));
         for user in users.into_iter().chain([Id::Relation(table)]) {
             self.rewrite_texts(user, &|catalog, sql| {

@@ -91,6 +91,7 @@ impl Loader<'_> {
     }
 
     fn check_link(&self, table: Oid, parent: Oid, bound_in: Option<&Node<'_>>) -> Result<Option<PartitionBound>> {
+        [table, parent].into_iter().try_for_each(|oid| self.check_is_table(oid))?;
         let (child, parent) = (self.catalog.relation(table), self.catalog.relation(parent));
         if child.parents.contains(&parent.oid) || child.partition_bound.is_some() {
             bail!(DUPLICATE_TABLE, "\"{}\" already has its parent", child.name);

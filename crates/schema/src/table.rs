@@ -30,6 +30,15 @@ impl Loader<'_> {
         Ok(())
     }
 
+    /// The stages rely on a view having just its query's columns, and on only tables having constraints and children.
+    pub(crate) fn check_is_table(&self, oid: Oid) -> Result<()> {
+        let relation = self.catalog.relation(oid);
+        match relation.kind {
+            RelationKind::Table | RelationKind::PartitionedTable | RelationKind::ForeignTable => Ok(()),
+            _ => bail!(WRONG_OBJECT_TYPE, "\"{}\" is not a table", relation.name),
+        }
+    }
+
     /// Adds a relation with no columns yet, and its row type.
     pub(crate) fn add_relation(&mut self, namespace: Oid, name: &QualifiedName, kind: RelationKind) -> Result<Oid> {
         self.check_relation_name(namespace, &name.name, name.location)?;

@@ -24,6 +24,10 @@ pub(super) fn complete_target_list<D: Design>(root: Root<'_, D>) -> Result<()> {
     };
     match query.command.get() {
         Command::Insert => root.target_list.set(all_columns(root, table, query.target_list.get())),
+        // Analysis lets one through in the VALUES of an action, and a server finds it when it starts the plan.
+        Command::Merge if query.has_target_srfs.get() => {
+            bail!(FEATURE_NOT_SUPPORTED, "set-valued function called in context that cannot accept a set")
+        }
         Command::Update => root.upper.update_columns.set(renumber_assignments(mcx, query.target_list.get())),
         _ => {}
     }

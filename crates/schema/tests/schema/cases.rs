@@ -99,6 +99,18 @@ fn stored_sql_follows_changes() {
 }
 
 #[test]
+fn a_rename_reaches_the_views_of_any_schema_that_mean_that_table() {
+    let catalog = load_cleanly(
+        "CREATE SCHEMA a; CREATE TABLE a.t (n int); CREATE TABLE t (n int);
+         CREATE VIEW own AS SELECT n FROM t; CREATE VIEW named AS SELECT n FROM a.t;
+         SET search_path = a; CREATE VIEW public.by_path AS SELECT n FROM t;
+         ALTER TABLE t RENAME TO u; ALTER SCHEMA a RENAME TO b; ALTER TABLE b.u RENAME TO w",
+    );
+    let texts = ["own", "named", "by_path"].map(|view| relation(&catalog, view).view.as_ref().unwrap().query.text.as_str());
+    assert_eq!(texts, ["SELECT n FROM t", "SELECT n FROM b.w AS t", "SELECT n FROM b.w AS t"]);
+}
+
+#[test]
 fn every_known_extension_loads() {
     let names = include_str!("../../data/extensions.sql").lines().filter_map(|line| line.strip_prefix("-- extension "));
     let create = |names: &str| format!("CREATE EXTENSION IF NOT EXISTS \"{}\";", names.split(' ').next().unwrap());

@@ -75,6 +75,22 @@ fn nothing_can_be_made_a_part_of_itself() {
 }
 
 #[test]
+fn only_a_table_is_changed_as_one() {
+    for change in [
+        "ALTER TABLE v ADD b int",
+        "ALTER TABLE v DROP a",
+        "ALTER TABLE v ALTER a TYPE text",
+        "ALTER TABLE v ADD PRIMARY KEY (a)",
+        "ALTER TABLE v INHERIT t",
+        "CREATE TABLE c () INHERITS (v)",
+    ] {
+        let (catalog, warnings) = load(&format!("CREATE TABLE t (a int); CREATE VIEW v AS TABLE t; {change}"));
+        assert!(warnings.len() == 1 && warnings[0].contains("\"v\" is not a table"), "{change}: {warnings:?}");
+        assert_eq!(outline(&catalog), ["t(a integer)", "v(a integer)"]);
+    }
+}
+
+#[test]
 fn depth_takes_no_stack() {
     let (open, close) = ("(".repeat(50_000), ")".repeat(50_000));
     let (catalog, warnings) =

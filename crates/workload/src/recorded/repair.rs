@@ -5,6 +5,7 @@
 //! | `interval $1 day`, `numeric(9, 2) $1`, `N$1` | `$1::interval day`, `$1::numeric(9, 2)`, `$1::nchar` |
 //! | `extract($1 FROM a)` | `pg_catalog.extract($1, a)` |
 //! | `normalize(a, $1)` | `pg_catalog.normalize(a, $1)` |
+//! | `$4($1 AS integer)`, where 18 took the word CAST for the parameter | `CAST($4 AS integer)` |
 
 use std::ops::Range;
 
@@ -141,6 +142,9 @@ impl Tokens<'_> {
         let is_call =
             |name| self.is(position, name) && self.is(position + 1, "(") && self.before(position, &["."]).is_none();
         match token {
+            Token::Parameter if self.is(position + 1, "(") && self.is(position + 3, "as") => {
+                Some((range.start..self.all[position + 2].1.end, format!("CAST({text}")))
+            }
             Token::Parameter => {
                 let start = self.all[self.type_before(position)?].1.start;
                 let type_name = &self.text[start..self.all[position - 1].1.end];
@@ -152,7 +156,8 @@ impl Tokens<'_> {
             }
             Token::Word if is_call("normalize") => Some((range, "pg_catalog.normalize".into())),
             Token::Word => {
-                let number = text.strip_prefix("N$").filter(|number| number.parse::<u16>().is_ok())?;
+                let number =
+                    text.strip_prefix(['N', 'n'])?.strip_prefix('$').filter(|number| number.parse::<u16>().is_ok())?;
                 Some((range, format!("${number}::nchar")))
             }
             _ => None,
@@ -165,7 +170,9 @@ impl Tokens<'_> {
             self.before(end, &["with", "time", "zone"]).or_else(|| self.before(end, &["without", "time", "zone"]));
         let mut end = zone.unwrap_or(end);
         if self.before(end, &[")"]).is_some() {
-            end = (end.saturating_sub(MAX_MODIFIER_TOKENS)..end).rfind(|&position| self.is(position, "("))?;
+            // Modifiers do not nest, unlike the list of DISTINCT ON.
+            let mut before = end.saturating_sub(MAX_MODIFIER_TOKENS)..end - 1;
+            end = before.rfind(|&at| self.is(at, "(") || self.is(at, ")")).filter(|&at| self.is(at, "("))?;
         }
         if let Some(start) = LONG_TYPE_NAMES.iter().find_map(|words| self.before(end, words)) {
             return Some(start);

@@ -148,6 +148,7 @@ fn typed_constants_become_casts() {
         );
     }
     assert_eq!(repaired("SELECT interval $1 day to second(2), N$2"), "SELECT $1::interval day to second(2), $2::nchar");
+    assert_eq!(repaired("SELECT n$1, $2 - $3($1 AS integer)"), "SELECT $1::nchar, $2 - CAST($3 AS integer)");
     assert_eq!(repaired("SELECT a AT TIME ZONE interval $1"), "SELECT a AT TIME ZONE $1::interval");
     assert_eq!(
         repaired("SELECT EXTRACT($1 from date $2), normalize(a, $3)"),
@@ -159,6 +160,7 @@ fn typed_constants_become_casts() {
 fn valid_text_is_not_repaired() {
     for query in [
         "SELECT DISTINCT ON (a) $1 FROM t WHERE a OPERATOR(pg_catalog.=) $2 AND NOT $3 LIMIT $4 OFFSET $5",
+        "SELECT DISTINCT ON (lower(a)) $1 FROM t",
         "SELECT a AT TIME ZONE $1, trim(both $2 from a), a similar to $3 escape $4, a between $5 and $6",
         "SELECT json_object($1 VALUE $2), xmlparse(document $3), sum($4) over (rows $5 preceding) FETCH FIRST $6 ROWS ONLY",
         "SELECT CASE $1 WHEN $2 THEN $3 ELSE $4 END, 'date $5', extract(year from $6), a IS DISTINCT FROM $7 -- date $8\n, b",

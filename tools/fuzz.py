@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Run fuzz targets, seeded from this repository's tests and workloads. Needs `cargo install cargo-fuzz`."""
+
+import argparse
+import hashlib
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = "crates/workload/tests/data"
+# The longest input of each target.
+TARGETS = {
+    "script": 1024,
+    "export": 2048,
+    "log": 4096,
+    "saved": 16384,
+    "schema": 1024,
+    "lexer": 256,
+    "parser": 512,
+    "analyzer": 1024,
+    "planner": 1024,
+}
+COMMANDS = r"""\set \if \elif \else \endif \gset \aset \sleep \; :scale random( random_zipfian( random_gaussian(
+    random_exponential( permute( hash( 9223372036854775807 2147483648 1e308 /* */ -- $$ $1 U&' E' :: => \."""
+
+
+def files(*patterns: str) -> Iterator[str]:
+    return (path.read_text() for pattern in patterns for path in sorted(ROOT.glob(pattern)))
+
+
+def statements() -> Iterator[str]:
+    for text in files("tests/sql/*.sql", "workloads/*.sql"):
+        yield from re.sub(r"(?m)^(--|\\).*\n", "", text).split(";\n")
+    for text in files("tests/plans/cases/*", "crates/parser/tests/testdata/*"):
+        yield from re.findall(r"(?m)^[a-z].*\n((?:.+\n)+?)----$", text)
+
+
+def paragraphs(text: str, lines: int) -> Iterator[str]:
+    """Overlapping parts of a long file, since its statements depend on those just before them."""
+    all_lines = text.splitlines(keepends=True)
+    return ("".join(all_lines[start : start + lines]) for start in range(0, len(all_lines), lines // 2))
+
+
+def seeds(target: str) -> Iterator[str]:
+    match target:
+        case "script":
+            yield from files("workloads/*.sql", f"{DATA}/*.psql")
+            yield from re.findall(r"(?s)```sql\n(.*?)```", "".join(files("docs/workloads.md")))
+        case "export":
+            yield from files(f"{DATA}/export*", f"{DATA}/aligned.txt")
+        case "log":
+            for text in files(f"{DATA}/*.log", f"{DATA}/statement.*", f"{DATA}/duration.*"):
+                yield from paragraphs(text, 6)
+        case "saved":
+            yield from (re.sub(r"\n *", "", text) for text in files("tests/saved/*.json"))
+        case "schema":
+            for text in files("crates/schema/tests/cases/*.sql", "tests/*/schema.sql", "workloads/*.schema.sql"):
+                yield from paragraphs(text, 10)
+        case _:
+            yield from statements()
+
+
+def dictionary() -> str:
+    """Keywords, and the words of the DDL grammar."""
+    source = "".join(files("crates/parser/src/lexer/keyword_list.rs", "grammar/ddl.pest"))
+    words = [f" {word.upper()} " for word in sorted(set(re.findall(r'"([a-z_]+)"', source)))] + COMMANDS.split()
+    return "".join('"' + word.replace("\\", "\\\\") + '"\n' for word in words)
+
+
+def fuzz(target: str, seconds: int) -> None:
+    work = ROOT / "fuzz" / "target" / "inputs"
+    corpus = work / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for seed in seeds(target):
+        (corpus / hashlib.sha1(seed.encode()).hexdigest()).write_text(seed)
+    (work / "words").write_text(dictionary())
+    flags = [f"-max_total_time={seconds}", f"-max_len={TARGETS[target]}", f"-dict={work / 'words'}", "-timeout=20"]
+    # A statement may use 2 GiB and a stack of 1 GiB before it is refused.
+    flags += ["-rss_limit_mb=4096", "-print_final_stats=1"]
+    # With this many features, the entropic schedule takes most of the time.
+    flags += ["-entropic=0"]
+    build = ["--dev", "--sanitizer", "none", "--no-trace-compares", "--codegen-units", "16"]
+    status = subprocess.run(["cargo", "fuzz", "run", *build, target, corpus, "--", *flags], cwd=ROOT, check=False)
+    if status.returncode:
+        raise SystemExit(status.returncode)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", nargs="?", choices=TARGETS, help="the default is each in turn")
+    parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    args = parser.parse_args()
+    for target in [args.target] if args.target else TARGETS:
+        fuzz(target, args.seconds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,61 +1,112 @@
-//! The parsers that are timed. Each builds its tree and frees it.
+//! What is timed. Each side builds its trees and frees them.
 
+use std::cell::RefCell;
 use std::hint::black_box;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use anyhow::Result;
+use pgloop_catalog::Catalog;
+use pgloop_driver::{Examined, FrontEnd, Setup, Stage};
+use pgloop_list::Using;
 use pgloop_list::layouts::{Array, Slim};
-use pgloop_list::{Design, Using};
 use pgloop_memory::{Allocator, Context, Inline, Mcx};
-use pgloop_nodes::raw::UtilityStmt;
+use pgloop_postgres::Cluster;
+use pgloop_workload::QueryMode;
 
-/// A way to parse one statement.
+pub const LIKE_A_SERVER: FrontEnd = FrontEnd::of::<Using<Array>>();
+const BEST: FrontEnd = FrontEnd::of::<Using<Slim, Inline>>();
+
+/// The time of this many passes over a statement, after as many untimed ones; `None` if it is refused.
+type Timer = Box<dyn FnMut(&str, u32) -> Option<Duration>>;
+
+/// A way to take one statement through the stages up to `stage`.
 pub struct Side {
-    pub name: &'static str,
+    pub name: String,
+    pub stage: Stage,
     /// It has only a part of the grammar, so it is compared on what it accepts, and removes nothing from the run.
     pub is_partial: bool,
-    /// Parses a statement, and says whether it was accepted.
-    pub parse: Box<dyn FnMut(&str) -> bool>,
-    /// An untimed check that it must also pass.
-    pub validate: fn(&str) -> bool,
+    pub time: Timer,
+    /// An untimed check that a statement must also pass.
+    pub accepts: Box<dyn FnMut(&str) -> bool>,
 }
 
-/// The first is the one that the others are compared with.
-pub fn all() -> Vec<Side> {
+/// For each stage, pgloop with a server's design comes first, and with its best design second.
+pub fn all(catalog: &Arc<Catalog>, cluster: Option<&Cluster>) -> Result<Vec<Side>> {
+    let backend = cluster.map(Cluster::connect).transpose()?.map(|backend| Rc::new(RefCell::new(backend)));
+    let mut sides = Vec::new();
+    for &stage in Stage::ALL {
+        sides.push(pgloop("pgloop: array, aset", LIKE_A_SERVER, Allocator::Aset, catalog, stage));
+        sides.push(pgloop("pgloop: slim, bump, inline", BEST, Allocator::Bump, catalog, stage));
+        if let Some(backend) = backend.clone() {
+            let name = backend.borrow().cluster().installation().version.to_string();
+            let time = move |sql: &str, passes| backend.borrow_mut().time_warm(sql, stage, passes).ok();
+            sides.push(Side { stage, ..side(&name, Box::new(time)) });
+        }
+    }
+    sides.extend(parsers());
+    Ok(sides)
+}
+
+fn pgloop(name: &str, front_end: FrontEnd, allocator: Allocator, catalog: &Arc<Catalog>, stage: Stage) -> Side {
+    let setup = Setup { stage, allocator, ..Setup::default() };
+    let open = || front_end.open(Arc::clone(catalog), setup, QueryMode::Simple, None);
+    let (mut timed, mut examiner) = (open(), open());
+    Side {
+        stage,
+        // A utility statement is only recognized, which would flatter pgloop.
+        accepts: Box::new(move |sql| !matches!(examiner.examine(sql, None), Ok(Examined::Skipped(_)))),
+        ..in_process(name, move |sql| timed.run(0, sql).is_ok())
+    }
+}
+
+fn parsers() -> Vec<Side> {
     let mut context = Context::new(Allocator::Aset);
     let pest = move |sql: &str| {
         context.scope(&(), |mcx: Mcx<'_, Using<Array>>, ()| black_box(pgloop_parser::peg::parse(mcx, sql)).is_ok())
     };
     vec![
-        side("pgloop (slim, bump, inline)", pgloop::<Using<Slim, Inline>>(Allocator::Bump)),
-        side("pgloop (array, aset)", pgloop::<Using<Array>>(Allocator::Aset)),
-        side("the lexer alone", |sql| black_box(pgloop_parser::count_tokens(sql)) > 0),
-        side("squonk", |sql| {
+        in_process("our lexer alone", |sql| black_box(pgloop_parser::count_tokens(sql)) > 0),
+        in_process("its logos rules alone", |sql| black_box(pgloop_parser::count_tokens_by_rules(sql)) > 0),
+        #[cfg(feature = "pg_query")]
+        side(
+            "libpg_query, no output",
+            Box::new(|sql, passes| {
+                let sql = std::ffi::CString::new(sql).ok()?;
+                time_warm(passes, || crate::libpg_query::raw_parse(&sql))
+            }),
+        ),
+        in_process("squonk", |sql| {
             black_box(squonk::parse_with(sql, squonk::ParseConfig::new(squonk::dialect::Postgres))).is_ok()
         }),
         Side {
             // Asking for its errors runs a pass of lints, which is not parsing.
-            validate: |sql| squawk_syntax::SourceFile::parse(sql).ok().is_ok(),
-            ..side("squawk-syntax", |sql| black_box(Some(squawk_syntax::SourceFile::parse(sql))).is_some())
+            accepts: Box::new(|sql| squawk_syntax::SourceFile::parse(sql).ok().is_ok()),
+            ..in_process("squawk-syntax", |sql| black_box(Some(squawk_syntax::SourceFile::parse(sql))).is_some())
         },
-        side("sqlparser", |sql| {
+        in_process("sqlparser", |sql| {
             black_box(sqlparser::parser::Parser::parse_sql(&sqlparser::dialect::PostgreSqlDialect {}, sql)).is_ok()
         }),
         #[cfg(feature = "pg_query")]
-        side("pg_query", |sql| black_box(pg_query::parse(sql, pg_query::ParserOptions::default())).is_ok()),
-        Side { is_partial: true, ..side("select.pest", pest) },
+        in_process("pg_query", |sql| black_box(pg_query::parse(sql, pg_query::ParserOptions::default())).is_ok()),
+        Side { is_partial: true, ..in_process("select.pest", pest) },
     ]
 }
 
-fn side(name: &'static str, parse: impl FnMut(&str) -> bool + 'static) -> Side {
-    Side { name, is_partial: false, parse: Box::new(parse), validate: |_| true }
+fn side(name: &str, time: Timer) -> Side {
+    Side { name: name.to_owned(), stage: Stage::Parse, is_partial: false, time, accepts: Box::new(|_| true) }
 }
 
-/// A utility statement is only recognized, which would flatter pgloop, so it counts as refused.
-fn pgloop<D: Design>(allocator: Allocator) -> impl FnMut(&str) -> bool {
-    let mut context = Context::new(allocator);
-    move |sql| {
-        context.scope(&(), |mcx: Mcx<'_, D>, ()| {
-            black_box(pgloop_parser::parse(mcx, sql))
-                .is_ok_and(|all| all.iter().all(|raw| !raw.stmt.is::<UtilityStmt>()))
-        })
-    }
+/// `pass` says whether it accepted the statement.
+fn in_process(name: &str, mut pass: impl FnMut(&str) -> bool + 'static) -> Side {
+    side(name, Box::new(move |sql, passes| time_warm(passes, || pass(black_box(sql)))))
+}
+
+fn time_warm(passes: u32, mut pass: impl FnMut() -> bool) -> Option<Duration> {
+    let mut batch = || {
+        let start = Instant::now();
+        (0..passes).all(|_| pass()).then(|| start.elapsed())
+    };
+    batch().and_then(|_| batch())
 }

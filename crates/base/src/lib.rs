@@ -24,4 +24,4 @@ pub use name::Name;
 pub use oid::Oid;
 pub use source::{LineCounter, ReadError, SourceFile};
 pub use sqlstate::SqlState;
-pub use stack::guard;
+pub use stack::{guard, near_floor, stack_is_low};

@@ -34,11 +34,34 @@ impl<'a> Name<'a> {
         self.hash
     }
 
+    /// Whether it has this hash and these bytes.
+    #[inline(always)]
+    pub fn matches(self, hash: u32, bytes: &[u8]) -> bool {
+        self.hash == hash && same_bytes(self.text.as_bytes(), bytes)
+    }
+
     /// The hash spread over 64 bits, for tables that use the high bits too.
     #[inline]
     pub const fn hash64(self) -> u64 {
         (self.hash as u64) << 32 | self.hash as u64
     }
+}
+
+/// Most names are too short to repay a call of `memcmp`; two overlapping chunks cover each range of lengths.
+#[inline]
+fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
+    }
+    left.len() == right.len()
+        && match left.len() {
+            8..=16 => same_ends::<8>(left, right),
+            4..=7 => same_ends::<4>(left, right),
+            2..=3 => same_ends::<2>(left, right),
+            1 => same_ends::<1>(left, right),
+            _ => left == right,
+        }
 }
 
 /// Covers the length and the first 64 bytes: all of any name, and a bounded part of a long literal.
@@ -92,7 +115,7 @@ const fn fold(mixed: u64) -> u32 {
 impl PartialEq for Name<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.hash == other.hash && self.text == other.text
+        self.matches(other.hash, other.text.as_bytes())
     }
 }
 
@@ -141,6 +164,20 @@ impl fmt::Debug for Name<'_> {
 mod tests {
     use super::*;
     use std::collections::HashSet;
+
+    #[test]
+    fn names_with_one_hash_differ_in_any_byte() {
+        for length in 1..=20 {
+            let text = "a".repeat(length);
+            let name = Name::with_hash(&text, 7);
+            assert!(name.matches(7, text.clone().as_bytes()) && !name.matches(7, &text.as_bytes()[1..]));
+            for at in 0..length {
+                let mut other = text.clone().into_bytes();
+                other[at] = b'b';
+                assert!(!name.matches(7, &other), "byte {at} of {length}");
+            }
+        }
+    }
 
     #[test]
     fn every_byte_of_a_name_reaches_its_hash() {

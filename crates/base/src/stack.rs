@@ -21,7 +21,23 @@ thread_local! {
 /// [aborted](abort) with 54001.
 #[inline(always)]
 pub fn guard<R>(level: impl FnOnce() -> R) -> R {
-    if stack_address() > FLOOR.get() { level() } else { near_floor(level) }
+    if stack_is_low() { near_floor(level) } else { level() }
+}
+
+/// Does for the rest of a function what [`guard`] does for a closure, and costs less. It is given a call of that function.
+#[macro_export]
+macro_rules! guard_by_calling {
+    ($again:expr) => {
+        if $crate::stack_is_low() {
+            return $crate::near_floor(move || $again);
+        }
+    };
+}
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn stack_is_low() -> bool {
+    stack_address() <= FLOOR.get()
 }
 
 #[inline(always)]
@@ -30,9 +46,10 @@ fn stack_address() -> usize {
     marker.as_ptr().addr()
 }
 
+#[doc(hidden)]
 #[cold]
 #[inline(never)]
-fn near_floor<R>(level: impl FnOnce() -> R) -> R {
+pub fn near_floor<R>(level: impl FnOnce() -> R) -> R {
     let mut level = Some(level);
     let mut result = None;
     with_room(&mut || result = level.take().map(|level| level()));
@@ -95,6 +112,16 @@ mod tests {
     fn a_small_thread_recurses_deeply() {
         let thread = std::thread::Builder::new().stack_size(64 << 10).spawn(|| guard(|| descend(10_000)));
         assert_eq!(thread.unwrap().join().unwrap(), 10_000);
+    }
+
+    #[test]
+    fn a_function_can_guard_itself() {
+        fn descend(levels: usize) -> usize {
+            guard_by_calling!(descend(levels));
+            if levels == 0 { 0 } else { black_box(descend(levels - 1)) + 1 }
+        }
+        let thread = std::thread::Builder::new().stack_size(64 << 10).spawn(|| descend(500_000));
+        assert_eq!(thread.unwrap().join().unwrap(), 500_000);
     }
 
     #[test]

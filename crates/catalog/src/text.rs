@@ -38,6 +38,15 @@ impl Text {
         }
     }
 
+    /// Cheaper than [`as_str`](Self::as_str), which checks that it cuts no character.
+    #[inline(always)]
+    fn as_bytes(&self) -> &[u8] {
+        match &self.storage {
+            Storage::Pooled { start, end } => &TEXT_POOL.as_bytes()[*start as usize..*end as usize],
+            Storage::Owned(text) => text.as_bytes(),
+        }
+    }
+
     /// The text with its stored hash.
     #[inline]
     pub fn as_name(&self) -> Name<'_> {
@@ -88,7 +97,7 @@ impl PartialEq for Text {
 impl PartialEq<Name<'_>> for Text {
     #[inline]
     fn eq(&self, other: &Name<'_>) -> bool {
-        self.hash == other.hash32() && self.as_str() == other.as_str()
+        self.hash == other.hash32() && other.matches(self.hash, self.as_bytes())
     }
 }
 

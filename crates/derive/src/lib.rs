@@ -18,7 +18,8 @@ use shape::Shape;
 
 /// Implements `CopyTo`, `Equal` and `Inspect`; for an enum with no fields, `Walk` too.
 ///
-/// On the type, `#[tree(no_inspect)]` leaves `Inspect` to be written by hand. On a field, `#[tree(no_equal)]` leaves
+/// On the type, `#[tree(no_inspect)]` leaves `Inspect` to be written by hand, and `#[tree(recursive)]` guards the
+/// stack, as a family does. On a field, `#[tree(no_equal)]` leaves
 /// it out of comparisons and `#[tree(hidden)]` out of inspection. On the type, a variant or a field,
 /// `#[tree(name = "...")]` sets the name that inspection reports.
 #[proc_macro_derive(Tree, attributes(tree))]

@@ -36,6 +36,7 @@ pub(crate) struct Options {
     pub(crate) no_walk: bool,
     pub(crate) hidden: bool,
     pub(crate) query: bool,
+    pub(crate) recursive: bool,
 }
 
 impl Shape {
@@ -123,7 +124,8 @@ impl Options {
                     "no_walk" => options.no_walk = true,
                     "hidden" => options.hidden = true,
                     "query" => options.query = true,
-                    _ => return Err(meta.error("expected name, no_inspect, no_equal, no_walk, hidden or query")),
+                    "recursive" => options.recursive = true,
+                    _ => return Err(meta.error("unknown option")),
                 }
                 Ok(())
             })?;

@@ -14,6 +14,10 @@ pub(crate) fn expand(shape: &Shape) -> TokenStream {
     quote!(#copy #equal #inspect #leaf)
 }
 
+fn guard(shape: &Shape, call: TokenStream) -> Option<TokenStream> {
+    shape.options.recursive.then(|| quote!(::pgloop_nodes::prelude::guard_by_calling!(::pgloop_nodes::tree::#call);))
+}
+
 fn copy(shape: &Shape) -> TokenStream {
     let (node, copied) = (shape.in_context(quote!('m)), shape.in_context(quote!('n)));
     let arms = shape.variants.iter().map(|variant| {
@@ -24,6 +28,7 @@ fn copy(shape: &Shape) -> TokenStream {
         });
         quote!(#pattern => #copy)
     });
+    let guard = guard(shape, quote!(CopyTo::copy_to(self, _mcx)));
     quote! {
         #[automatically_derived]
         impl<'m, 'n, D: ::pgloop_nodes::prelude::Design> ::pgloop_nodes::tree::CopyTo<'n, D> for #node {
@@ -31,6 +36,7 @@ fn copy(shape: &Shape) -> TokenStream {
 
             #[inline]
             fn copy_to(&self, _mcx: ::pgloop_nodes::prelude::Mcx<'n, D>) -> #copied {
+                #guard
                 match self { #(#arms),* }
             }
         }
@@ -47,6 +53,7 @@ fn equal(shape: &Shape) -> TokenStream {
         });
         quote!((#own, #other) => true #(&& #tests)*,)
     });
+    let guard = guard(shape, quote!(Equal::equal(self, other)));
     let rest = match shape.is_enum {
         true => quote!(::std::mem::discriminant(self) == ::std::mem::discriminant(other)),
         false => quote!(true),
@@ -57,6 +64,7 @@ fn equal(shape: &Shape) -> TokenStream {
             #[inline]
             #[allow(unreachable_patterns)]
             fn equal(&self, other: &Self) -> bool {
+                #guard
                 match (self, other) { #(#arms)* _ => #rest }
             }
         }
@@ -93,7 +101,7 @@ fn inspect_arms(shape: &Shape, variant: &Variant) -> (TokenStream, TokenStream) 
         fields => {
             let calls = fields.iter().filter(|field| !field.options.hidden).map(|field| {
                 let (name, binding) = (&field.name, field.binding("own"));
-                quote!(#tree::Inspect::present(#binding, &mut |field| _each(#name, field));)
+                quote!(#tree::Inspect::present(#binding, #name, _each);)
             });
             (quote!(#tree::View::Node { name: #name, tagged: false }), quote!(#(#calls)*))
         }

@@ -7,6 +7,57 @@ use pgloop_memory::{Item, Word};
 
 use crate::{Design, Handle, Layout, ListVar};
 
+/// Plain loops in place of the defaults, whose layers of closures are slow to compile for every layout.
+macro_rules! searching_methods {
+    () => {
+        #[inline]
+        fn for_each<F: FnMut(T)>(self, mut each: F) {
+            for item in self {
+                each(item);
+            }
+        }
+
+        #[inline]
+        fn any<F: FnMut(T) -> bool>(&mut self, mut test: F) -> bool {
+            for item in self {
+                if test(item) {
+                    return true;
+                }
+            }
+            false
+        }
+
+        #[inline]
+        fn all<F: FnMut(T) -> bool>(&mut self, mut test: F) -> bool {
+            for item in self {
+                if !test(item) {
+                    return false;
+                }
+            }
+            true
+        }
+
+        #[inline]
+        fn find<F: FnMut(&T) -> bool>(&mut self, mut test: F) -> Option<T> {
+            loop {
+                let item = self.next()?;
+                if test(&item) {
+                    return Some(item);
+                }
+            }
+        }
+
+        #[inline]
+        fn find_map<U, F: FnMut(T) -> Option<U>>(&mut self, mut test: F) -> Option<U> {
+            loop {
+                if let found @ Some(_) = test(self.next()?) {
+                    return found;
+                }
+            }
+        }
+    };
+}
+
 /// The items of a list that cannot change during `'a`.
 #[derive(Clone)]
 pub struct Iter<'a, T, D> {
@@ -22,9 +73,12 @@ impl<T: Item, D: Design> Iter<'_, T, D> {
     /// `list` is a list of `T`s in this layout, which stays live and unchanged for the iterator's lifetime.
     #[inline(always)]
     pub(crate) unsafe fn new(list: Option<Handle>) -> Self {
-        // SAFETY: the caller's contract.
-        let len = list.map_or(0, |list| unsafe { D::Layout::len(list) });
-        Iter { list: list.unwrap_or(NonNull::dangling()), index: 0, len, place: Word::ZERO, items: PhantomData }
+        let (list, len) = match list {
+            // SAFETY: the caller's contract.
+            Some(list) => (list, unsafe { D::Layout::len(list) }),
+            None => (NonNull::dangling(), 0),
+        };
+        Iter { list, index: 0, len, place: Word::ZERO, items: PhantomData }
     }
 }
 
@@ -46,6 +100,8 @@ impl<T: Item, D: Design> Iterator for Iter<'_, T, D> {
     fn size_hint(&self) -> (usize, Option<usize>) {
         (self.len - self.index, Some(self.len - self.index))
     }
+
+    searching_methods!();
 }
 
 impl<T: Item, D: Design> ExactSizeIterator for Iter<'_, T, D> {}
@@ -71,7 +127,7 @@ impl<'a, 'm, T: Item, D: Design> VarIter<'a, 'm, T, D> {
 impl<T: Item, D: Design> Iterator for VarIter<'_, '_, T, D> {
     type Item = T;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<T> {
         let list = self.var.handle()?;
         // SAFETY: the list is live and the index is within it. While the version stays, only appends came since the
@@ -88,6 +144,8 @@ impl<T: Item, D: Design> Iterator for VarIter<'_, '_, T, D> {
             Some(item)
         }
     }
+
+    searching_methods!();
 }
 
 #[cold]

@@ -36,7 +36,11 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
     /// A list made with its items: `list_make1`, `list_make2` and so on.
     #[inline]
     pub fn of<const N: usize>(mcx: Mcx<'m, D>, items: [T; N]) -> Self {
-        let handle = match &items.map(T::into_word)[..] {
+        let mut words = [Word::ZERO; N];
+        for at in 0..N {
+            words[at] = items[at].into_word();
+        }
+        let handle = match &words[..] {
             [] => None,
             [only] => Some(D::Layout::one(mcx.list_memory(), *only)),
             [first, rest @ ..] => Some(D::Layout::make(mcx.list_memory(), *first, rest)),
@@ -88,9 +92,7 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
     /// Appends each item.
     #[inline]
     pub fn append_all(&mut self, mcx: Mcx<'m, D>, items: impl IntoIterator<Item = T>) {
-        for item in items {
-            self.lappend(mcx, item);
-        }
+        items.into_iter().for_each(|item| self.lappend(mcx, item));
     }
 
     /// Puts `item` at the front.

@@ -10,22 +10,23 @@ macro_rules! reading_methods {
 
         #[inline(always)]
         pub fn len(&self) -> usize {
+            let Some(list) = self.handle() else { return 0 };
             // SAFETY: the handle is a live list of this layout.
-            self.handle().map_or(0, |list| unsafe { D::Layout::len(list) })
+            unsafe { D::Layout::len(list) }
         }
 
         /// The item at `index`. This may take linear time, so never call it in a loop over the list.
         #[inline]
         pub fn nth(&self, index: usize) -> Option<T> {
-            let list = self.handle().filter(|_| index < self.len())?;
+            let list = self.handle()?;
             // SAFETY: the list is live, the index is within it, and its cells hold `T`s.
-            Some(unsafe { T::from_word(D::Layout::nth(list, index)) })
+            if index < self.len() { Some(unsafe { T::from_word(D::Layout::nth(list, index)) }) } else { None }
         }
 
         #[inline]
         pub fn first(&self) -> Option<T> {
             // SAFETY: a live list has a first cell, which holds a `T`.
-            self.handle().map(|list| unsafe { T::from_word(D::Layout::step(list, 0, &mut { Word::ZERO })) })
+            Some(unsafe { T::from_word(D::Layout::step(self.handle()?, 0, &mut { Word::ZERO })) })
         }
 
         /// The last item, in constant time under the built-in layouts.
@@ -43,9 +44,15 @@ macro_rules! reading_methods {
         /// The items, if there are exactly `N`: `if let Some([left, right]) = args.exactly()`.
         #[inline]
         pub fn exactly<const N: usize>(&self) -> Option<[T; N]> {
-            let mut items = self.iter();
-            // SAFETY: the length was just checked.
-            (self.len() == N).then(|| std::array::from_fn(|_| unsafe { items.next().unwrap_unchecked() }))
+            if self.len() != N {
+                return None;
+            }
+            let mut rest = self.iter();
+            let mut items = [rest.next()?; N];
+            for item in &mut items[1..] {
+                *item = rest.next()?;
+            }
+            Some(items)
         }
 
         /// A copy: `list_copy`.
@@ -81,8 +88,12 @@ macro_rules! reading_methods {
 
         /// A new list, made by appending what `change` makes of each item.
         #[inline]
-        pub fn map<U: Item>(&self, mcx: Mcx<'m, D>, change: impl FnMut(T) -> U) -> List<'m, U, D> {
-            List::collect(mcx, self.iter().map(change))
+        pub fn map<U: Item>(&self, mcx: Mcx<'m, D>, mut change: impl FnMut(T) -> U) -> List<'m, U, D> {
+            let mut changed = OwnedList::new();
+            for item in self.iter() {
+                changed.lappend(mcx, change(item));
+            }
+            changed.share()
         }
 
         /// Like [`map`](Self::map), stopping at the first error.

@@ -55,8 +55,13 @@ impl<'m, T: Item, D: Design> ListVar<'m, T, D> {
     /// Moves the list out, or a copy if it is shared, and leaves the variable empty.
     #[inline]
     pub fn take(&self, mcx: Mcx<'m, D>) -> OwnedList<'m, T, D> {
-        // SAFETY: unless it is shared, this is the only handle, and it is given up below.
-        let list = if self.is_shared() { self.copy(mcx) } else { unsafe { OwnedList::from_handle(self.handle()) } };
+        let handle = match self.handle() {
+            // SAFETY: the list is live.
+            Some(shared) if self.is_shared() => Some(unsafe { copy_of::<D>(mcx, shared) }),
+            own => own,
+        };
+        // SAFETY: this is the only handle, since the variable's is given up below.
+        let list = unsafe { OwnedList::from_handle(handle) };
         self.replace(None, 0);
         list
     }
@@ -73,16 +78,18 @@ impl<'m, T: Item, D: Design> ListVar<'m, T, D> {
     /// Puts `item` at the end. Iterators go on in constant time.
     #[inline]
     pub fn lappend(&self, mcx: Mcx<'m, D>, item: T) {
-        if self.is_shared() {
-            self.unshare(mcx);
+        // The handle is out meanwhile, so that an abort leaves an empty list, not a stale one.
+        let (memory, mut list) = (mcx.list_memory(), self.handle.take());
+        if list.is_none() || self.is_shared() {
+            self.replace(None, 0);
+            // SAFETY: the list is live.
+            list = list.map(|shared| unsafe { copy_of::<D>(mcx, shared) });
         }
-        // SAFETY: the list is not shared, and the variable gives up its handle meanwhile.
-        let mut list = unsafe { OwnedList::<T, D>::from_handle(self.handle.take()) };
-        // An abort in `lappend` leaves the variable empty, which no iterator may take for the same list.
-        let state = self.state.replace(self.state.get() + 2);
-        list.lappend(mcx, item);
-        self.state.set(state);
-        self.handle.set(list.handle());
+        self.handle.set(Some(match list {
+            None => D::Layout::one(memory, item.into_word()),
+            // SAFETY: the list is not shared, so this is its only handle, and `'m` says that this is its context.
+            Some(list) => unsafe { D::Layout::append(memory, list, item.into_word()) },
+        }));
     }
 
     /// Puts `item` at the front.
@@ -138,16 +145,19 @@ impl<'m, T: Item, D: Design> ListVar<'m, T, D> {
         self.state.get() & SHARED != 0
     }
 
-    #[inline(never)]
-    fn unshare(&self, mcx: Mcx<'m, D>) {
-        self.put(self.copy(mcx));
-    }
-
     #[inline(always)]
     fn replace(&self, handle: Option<Handle>, shared: u64) {
         self.handle.set(handle);
-        self.state.set((self.version() + 1) << 1 | shared);
+        self.state.set((self.state.get() | SHARED) + 1 + shared);
     }
+}
+
+/// # Safety
+/// `list` is a live list of this layout.
+#[inline(never)]
+unsafe fn copy_of<D: Design>(mcx: Mcx<'_, D>, list: Handle) -> Handle {
+    // SAFETY: the caller's contract.
+    unsafe { D::Layout::copy(mcx.list_memory(), list, 0, D::Layout::len(list)) }
 }
 
 impl<T: Item, D: Design> Default for ListVar<'_, T, D> {

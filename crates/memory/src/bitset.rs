@@ -20,7 +20,7 @@ impl<'m> Bitset<'m> {
     /// The set of just `member`: one palloc.
     #[inline]
     pub fn of<D: Calling>(mcx: Mcx<'m, D>, member: usize) -> Self {
-        Bitset::EMPTY.with(mcx, member)
+        if member < 64 { narrow(mcx, bit(member)) } else { Bitset::EMPTY.with_high(mcx, member) }
     }
 
     /// The set of `members`.
@@ -55,25 +55,27 @@ impl<'m> Bitset<'m> {
     /// The member, if there is exactly one.
     #[inline]
     pub fn single(self) -> Option<usize> {
-        let mut members = self.iter();
-        members.next().filter(|_| members.next().is_none())
+        let (last, rest) = self.words().split_last()?;
+        let is_single = last.is_power_of_two() && (rest.is_empty() || !have_common(rest, rest));
+        if is_single { Some(64 * rest.len() + last.trailing_zeros() as usize) } else { None }
     }
 
     #[inline]
     pub fn is_subset(self, of: Bitset<'_>) -> bool {
         match (self.words(), of.words()) {
-            ([left], [right]) => left & !right == 0,
-            (left, right) => {
-                left.len() <= right.len() && left.iter().zip(right).all(|(left, right)| left & !right == 0)
-            }
+            ([], _) => true,
+            (_, []) => false,
+            ([left], [right, ..]) => left & !right == 0,
+            (left, right) => is_wide_subset(left, right),
         }
     }
 
     #[inline]
     pub fn overlaps(self, other: Bitset<'_>) -> bool {
         match (self.words(), other.words()) {
-            ([left], [right]) => left & right != 0,
-            (left, right) => left.iter().zip(right).any(|(left, right)| left & right != 0),
+            ([], _) | (_, []) => false,
+            ([left], [right, ..]) => left & right != 0,
+            (left, right) => have_common(left, right),
         }
     }
 
@@ -92,29 +94,31 @@ impl<'m> Bitset<'m> {
     }
 
     /// A new set, unless it is empty.
-    #[inline]
     pub fn union<D: Calling>(self, mcx: Mcx<'m, D>, other: Bitset<'_>) -> Self {
-        build(mcx, self.words().len().max(other.words().len()), |at| self.word(at) | other.word(at))
+        self.combine(mcx, other, |own, other| own | other)
     }
 
     /// A new set, unless it is empty.
-    #[inline]
     pub fn intersection<D: Calling>(self, mcx: Mcx<'m, D>, other: Bitset<'_>) -> Self {
-        build(mcx, self.words().len(), |at| self.word(at) & other.word(at))
+        self.combine(mcx, other, |own, other| own & other)
     }
 
     /// A new set, unless it is empty.
-    #[inline]
     pub fn difference<D: Calling>(self, mcx: Mcx<'m, D>, other: Bitset<'_>) -> Self {
-        build(mcx, self.words().len(), |at| self.word(at) & !other.word(at))
+        self.combine(mcx, other, |own, other| own & !other)
     }
 
     /// This set if it has `member`, else a new one that does.
-    #[inline]
     pub fn with<D: Calling>(self, mcx: Mcx<'m, D>, member: usize) -> Self {
-        if self.contains(member) {
-            return self;
+        match self.only_word() {
+            _ if self.contains(member) => self,
+            Some(word) if member < 64 => narrow(mcx, word | bit(member)),
+            _ => self.with_high(mcx, member),
         }
+    }
+
+    #[inline(never)]
+    fn with_high<D: Calling>(self, mcx: Mcx<'m, D>, member: usize) -> Self {
         let words = self.words().len().max(member / 64 + 1);
         build(mcx, words, |at| self.word(at) | if at == member / 64 { bit(member) } else { 0 })
     }
@@ -126,7 +130,6 @@ impl<'m> Bitset<'m> {
     }
 
     /// This set if it lacks `member`, else a new one that does.
-    #[inline]
     pub fn without<D: Calling>(self, mcx: Mcx<'m, D>, member: usize) -> Self {
         if !self.contains(member) {
             return self;
@@ -137,7 +140,30 @@ impl<'m> Bitset<'m> {
     /// A copy that can be changed in place, in any context.
     #[inline]
     pub fn copy<'n, D: Calling>(self, mcx: Mcx<'n, D>) -> OwnedBitset<'n> {
-        OwnedBitset(build(mcx, self.words().len(), |at| self.word(at)), PhantomData)
+        OwnedBitset(if self.is_empty() { Bitset::EMPTY } else { Bitset::EMPTY.union(mcx, self) }, PhantomData)
+    }
+
+    #[inline(always)]
+    fn combine<D: Calling>(self, mcx: Mcx<'m, D>, other: Bitset<'_>, join: impl Fn(u64, u64) -> u64) -> Self {
+        match (self.only_word(), other.only_word()) {
+            (Some(own), Some(other)) => narrow(mcx, join(own, other)),
+            _ => self.combine_wide(mcx, other, join),
+        }
+    }
+
+    #[inline(never)]
+    fn combine_wide<D: Calling>(self, mcx: Mcx<'m, D>, other: Bitset<'_>, join: impl Fn(u64, u64) -> u64) -> Self {
+        build(mcx, self.words().len().max(other.words().len()), |at| join(self.word(at), other.word(at)))
+    }
+
+    /// All the bits, if no member is above 63. That is nearly always so, and the code for the rest stays out of line.
+    #[inline(always)]
+    fn only_word(self) -> Option<u64> {
+        match self.words() {
+            [] => Some(0),
+            [word] => Some(*word),
+            _ => None,
+        }
     }
 
     #[inline(always)]
@@ -164,6 +190,22 @@ fn bit(member: usize) -> u64 {
     1 << (member % 64)
 }
 
+#[inline(never)]
+fn is_wide_subset(left: &[u64], right: &[u64]) -> bool {
+    left.len() <= right.len() && left.iter().zip(right).all(|(left, right)| left & !right == 0)
+}
+
+#[inline(never)]
+fn have_common(left: &[u64], right: &[u64]) -> bool {
+    left.iter().zip(right).any(|(left, right)| left & right != 0)
+}
+
+/// The set with the bits of one word.
+#[inline(always)]
+fn narrow<'m, D: Calling>(mcx: Mcx<'m, D>, word: u64) -> Bitset<'m> {
+    if word == 0 { Bitset::EMPTY } else { Bitset(Some(NonNull::from(mcx.node_mut([1, word])).cast()), PhantomData) }
+}
+
 /// The set with the first `count` of the given words.
 #[inline]
 fn build<'m, D: Calling>(mcx: Mcx<'m, D>, count: usize, word: impl Fn(usize) -> u64) -> Bitset<'m> {
@@ -175,6 +217,11 @@ fn build<'m, D: Calling>(mcx: Mcx<'m, D>, count: usize, word: impl Fn(usize) -> 
         (0..=last).for_each(|at| start.add(at + 1).write(word(at)));
     }
     Bitset(Some(start), PhantomData)
+}
+
+#[inline(never)]
+fn add_words(own: &mut [u64], other: &[u64]) {
+    own.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
 }
 
 /// The only handle to a set, which therefore changes in place.
@@ -208,10 +255,11 @@ impl<'m> OwnedBitset<'m> {
 
     #[inline]
     pub fn insert_all<D: Calling>(&mut self, mcx: Mcx<'m, D>, other: Bitset<'_>) {
-        if other.words().len() > self.0.words().len() {
-            self.0 = self.0.union(mcx, other);
-        } else {
-            self.words_mut().iter_mut().zip(other.words()).for_each(|(word, other)| *word |= other);
+        match (self.words_mut(), other.words()) {
+            (_, []) => {}
+            ([own, ..], [other]) => *own |= other,
+            (own, other) if own.len() >= other.len() => add_words(own, other),
+            _ => self.0 = self.0.union(mcx, other),
         }
     }
 
@@ -242,6 +290,16 @@ impl<'m> OwnedBitset<'m> {
 
     #[inline]
     fn mask(&mut self, mask: impl Fn(usize) -> u64) {
+        match self.words_mut() {
+            [] => {}
+            [word] if *word & mask(0) == 0 => self.0 = Bitset::EMPTY,
+            [word] => *word &= mask(0),
+            _ => self.mask_wide(mask),
+        }
+    }
+
+    #[inline(never)]
+    fn mask_wide(&mut self, mask: impl Fn(usize) -> u64) {
         let words = self.words_mut();
         words.iter_mut().enumerate().for_each(|(at, word)| *word &= mask(at));
         match (words.iter().rposition(|&word| word != 0), self.0.0) {
@@ -299,7 +357,7 @@ impl PartialEq<Bitset<'_>> for Bitset<'_> {
     fn eq(&self, other: &Bitset<'_>) -> bool {
         match (self.words(), other.words()) {
             ([left], [right]) => left == right,
-            (left, right) => left.iter().eq(right),
+            (left, right) => left.len() == right.len() && (left.is_empty() || left == right),
         }
     }
 }

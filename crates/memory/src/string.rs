@@ -230,7 +230,7 @@ impl Deref for Str<'_> {
 impl PartialEq<Str<'_>> for Str<'_> {
     #[inline]
     fn eq(&self, other: &Str<'_>) -> bool {
-        self.name() == other.name()
+        self.prefix().hash == other.prefix().hash && (self.0 == other.0 || self.name() == other.name())
     }
 }
 

@@ -10,7 +10,8 @@
 //!
 //! # Adding a node
 //! Declare it with `#[derive(Clone, Tree)]`, and `Walk` too if it is part of an analyzed tree. Add it to its
-//! [`family!`]. The compiler then points at each `match` that needs an arm.
+//! [`family!`]. The compiler then points at each `match` that needs an arm. If it can hold itself other than through a
+//! family, mark it `#[tree(recursive)]`.
 #![forbid(unsafe_code)]
 
 // The derives name this crate by its outside path.
@@ -27,7 +28,7 @@ pub mod tree;
 pub mod prelude {
     pub use std::cell::Cell;
 
-    pub use pgloop_base::{Error, Location, Name, Oid, Result, bail, error, guard};
+    pub use pgloop_base::{Error, Location, Name, Oid, Result, bail, error, guard, guard_by_calling};
     pub use pgloop_derive::{Tree, Walk};
     pub use pgloop_list::{Design, List, ListVar, OwnedList};
     pub use pgloop_memory::{Bitset, Buffer, Item, Mcx, OwnedBitset, Str, StrBuf, name};

@@ -19,7 +19,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::{Expr, RawStmt, TypeName};
 
 use grammar::Parser;
-pub use lexer::{count_tokens, first_token_len};
+pub use lexer::{count_tokens, count_tokens_by_rules, first_token_len};
 
 /// Parses statements that semicolons separate. Locations are offsets in `text`.
 ///

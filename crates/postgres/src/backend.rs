@@ -43,6 +43,12 @@ impl Backend {
         self.value(&call).map(Duration::from_nanos)
     }
 
+    /// The time of `passes` passes over one statement, right after as many that warm the processor's caches.
+    pub fn time_warm(&mut self, statement: &str, through: Stage, passes: u32) -> Result<Duration, Error> {
+        let call = format!("pgloop.loop(ARRAY[{}], '{through}', {passes})", literal(statement));
+        self.value(&format!("CASE WHEN {call} >= 0 THEN {call} END")).map(Duration::from_nanos)
+    }
+
     /// Counts what the stages up to `through` allocate for a statement.
     pub fn count(&mut self, statement: &str, through: Stage) -> Result<Allocations, Error> {
         let counted: Counted = self.value(&format!(

@@ -30,3 +30,4 @@ pub use backend::Backend;
 pub use cluster::Cluster;
 pub use error::{Error, Refusal};
 pub use installation::{Difference, Installation};
+pub use pin::stay_on_this_cpu;

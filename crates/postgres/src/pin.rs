@@ -3,7 +3,7 @@
 /// Keeps this thread, and the processes that it starts from now on, on the CPU where it is.
 ///
 /// They only ever take turns. Where the system refuses, the intervals are just wider.
-pub(crate) fn stay_on_this_cpu() {
+pub fn stay_on_this_cpu() {
     #[cfg(target_os = "linux")]
     {
         use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};

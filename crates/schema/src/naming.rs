@@ -23,7 +23,8 @@ impl Loader<'_> {
     }
 
     pub(crate) fn note_constraint_name(&mut self, table: Oid, name: &str) {
-        let tables = self.constraint_names.entry((self.catalog.relation(table).namespace, name.to_owned())).or_default();
+        let tables =
+            self.constraint_names.entry((self.catalog.relation(table).namespace, name.to_owned())).or_default();
         // Or a table that is created and dropped again and again would make each search longer.
         tables.pop_if(|last| !self.catalog.exists::<pgloop_catalog::Relation>(*last));
         tables.push(table);

@@ -7,12 +7,14 @@ use std::thread::LocalKey;
 use super::Sizes;
 use super::blocks::{Block, Blocks};
 use super::source::{Libc, Mimalloc, Source};
-use crate::header::{Allocate, Chunk, Header, check_size, round_up};
+use crate::header::{Allocate, Chunk, Header, Window, check_size, round_up};
 
 /// Classes of 8, 16, ... 8192 bytes.
 const CLASSES: usize = 11;
 /// In place of a class: the chunk has a block of its own.
 const DEDICATED: usize = 0xff;
+/// No context's limit for small chunks is below this.
+const SURELY_SMALL: usize = 1024;
 const BLOCK_HEADER: usize = 40;
 const MAX_SPARE_CONTEXTS: usize = 100;
 
@@ -50,7 +52,8 @@ flavors! {
 #[repr(C)]
 pub(super) struct Aset<F: Flavor> {
     header: Header,
-    active: *mut Block,
+    /// What is left of the newest block.
+    unused: Window,
     chunk_limit: usize,
     /// A free chunk's first word points to the next.
     free_lists: [*mut u8; CLASSES],
@@ -77,6 +80,7 @@ impl<F: Flavor> Aset<F> {
     pub(super) fn create(sizes: Sizes) -> NonNull<Header> {
         const { assert!(size_of::<Self>() <= F::CONTEXT_BYTES) };
         let chunk_limit = sizes.chunk_limit(class_size(CLASSES - 1), 4, BLOCK_HEADER, F::CHUNK_HEADER);
+        debug_assert!(chunk_limit >= SURELY_SMALL);
         if let Ok(Some(spare)) = F::spare_contexts().try_with(|spare| spare.borrow_mut().take(sizes)) {
             // SAFETY: this flavor's spare contexts are reset, unowned, and have a first block of the right size.
             let context = unsafe { spare.cast::<Self>().as_mut() };
@@ -87,8 +91,10 @@ impl<F: Flavor> Aset<F> {
         let (start, blocks) = Blocks::with_keeper(sizes, F::CONTEXT_BYTES);
         let header = Header::new(Self::METHODS, start.cast().as_ptr(), sizes.first_block());
         let free_lists = [ptr::null_mut(); CLASSES];
-        // SAFETY: `start` has room for the context.
-        unsafe { start.cast().write(Self { header, active: blocks.keeper, chunk_limit, free_lists, blocks }) };
+        // SAFETY: `start` has room for the context, and the keeper is live.
+        unsafe {
+            start.cast().write(Self { header, unused: (*blocks.keeper).unused, chunk_limit, free_lists, blocks })
+        };
         start.cast()
     }
 
@@ -108,8 +114,35 @@ impl<F: Flavor> Aset<F> {
 
     #[inline(always)]
     fn carve(&mut self, class: usize) -> Option<Chunk> {
-        // SAFETY: the active block is live, and what it gives has room for a header.
-        unsafe { (*self.active).unused.take(class_size(class) + F::CHUNK_HEADER).map(|start| self.label(start, class)) }
+        let start = self.unused.next;
+        let next = start.wrapping_add(class_size(class) + F::CHUNK_HEADER);
+        if next > self.unused.end {
+            return None;
+        }
+        self.unused.next = next;
+        // SAFETY: these bytes of a live block were unused, and have room for a header.
+        Some(unsafe { self.label(NonNull::new_unchecked(start), class) })
+    }
+
+    #[inline(always)]
+    fn alloc_small(&mut self, size: usize) -> Chunk {
+        let class = class_of(size);
+        // SAFETY: a small size is at most the last class's, and a free chunk's first word is its link.
+        unsafe {
+            let list = self.free_lists.get_unchecked_mut(class);
+            if let Some(chunk) = NonNull::new(*list) {
+                std::hint::cold_path();
+                *list = chunk.cast().read();
+                return chunk;
+            }
+        }
+        self.carve(class).unwrap_or_else(|| self.alloc_in_new_block(class))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn alloc_unusual(&mut self, size: usize) -> Chunk {
+        if size > self.chunk_limit { self.alloc_dedicated(size) } else { self.alloc_small(size) }
     }
 
     #[inline(always)]
@@ -132,12 +165,12 @@ impl<F: Flavor> Aset<F> {
                 unsafe { self.push_free(chunk, smaller) };
             }
         }
-        self.active = self.blocks.add_next(&mut self.header, class_size(class) + F::CHUNK_HEADER);
+        let block = self.blocks.add_next(&mut self.header, class_size(class) + F::CHUNK_HEADER);
+        // SAFETY: the block is new.
+        self.unused = unsafe { (*block).unused };
         self.carve(class).expect("the new block fits the chunk")
     }
 
-    #[cold]
-    #[inline(never)]
     fn alloc_dedicated(&mut self, size: usize) -> Chunk {
         check_size(size);
         let start = self.blocks.add_dedicated(&mut self.header, round_up(size) + F::CHUNK_HEADER);
@@ -154,19 +187,7 @@ impl<F: Flavor> Aset<F> {
 unsafe impl<F: Flavor> Allocate for Aset<F> {
     #[inline(always)]
     fn alloc(&mut self, size: usize) -> Chunk {
-        if size > self.chunk_limit {
-            return self.alloc_dedicated(size);
-        }
-        let class = class_of(size);
-        // SAFETY: the limit is at most the last class's size, and a free chunk's first word is its link.
-        unsafe {
-            let list = self.free_lists.get_unchecked_mut(class);
-            if let Some(chunk) = NonNull::new(*list) {
-                *list = chunk.cast().read();
-                return chunk;
-            }
-        }
-        self.carve(class).unwrap_or_else(|| self.alloc_in_new_block(class))
+        if (1..=SURELY_SMALL).contains(&size) { self.alloc_small(size) } else { self.alloc_unusual(size) }
     }
 
     #[inline]
@@ -207,8 +228,10 @@ unsafe impl<F: Flavor> Allocate for Aset<F> {
 
     unsafe fn reset(&mut self) {
         // SAFETY: the caller is done with every chunk.
-        unsafe { self.blocks.reset(&mut self.header) };
-        self.active = self.blocks.keeper;
+        unsafe {
+            self.blocks.reset(&mut self.header);
+            self.unused = (*self.blocks.keeper).unused;
+        }
         self.free_lists = [ptr::null_mut(); CLASSES];
     }
 

@@ -19,10 +19,44 @@ pub use planned::*;
 pub use values::*;
 
 use crate::prelude::*;
-use crate::tree::{Flow, Mutator, Visitor, Walk};
+use crate::tree::{CONTINUE, Flow, Mutator, Visitor, Walk};
 
 /// A list of expressions.
 pub type Exprs<'m, D> = List<'m, Expr<'m, D>, D>;
+
+// The commonest nodes go first, since the match on all kinds has a large frame.
+impl<'m, D: Design> Expr<'m, D> {
+    /// Shows `visitor` the expressions and subqueries directly under this one: `expression_tree_walker`.
+    #[inline]
+    pub fn walk_children(self, visitor: &mut dyn Visitor<'m, D>) -> Flow {
+        match self.kind() {
+            ExprKind::Var(_) | ExprKind::Const(_) | ExprKind::Param(_) => CONTINUE,
+            _ => self.walk_compound(visitor),
+        }
+    }
+
+    #[inline(never)]
+    fn walk_compound(self, visitor: &mut dyn Visitor<'m, D>) -> Flow {
+        guard_by_calling!(self.walk_compound(visitor));
+        let args = match self.kind() {
+            ExprKind::OpExpr(&OpExpr { args, .. })
+            | ExprKind::FuncExpr(&FuncExpr { args, .. })
+            | ExprKind::BoolExpr(&BoolExpr { args, .. }) => args,
+            _ => return self.walk_any(visitor),
+        };
+        args.iter().try_for_each(|arg| visitor.expr(arg))
+    }
+
+    /// A new node like this one, with what `mutator` makes of its children: `expression_tree_mutator`.
+    #[inline(never)]
+    pub fn mutate_children(self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> Self {
+        if let ExprKind::Var(var) = self.kind() {
+            return Expr::new(mcx, *var);
+        }
+        guard_by_calling!(self.mutate_children(mcx, mutator));
+        self.mutate_any(mcx, mutator)
+    }
+}
 
 macro_rules! expressions {
     ($($variant:ident($node:ty),)+) => {
@@ -33,16 +67,14 @@ macro_rules! expressions {
         }
 
         impl<'m, D: Design> Expr<'m, D> {
-            /// Shows `visitor` the expressions and subqueries directly under this one: `expression_tree_walker`.
-            pub fn walk_children(self, visitor: &mut dyn Visitor<'m, D>) -> Flow {
-                guard(|| match self.kind() { $(ExprKind::$variant(node) => <$node>::walk(node, visitor)),+ })
+            #[inline(never)]
+            fn walk_any(self, visitor: &mut dyn Visitor<'m, D>) -> Flow {
+                match self.kind() { $(ExprKind::$variant(node) => <$node>::walk(node, visitor)),+ }
             }
 
-            /// A new node like this one, with what `mutator` makes of its children: `expression_tree_mutator`.
-            pub fn mutate_children(self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> Self {
-                guard(|| match self.kind() {
-                    $(ExprKind::$variant(node) => Expr::new(mcx, <$node>::mutate(node, mcx, mutator))),+
-                })
+            #[inline(never)]
+            fn mutate_any(self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> Self {
+                match self.kind() { $(ExprKind::$variant(node) => Expr::new(mcx, <$node>::mutate(node, mcx, mutator))),+ }
             }
         }
     };

@@ -53,6 +53,7 @@ pub struct AppendRelation {
 
 /// One step of a plan. Walking it shows its own expressions, and not those of its inputs.
 #[derive(Clone, Tree, Walk)]
+#[tree(recursive)]
 pub struct Plan<'m, D: Design> {
     /// What it returns.
     pub targets: Cell<TargetList<'m, D>>,

@@ -54,6 +54,7 @@ pub struct FromExpr<'m, D: Design> {
 
 impl<'m, D: Design> Walk<'m, D> for JoinNode<'m, D> {
     fn walk(&self, visitor: &mut dyn Visitor<'m, D>) -> Flow {
+        guard_by_calling!(self.walk(visitor));
         match self.kind() {
             JoinNodeKind::RangeTblRef(_) => CONTINUE,
             JoinNodeKind::JoinExpr(join) => join.walk_shared(visitor),
@@ -62,6 +63,7 @@ impl<'m, D: Design> Walk<'m, D> for JoinNode<'m, D> {
     }
 
     fn mutate(&self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> Self {
+        guard_by_calling!(self.mutate(mcx, mutator));
         match self.kind() {
             JoinNodeKind::RangeTblRef(leaf) => leaf.mutate_shared(mcx, mutator).into(),
             JoinNodeKind::JoinExpr(join) => join.mutate_shared(mcx, mutator).into(),

@@ -8,6 +8,7 @@ pub type GroupRefs<'m, D> = List<'m, u32, D>;
 pub type GroupingSets<'m, D> = List<'m, &'m GroupingSet<'m, D>, D>;
 
 #[derive(Clone, Tree)]
+#[tree(recursive)]
 pub struct GroupingSet<'m, D: Design> {
     pub kind: GroupingSetKind,
     /// For a simple set: its columns.

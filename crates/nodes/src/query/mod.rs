@@ -42,7 +42,7 @@ pub enum Command {
 
 /// One level of a statement. `Query::default()` is an empty SELECT.
 #[derive(Clone, Default, Tree, Walk)]
-#[tree(query)]
+#[tree(query, recursive)]
 pub struct Query<'m, D: Design> {
     pub command: Cell<Command>,
     /// False for a query that a rule added, and whose result the client does not see.

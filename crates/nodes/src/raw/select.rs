@@ -6,6 +6,7 @@ use crate::prelude::*;
 /// A `SELECT`; a `VALUES`, if `values_lists` is not empty; or a set operation, if `set_op` is there.
 /// The last two have only the clauses from `sort_clause` on. `TABLE t` is `SELECT * FROM t`.
 #[derive(Clone, Tree)]
+#[tree(recursive)]
 pub struct SelectStmt<'m, D: Design> {
     /// The expressions of `DISTINCT ON`, or one `None` for plain `DISTINCT`.
     pub distinct_clause: List<'m, Option<Expr<'m, D>>, D>,

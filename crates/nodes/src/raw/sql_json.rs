@@ -244,6 +244,7 @@ pub struct JsonTablePathSpec<'m, D: Design> {
 
 /// A column of [`JsonTable`], or a `NESTED PATH` with `columns` of its own and no name.
 #[derive(Clone, Tree)]
+#[tree(recursive)]
 pub struct JsonTableColumn<'m, D: Design> {
     pub coltype: JsonTableColumnType,
     pub name: Option<Str<'m>>,

@@ -38,7 +38,7 @@ impl Equal for Location {
 
 impl<T: Equal> Equal for &T {
     fn equal(&self, other: &Self) -> bool {
-        ptr::eq(*self, *other) || guard(|| T::equal(self, other))
+        ptr::eq(*self, *other) || T::equal(self, other)
     }
 }
 

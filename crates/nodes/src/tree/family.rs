@@ -33,6 +33,7 @@ macro_rules! family {
             type Copied = $handle<'n $(, $design)?>;
 
             fn copy_to(&self, mcx: $crate::prelude::Mcx<'n, D>) -> Self::Copied {
+                $crate::prelude::guard_by_calling!($crate::tree::CopyTo::copy_to(self, mcx));
                 $handle::from(match self.kind() {
                     $($kind::$variant(node) => $kind::$variant($crate::tree::CopyTo::copy_to(&node, mcx))),+
                 })
@@ -41,6 +42,7 @@ macro_rules! family {
 
         impl<$m $(, $design: $crate::prelude::Design)?> $crate::tree::Equal for $handle<$m $(, $design)?> {
             fn equal(&self, other: &Self) -> bool {
+                $crate::prelude::guard_by_calling!($crate::tree::Equal::equal(self, other));
                 match (self.kind(), other.kind()) {
                     $(($kind::$variant(own), $kind::$variant(other)) => $crate::tree::Equal::equal(&own, &other),)+
                     _ => false,

@@ -12,12 +12,12 @@ pub trait Inspect {
     /// A caller that recurses does so through [`guard`].
     fn children(&self, _each: &mut dyn FnMut(&'static str, &dyn Inspect)) {}
 
-    /// Calls `show` with what stands for this value as a field: itself, or a cell's content.
-    fn present(&self, show: &mut dyn FnMut(&dyn Inspect))
+    /// Calls `show` with what stands for this value as the field `name`: itself, or a cell's content.
+    fn present(&self, name: &'static str, show: &mut dyn FnMut(&'static str, &dyn Inspect))
     where
         Self: Sized,
     {
-        show(self);
+        show(name, self);
     }
 }
 
@@ -93,8 +93,8 @@ impl<T: Copy + Inspect> Inspect for Cell<T> {
         View::Absent
     }
 
-    fn present(&self, show: &mut dyn FnMut(&dyn Inspect)) {
-        show(&self.get());
+    fn present(&self, name: &'static str, show: &mut dyn FnMut(&'static str, &dyn Inspect)) {
+        show(name, &self.get());
     }
 }
 

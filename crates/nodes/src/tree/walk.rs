@@ -18,7 +18,7 @@ pub const STOP: Flow = ControlFlow::Break(());
 pub trait Visitor<'m, D: Design> {
     fn expr(&mut self, expr: Expr<'m, D>) -> Flow;
 
-    /// To go in, call `Query::walk(query, self)`.
+    /// To go in, call `Query::walk(query, self)` under a [`guard`].
     fn query(&mut self, _query: &'m Query<'m, D>) -> Flow {
         CONTINUE
     }
@@ -28,7 +28,7 @@ pub trait Visitor<'m, D: Design> {
 pub trait Mutator<'m, D: Design> {
     fn expr(&mut self, expr: Expr<'m, D>) -> Expr<'m, D>;
 
-    /// To go in, call `mcx.node(Query::mutate(query, mcx, self))`.
+    /// To go in, call `mcx.node(Query::mutate(query, mcx, self))` under a [`guard`].
     fn query(&mut self, query: &'m Query<'m, D>) -> &'m Query<'m, D> {
         query
     }
@@ -47,13 +47,13 @@ pub trait Walk<'m, D: Design>: Sized {
     /// What `walk` does for a reference to this type.
     #[inline]
     fn walk_shared(&'m self, visitor: &mut dyn Visitor<'m, D>) -> Flow {
-        if Self::IS_LEAF { CONTINUE } else { guard(|| self.walk(visitor)) }
+        if Self::IS_LEAF { CONTINUE } else { self.walk(visitor) }
     }
 
     /// What `mutate` does for a reference to this type.
     #[inline]
     fn mutate_shared(&'m self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> &'m Self {
-        if Self::IS_LEAF { self } else { guard(|| mcx.node(self.mutate(mcx, mutator))) }
+        if Self::IS_LEAF { self } else { mcx.node(self.mutate(mcx, mutator)) }
     }
 }
 
@@ -67,16 +67,16 @@ pub enum Step {
 
 /// Shows `each` every expression in `tree`, parents first, without entering subqueries. Says whether it was stopped.
 #[inline]
-pub fn visit<'m, D: Design>(tree: &impl Walk<'m, D>, mut each: impl FnMut(Expr<'m, D>) -> Step) -> bool {
-    tree.walk(&mut Visit { each: &mut |expr, _| each(expr), levels: None }).is_break()
+pub fn visit<'m, D: Design>(tree: &impl Walk<'m, D>, each: impl FnMut(Expr<'m, D>) -> Step) -> bool {
+    tree.walk(&mut Visit(each)).is_break()
 }
 
 /// Like [`visit`], but enters subqueries, and tells `each` how many it is inside.
 ///
 /// A `Query` given as `tree` is level 0. A reference to one (`&&Query`, or a field) counts as a subquery.
 #[inline]
-pub fn visit_deep<'m, D: Design>(tree: &impl Walk<'m, D>, mut each: impl FnMut(Expr<'m, D>, u32) -> Step) -> bool {
-    tree.walk(&mut Visit { each: &mut each, levels: Some(0) }).is_break()
+pub fn visit_deep<'m, D: Design>(tree: &impl Walk<'m, D>, each: impl FnMut(Expr<'m, D>, u32) -> Step) -> bool {
+    tree.walk(&mut VisitDeep { each, levels: 0 }).is_break()
 }
 
 /// Whether `test` holds for some expression in `tree`, outside subqueries.
@@ -90,9 +90,9 @@ pub fn any<'m, D: Design>(tree: &impl Walk<'m, D>, mut test: impl FnMut(Expr<'m,
 pub fn replace<'m, D: Design, T: Walk<'m, D>>(
     mcx: Mcx<'m, D>,
     tree: &T,
-    mut each: impl FnMut(Expr<'m, D>) -> Option<Expr<'m, D>>,
+    each: impl FnMut(Expr<'m, D>) -> Option<Expr<'m, D>>,
 ) -> T {
-    tree.mutate(mcx, &mut Replace { mcx, each: &mut |expr, _| each(expr), levels: None })
+    tree.mutate(mcx, &mut Replace { mcx, each })
 }
 
 /// Like [`replace`], but copies and enters subqueries, counting them as [`visit_deep`] does.
@@ -100,48 +100,96 @@ pub fn replace<'m, D: Design, T: Walk<'m, D>>(
 pub fn replace_deep<'m, D: Design, T: Walk<'m, D>>(
     mcx: Mcx<'m, D>,
     tree: &T,
-    mut each: impl FnMut(Expr<'m, D>, u32) -> Option<Expr<'m, D>>,
+    each: impl FnMut(Expr<'m, D>, u32) -> Option<Expr<'m, D>>,
 ) -> T {
-    tree.mutate(mcx, &mut Replace { mcx, each: &mut each, levels: Some(0) })
+    tree.mutate(mcx, &mut ReplaceDeep { mcx, each, levels: 0 })
 }
 
-struct Visit<'f, 'm, D: Design> {
-    each: &'f mut dyn FnMut(Expr<'m, D>, u32) -> Step,
-    /// `None` if subqueries are not entered.
-    levels: Option<u32>,
-}
-
-impl<'m, D: Design> Visitor<'m, D> for Visit<'_, 'm, D> {
-    fn expr(&mut self, expr: Expr<'m, D>) -> Flow {
-        match (self.each)(expr, self.levels.unwrap_or(0)) {
-            Step::Descend => expr.walk_children(self),
+impl Step {
+    #[inline(always)]
+    fn take<'m, D: Design>(self, expr: Expr<'m, D>, visitor: &mut dyn Visitor<'m, D>) -> Flow {
+        match self {
+            Step::Descend => expr.walk_children(visitor),
             Step::Skip => CONTINUE,
             Step::Stop => STOP,
         }
     }
+}
 
-    fn query(&mut self, query: &'m Query<'m, D>) -> Flow {
-        let Some(levels) = self.levels else { return CONTINUE };
-        guard(|| Query::walk(query, &mut Visit { each: self.each, levels: Some(levels + 1) }))
+struct Visit<F>(F);
+
+impl<'m, D: Design, F: FnMut(Expr<'m, D>) -> Step> Visitor<'m, D> for Visit<F> {
+    #[inline]
+    fn expr(&mut self, expr: Expr<'m, D>) -> Flow {
+        (self.0)(expr).take(expr, self)
     }
 }
 
-struct Replace<'f, 'm, D: Design> {
-    mcx: Mcx<'m, D>,
-    each: &'f mut dyn FnMut(Expr<'m, D>, u32) -> Option<Expr<'m, D>>,
-    /// `None` if subqueries are not entered.
-    levels: Option<u32>,
+struct VisitDeep<F> {
+    each: F,
+    levels: u32,
 }
 
-impl<'m, D: Design> Mutator<'m, D> for Replace<'_, 'm, D> {
+impl<'m, D: Design, F: FnMut(Expr<'m, D>, u32) -> Step> Visitor<'m, D> for VisitDeep<F> {
+    #[inline]
+    fn expr(&mut self, expr: Expr<'m, D>) -> Flow {
+        (self.each)(expr, self.levels).take(expr, self)
+    }
+
+    fn query(&mut self, query: &'m Query<'m, D>) -> Flow {
+        self.levels += 1;
+        let flow = walk_query(query, self);
+        self.levels -= 1;
+        flow
+    }
+}
+
+#[inline(never)]
+fn walk_query<'m, D: Design>(query: &Query<'m, D>, visitor: &mut dyn Visitor<'m, D>) -> Flow {
+    guard(|| Query::walk(query, visitor))
+}
+
+struct Replace<'m, D, F> {
+    mcx: Mcx<'m, D>,
+    each: F,
+}
+
+impl<'m, D: Design, F: FnMut(Expr<'m, D>) -> Option<Expr<'m, D>>> Mutator<'m, D> for Replace<'m, D, F> {
+    #[inline]
     fn expr(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
-        (self.each)(expr, self.levels.unwrap_or(0)).unwrap_or_else(|| expr.mutate_children(self.mcx, self))
+        let Some(replacement) = (self.each)(expr) else { return expr.mutate_children(self.mcx, self) };
+        replacement
+    }
+}
+
+struct ReplaceDeep<'m, D, F> {
+    mcx: Mcx<'m, D>,
+    each: F,
+    levels: u32,
+}
+
+impl<'m, D: Design, F: FnMut(Expr<'m, D>, u32) -> Option<Expr<'m, D>>> Mutator<'m, D> for ReplaceDeep<'m, D, F> {
+    #[inline]
+    fn expr(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
+        let Some(replacement) = (self.each)(expr, self.levels) else { return expr.mutate_children(self.mcx, self) };
+        replacement
     }
 
     fn query(&mut self, query: &'m Query<'m, D>) -> &'m Query<'m, D> {
-        let (mcx, Some(levels)) = (self.mcx, self.levels) else { return query };
-        guard(|| mcx.node(Query::mutate(query, mcx, &mut Replace { mcx, each: self.each, levels: Some(levels + 1) })))
+        self.levels += 1;
+        let copy = mutate_query(self.mcx, query, self);
+        self.levels -= 1;
+        copy
     }
+}
+
+#[inline(never)]
+fn mutate_query<'m, D: Design>(
+    mcx: Mcx<'m, D>,
+    query: &Query<'m, D>,
+    mutator: &mut dyn Mutator<'m, D>,
+) -> &'m Query<'m, D> {
+    guard(|| mcx.node(Query::mutate(query, mcx, mutator)))
 }
 
 /// Implements [`Walk`] for `Clone` types that hold no expression. They may name `'m` and `D`.
@@ -236,25 +284,46 @@ impl<'m, D: Design, T: Item + Walk<'m, D>> Walk<'m, D> for List<'m, T, D> {
 
     #[inline]
     fn walk(&self, visitor: &mut dyn Visitor<'m, D>) -> Flow {
-        if T::IS_LEAF { CONTINUE } else { self.iter().try_for_each(|item| T::walk(&item, visitor)) }
+        if T::IS_LEAF || self.is_empty() { CONTINUE } else { walk_items(*self, visitor) }
     }
 
+    #[inline]
     fn mutate(&self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> Self {
-        if T::IS_LEAF { *self } else { self.map(mcx, |item| T::mutate(&item, mcx, mutator)) }
+        if T::IS_LEAF || self.is_empty() { *self } else { mutate_items(*self, mcx, mutator).share() }
     }
+}
+
+#[inline(never)]
+fn walk_items<'m, D: Design>(items: impl IntoIterator<Item: Walk<'m, D>>, visitor: &mut dyn Visitor<'m, D>) -> Flow {
+    for item in items {
+        item.walk(visitor)?;
+    }
+    CONTINUE
+}
+
+#[inline(never)]
+fn mutate_items<'m, D: Design, T: Item + Walk<'m, D>>(
+    items: impl IntoIterator<Item = T>,
+    mcx: Mcx<'m, D>,
+    mutator: &mut dyn Mutator<'m, D>,
+) -> OwnedList<'m, T, D> {
+    let mut changed = OwnedList::new();
+    for item in items {
+        changed.lappend(mcx, T::mutate(&item, mcx, mutator));
+    }
+    changed
 }
 
 impl<'m, D: Design, T: Item + Walk<'m, D>> Walk<'m, D> for ListVar<'m, T, D> {
     const IS_LEAF: bool = T::IS_LEAF;
 
+    #[inline]
     fn walk(&self, visitor: &mut dyn Visitor<'m, D>) -> Flow {
-        if T::IS_LEAF { CONTINUE } else { self.iter().try_for_each(|item| T::walk(&item, visitor)) }
+        if T::IS_LEAF || self.is_empty() { CONTINUE } else { walk_items(self, visitor) }
     }
 
+    #[inline]
     fn mutate(&self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> Self {
-        if T::IS_LEAF {
-            return self.clone();
-        }
-        OwnedList::collect(mcx, self.iter().map(|item| T::mutate(&item, mcx, mutator))).into()
+        if T::IS_LEAF || self.is_empty() { self.clone() } else { mutate_items(self, mcx, mutator).into() }
     }
 }

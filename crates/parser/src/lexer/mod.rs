@@ -41,6 +41,11 @@ pub fn count_tokens(text: &str) -> usize {
     count
 }
 
+/// Like [`count_tokens`], with logos alone: no shortcut.
+pub fn count_tokens_by_rules(text: &str) -> usize {
+    Token::lexer(text).count()
+}
+
 /// The bytes up to the end of the first token of `text`: what an error that points there covers.
 pub fn first_token_len(text: &str) -> usize {
     let mut lexer = Lexer::new(text);

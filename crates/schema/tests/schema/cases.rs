@@ -106,7 +106,8 @@ fn a_rename_reaches_the_views_of_any_schema_that_mean_that_table() {
          SET search_path = a; CREATE VIEW public.by_path AS SELECT n FROM t;
          ALTER TABLE t RENAME TO u; ALTER SCHEMA a RENAME TO b; ALTER TABLE b.u RENAME TO w",
     );
-    let texts = ["own", "named", "by_path"].map(|view| relation(&catalog, view).view.as_ref().unwrap().query.text.as_str());
+    let texts =
+        ["own", "named", "by_path"].map(|view| relation(&catalog, view).view.as_ref().unwrap().query.text.as_str());
     assert_eq!(texts, ["SELECT n FROM t", "SELECT n FROM b.w AS t", "SELECT n FROM b.w AS t"]);
 }
 

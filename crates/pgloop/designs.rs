@@ -1,75 +1,22 @@
-//! Which copies of the front end are compiled in. This is the only module that reads the `list-*` features.
+//! Finds a compiled copy of the front end by its flags.
 
+pub(crate) use pgloop_designs::KNOWN_LAYOUTS;
 use pgloop_driver::FrontEnd;
-use pgloop_list::{Layout, Salted, Using, layouts};
+use pgloop_list::{Layout, layouts};
+#[cfg(feature = "cli")]
+use pgloop_list::{Salted, Using};
 
-macro_rules! layouts {
-    (default: $($default_feature:literal $default:ident),+; others: $($feature:literal $layout:ident),+) => {
-        /// The name and summary of every layout that has a feature, compiled in or not.
-        pub(crate) const KNOWN_LAYOUTS: &[(&str, &str)] = &[
-            $((layouts::$default::NAME, layouts::$default::SUMMARY),)+
-            $((layouts::$layout::NAME, layouts::$layout::SUMMARY),)+
-        ];
-
-        #[cfg(any($(feature = $default_feature,)+ $(feature = $feature),+))]
-        const WITH_FUNCTION: &[FrontEnd] = &[
-            $(#[cfg(feature = $default_feature)] FrontEnd::of::<Using<layouts::$default>>(),)+
-            $(#[cfg(feature = $feature)] FrontEnd::of::<Using<layouts::$layout>>(),)+
-        ];
-
-        #[cfg(not(any($(feature = $default_feature,)+ $(feature = $feature),+)))]
-        const WITH_FUNCTION: &[FrontEnd] = &[$(FrontEnd::of::<Using<layouts::$default>>()),+];
-
-        /// The twin of each of `WITH_FUNCTION`. Only what [`CONTROL`] takes from here is compiled.
-        #[cfg(any($(feature = $default_feature,)+ $(feature = $feature),+))]
-        const SALTED: &[FrontEnd] = &[
-            $(#[cfg(feature = $default_feature)] FrontEnd::of::<Using<Salted<layouts::$default>>>(),)+
-            $(#[cfg(feature = $feature)] FrontEnd::of::<Using<Salted<layouts::$layout>>>(),)+
-        ];
-
-        #[cfg(not(any($(feature = $default_feature,)+ $(feature = $feature),+)))]
-        const SALTED: &[FrontEnd] = &[$(FrontEnd::of::<Using<Salted<layouts::$default>>>()),+];
-    };
-}
-
-layouts! {
-    default: "list-cons" Cons, "list-array" Array, "list-slim" Slim;
-    others:
-        "list-first-cell" FirstCell,
-        "list-sized" SizedList,
-        "list-blocks" Blocks,
-        "list-prealloc4" Prealloc4,
-        "list-prealloc8" Prealloc8,
-        "list-prealloc16" Prealloc16,
-        "list-prealloc32" Prealloc32,
-        "list-prealloc8-slowcopy" Prealloc8SlowCopy,
-        "list-prealloc8-grow" Prealloc8Grow
-}
-
-#[cfg(feature = "palloc-forms")]
-const WITH_OTHER_FORMS: &[FrontEnd] = &[
-    FrontEnd::of::<Using<layouts::Array, pgloop_memory::Macro>>(),
-    FrontEnd::of::<Using<layouts::Array, pgloop_memory::Inline>>(),
-    FrontEnd::of::<Using<layouts::Slim, pgloop_memory::Macro>>(),
-    FrontEnd::of::<Using<layouts::Slim, pgloop_memory::Inline>>(),
-];
-
-#[cfg(not(feature = "palloc-forms"))]
-const WITH_OTHER_FORMS: &[FrontEnd] = &[];
-
-/// A second copy of the first layout, if `compare` has different code to compare.
-const CONTROL: Option<FrontEnd> =
-    if cfg!(feature = "cli") && WITH_FUNCTION.len() + WITH_OTHER_FORMS.len() > 1 { Some(SALTED[0]) } else { None };
+const CONTROL: Option<FrontEnd> = if cfg!(feature = "cli") { pgloop_designs::CONTROL } else { None };
 
 /// The front ends that a program can choose from, and the control of `compare`.
 #[derive(Clone, Debug)]
 pub(crate) struct Designs(Vec<FrontEnd>, #[cfg_attr(not(feature = "cli"), expect(dead_code))] Option<FrontEnd>);
 
 impl Designs {
-    /// Those that the features ask for. Not inlined, so that they are compiled once, with this crate.
+    /// Those that the features ask for. Not inlined, so that the control is compiled once, with this crate.
     #[inline(never)]
     pub(crate) fn compiled() -> Self {
-        Designs([WITH_FUNCTION, WITH_OTHER_FORMS].concat(), CONTROL)
+        Designs(pgloop_designs::compiled(), CONTROL)
     }
 
     /// Adds a layout from another crate, in place of any with its name.

@@ -37,6 +37,17 @@ fn deep_trees_pass_every_stage_and_printer() {
 }
 
 #[test]
+fn a_nest_of_subplans_takes_pallocs_in_proportion_to_its_depth() {
+    for (opening, closing) in [("(SELECT ", ")"), ("* FROM (SELECT ", " OFFSET 1) s")] {
+        let pallocs = |depth| {
+            let sql = format!("SELECT {}1{}", opening.repeat(depth), closing.repeat(depth));
+            on_sql("run -t 1 --format json", &sql).json_lines()[0]["stages"]["plan"]["pallocs"].as_f64().unwrap()
+        };
+        assert!(pallocs(600) < 2.2 * pallocs(300), "{opening}");
+    }
+}
+
+#[test]
 fn counts_are_limited_where_a_server_limits_them() {
     let integers = |count| numbered(count, ",", |at| at.to_string());
     assert_eq!([1_664, 1_665].map(|count| sqlstate(&format!("SELECT {}", integers(count)))), ["ok", "54011"]);
@@ -58,5 +69,6 @@ fn long_lists_are_not_deep() {
     let filter = |terms: String| sqlstate(&format!("SELECT 1 FROM pgbench_accounts WHERE {terms}"));
     assert_eq!(filter(numbered(25_000, " OR ", |at| format!("aid = {at}"))), "ok");
     assert_eq!(filter(numbered(25_000, " AND ", |at| format!("bid <> {at}"))), "ok");
+    assert_eq!(filter(numbered(25_000, " AND ", |at| format!("aid + {at} = bid - {at}"))), "ok");
     assert_eq!(filter(format!("aid IN ({})", numbered(50_000, ",", |at| at.to_string()))), "ok");
 }

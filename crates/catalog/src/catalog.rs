@@ -293,7 +293,10 @@ impl<T: Keyed<KEYS> + Named, const KEYS: usize> Table<T, KEYS> {
     #[inline]
     pub(crate) fn find_named(&self, path: &[Oid], name: Name<'_>, matches: impl Fn(&T) -> bool) -> Option<&T> {
         path.iter().find_map(|&namespace| {
-            self.find(0, hash_of(&[name.hash32(), namespace.0]), |row| row.is_named(namespace, name) && matches(row))
+            let hash = hash_of(&[name.hash32(), namespace.0]);
+            let is_wanted = |row: &T| row.is_named(namespace, name) && matches(row);
+            let has_builtins = namespace != PUBLIC && namespace < Catalog::FIRST_USER_OID;
+            if has_builtins { self.find(0, hash, is_wanted) } else { self.find_users(0, hash, is_wanted) }
         })
     }
 

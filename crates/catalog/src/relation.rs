@@ -76,6 +76,13 @@ pub struct Column {
     pub local: bool,
 }
 
+impl Column {
+    #[inline]
+    pub fn is_virtual(&self) -> bool {
+        self.generated == Generated::Virtual && !self.dropped
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Identity {
     #[default]
@@ -122,13 +129,20 @@ pub struct Columns {
     rows: Rows<Column>,
     /// An open-addressed table of column numbers by name, at most half full; empty where a scan is as quick.
     slots: Vec<u16>,
+    has_virtual: bool,
 }
 
 impl Columns {
     const SCANNED: usize = 6;
 
     pub(crate) const fn builtin(rows: &'static [Column]) -> Self {
-        Columns { rows: Cow::Borrowed(rows), slots: Vec::new() }
+        Columns { rows: Cow::Borrowed(rows), slots: Vec::new(), has_virtual: false }
+    }
+
+    /// Whether any is a virtual generated column.
+    #[inline]
+    pub fn has_virtual(&self) -> bool {
+        self.has_virtual
     }
 
     /// The column of this name, unless it is dropped.
@@ -151,6 +165,7 @@ impl Columns {
     /// Adds a column at the end, and gives it its number.
     pub fn push(&mut self, column: Column) -> i16 {
         let number = self.rows.len() as i16 + 1;
+        self.has_virtual |= column.is_virtual();
         self.rows.to_mut().push(Column { number, ..column });
         if self.slots.len() < 2 * self.rows.len() {
             self.rehash();
@@ -168,6 +183,7 @@ impl Columns {
         if before != (column.name.hash32(), column.dropped) {
             self.rehash();
         }
+        self.has_virtual = self.rows.iter().any(Column::is_virtual);
     }
 
     fn rehash(&mut self) {

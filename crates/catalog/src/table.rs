@@ -91,13 +91,19 @@ impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     #[inline]
     pub(crate) fn find(&self, key: usize, hash: u32, matches: impl Fn(&T) -> bool) -> Option<&T> {
         let mut builtin = self.builtin.keys[key].get(hash).iter().map(|&position| &self.builtin.rows[number(position)]);
-        builtin.find(|row| matches(row)).or_else(|| {
-            self.user_positions(key, hash).iter().map(|&at| &self.user[at as usize]).find(|row| matches(row))
-        })
+        builtin.find(|row| matches(row)).or_else(|| self.find_users(key, hash, matches))
+    }
+
+    #[inline]
+    pub(crate) fn find_users(&self, key: usize, hash: u32, matches: impl Fn(&T) -> bool) -> Option<&T> {
+        self.user_positions(key, hash).iter().map(|&at| &self.user[at as usize]).find(|row| matches(row))
     }
 
     #[inline]
     fn user_positions(&self, key: usize, hash: u32) -> &[u32] {
+        if self.user.is_empty() {
+            return &[];
+        }
         self.user_keys[key].find(spread(hash), |entry| entry.0 == hash).map_or(&[], |entry| &entry.1)
     }
 

@@ -86,6 +86,17 @@ impl<'m, T: Item, D: Design> List<'m, T, D> {
         self.handle == other.handle
     }
 
+    /// How many leading items of both are the same words, so the very same nodes.
+    #[inline]
+    pub fn common_prefix(self, other: Self) -> usize {
+        let (mut own, mut others) = (self.iter(), other.iter());
+        let (most, mut count) = (own.len().min(others.len()), 0);
+        while count < most && own.next().map(T::into_word) == others.next().map(T::into_word) {
+            count += 1;
+        }
+        count
+    }
+
     reading_methods!();
 
     /// # Safety
@@ -130,7 +141,8 @@ impl<'m, T: Item, D: Design> IntoIterator for List<'m, T, D> {
 impl<T: Item + PartialEq, D: Design> PartialEq for List<'_, T, D> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.len() == other.len() && self.iter().eq(other.iter())
+        let mut others = other.iter();
+        self.is_same(*other) || self.len() == other.len() && self.iter().all(|item| Some(item) == others.next())
     }
 }
 

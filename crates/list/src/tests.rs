@@ -96,7 +96,7 @@ layouts! {
     prealloc32: Prealloc32, prealloc::<32>, prealloc::<32>;
     prealloc8_slowcopy: Prealloc8SlowCopy, prealloc::<8>, |len| (len, 168 + 16 * (len - 1));
     prealloc8_grow: Prealloc8Grow, |_| (1, 168), |_| (1, 168);
-    slim: Slim, |len| if len == 1 { (0, 0) } else { (1, 32) }, |len| if len == 1 { (0, 0) } else { (1, 8 + 8 * len) };
+    slim: Slim, |len| if len == 1 { (0, 0) } else { (1, 64) }, |len| if len == 1 { (0, 0) } else { (1, 8 + 8 * len) };
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn growth_by_repalloc_comes_at_the_described_lengths() {
     }
     assert_eq!(growths::<Array>(), [17, 33]);
     assert_eq!(growths::<Prealloc8Grow>(), [9, 17, 25, 33]);
-    assert_eq!(growths::<Slim>(), [4, 8, 16, 32]);
+    assert_eq!(growths::<Slim>(), [8, 16, 32]);
 }
 
 #[test]

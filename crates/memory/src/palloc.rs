@@ -84,7 +84,8 @@ impl sealed::Call for Inline {
 #[inline(never)]
 unsafe fn palloc<const LIST: bool>(header: *mut Header, size: usize) -> Chunk {
     // SAFETY: the header is live, and `current` points to it.
-    unsafe { dispatch::<LIST>((*header).current, size) }
+    // The read is volatile, or the optimizer moves it into the callers, and so turns the function into the macro.
+    unsafe { dispatch::<LIST>((&raw const (*header).current).read_volatile(), size) }
 }
 
 #[inline(never)]

@@ -48,14 +48,15 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     #[inline(never)]
     fn compound(&self, raw: raw::Expr<'m, D>) -> Result<Expr<'m, D>> {
-        guard(|| match raw.kind() {
+        guard_by_calling!(self.compound(raw));
+        match raw.kind() {
             Raw::Binary(binary) if binary.kind == AExprKind::Op => self.binary(binary),
             Raw::Bool(logic) => self.logic(logic),
             Raw::Param(param) => self.parameter(param),
             Raw::Cast(cast) => self.type_cast(cast),
             Raw::Func(call) => self.call(call),
             _ => self.uncommon(raw),
-        })
+        }
     }
 
     /// Apart from [`Self::compound`], so that the common forms recurse through a small frame.

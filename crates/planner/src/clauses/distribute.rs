@@ -11,10 +11,14 @@ use crate::order::{absorb_equality, assign_merge_classes};
 use crate::prep::forced_null_var;
 use crate::state::{Clause, Rel, Relids, RestrictInfo, Root, SpecialJoinInfo};
 
+/// Later equalities of a level are ordinary conditions, since each one searches all the classes.
+const MAX_CLASSED_EQUALITIES: usize = 2_000;
+
 pub(super) struct Distributor<'m, D: Design> {
     root: Root<'m, D>,
     /// Equalities between the two sides of a left or anti join, held back until the classes are known.
     held: OwnedList<'m, &'m HeldEquality<'m, D>, D>,
+    equalities: usize,
 }
 
 struct HeldEquality<'m, D: Design> {
@@ -25,7 +29,7 @@ struct HeldEquality<'m, D: Design> {
 
 impl<'m, D: Design> Distributor<'m, D> {
     pub(super) fn new(root: Root<'m, D>) -> Self {
-        Distributor { root, held: OwnedList::new() }
+        Distributor { root, held: OwnedList::new(), equalities: 0 }
     }
 
     /// Hands out the conditions of `node`, which is the join `special` if that is given.
@@ -81,8 +85,11 @@ impl<'m, D: Design> Distributor<'m, D> {
         if required.single().is_none() {
             need_columns(root, &clause.expr, required);
         }
-        clause.find_merge_families(root);
+        if self.equalities < MAX_CLASSED_EQUALITIES {
+            clause.find_merge_families(root);
+        }
         if !clause.merge_families.get().is_empty() {
+            self.equalities += 1;
             if clause.pushed_down && absorb_equality(root, clause, node.domain.get()) {
                 return;
             }

@@ -164,14 +164,18 @@ pub(crate) fn expr_width<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) ->
 }
 
 /// The average bytes in a value of a type, for want of statistics.
+#[inline]
 pub(crate) fn type_width(catalog: &Catalog, type_oid: Oid, typmod: i32) -> i32 {
+    match catalog.ty(type_oid).length {
+        length @ 1.. => length.into(),
+        _ => varying_width(type_oid, typmod),
+    }
+}
+
+fn varying_width(type_oid: Oid, typmod: i32) -> i32 {
     const GUESS: i32 = 32;
     const LENGTH_WORD: i32 = 4;
     const MAX_CHARACTER_BYTES: i32 = 4;
-    let length = catalog.ty(type_oid).length;
-    if length > 0 {
-        return length.into();
-    }
     let most = match type_oid {
         _ if typmod < 0 => return GUESS,
         oids::BPCHAR => return (typmod - LENGTH_WORD) * MAX_CHARACTER_BYTES + LENGTH_WORD,

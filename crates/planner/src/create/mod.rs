@@ -111,7 +111,8 @@ struct Builder<'m, D: Design> {
 
 impl<'m, D: Design> Builder<'m, D> {
     fn plan(self, path: PathRef<'m, D>, wanted: Wanted) -> Result<PlanRef<'m, D>> {
-        guard(|| match path.kind {
+        guard_by_calling!(self.plan(path, wanted));
+        match path.kind {
             PathKind::Upper { subpath, step } => self.upper(path, subpath, step, wanted),
             PathKind::GroupResult { quals, extremes } => self.group_result(path, quals, extremes),
             PathKind::NestLoop(join) => self.nested_loop(path, &join),
@@ -130,7 +131,7 @@ impl<'m, D: Design> Builder<'m, D> {
                 self.unique_input(path, self.plan(subpath, wanted.max(Wanted::Columns))?, method, exprs, operators)
             }
             _ => self.scan(path, wanted),
-        })
+        }
     }
 
     /// A node that computes the path's target.

@@ -6,7 +6,7 @@ mod row_marks;
 
 use pgloop_nodes::expr::{Expr, ExprKind};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{JoinType, Query, RtIndex, RteSource, SetOperation};
+use pgloop_nodes::query::{Command, JoinType, Query, RtIndex, RteSource, SetOperation};
 use pgloop_nodes::tree::any;
 
 pub(crate) use expressions::{preprocess_expr, try_replace};
@@ -17,6 +17,7 @@ use crate::{prep, subplan, upper};
 
 /// The work that any level counts for, which bounds views and CTEs that double at each level.
 const LEVEL_WORK: usize = 200;
+const COPYING_LEVELS: u32 = 32;
 
 /// What the reader of a level wants of it.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +28,26 @@ pub(crate) struct Goal<'m, D: Design> {
     pub(crate) recursive: bool,
     /// It is an input of this set operation, which can use sorted rows.
     pub(crate) set_operation: Option<&'m SetOperation<'m, D>>,
+}
+
+/// A subquery of `parent` that planning may change. It is a copy, as in a server, except far down a nest, where a
+/// copy at each level would take quadratic time. There the original is used up, since it is already part of a copy.
+pub(crate) fn query_to_plan<'m, D: Design>(parent: Root<'m, D>, query: &Query<'m, D>) -> Result<&'m Query<'m, D>> {
+    if parent.copies_subqueries() {
+        return Ok(parent.mcx.node(query.copy_to(parent.mcx)));
+    }
+    let own = parent.mcx.node(query.clone());
+    if query.command.replace(Command::Utility) == Command::Utility {
+        bail!(STATEMENT_TOO_COMPLEX, "a subquery that is planned twice is past the limit of {COPYING_LEVELS} levels");
+    }
+    Ok(own)
+}
+
+impl<D: Design> PlannerInfo<'_, D> {
+    /// Whether a subquery is still as it was written once it has been planned.
+    pub(crate) fn copies_subqueries(&self) -> bool {
+        self.level < COPYING_LEVELS
+    }
 }
 
 /// Plans a subquery of `parent`, and changes `query` in doing so.
@@ -45,21 +66,20 @@ pub(crate) fn plan_level<'m, D: Design>(
     parent: Option<Root<'m, D>>,
     goal: Goal<'m, D>,
 ) -> Result<Root<'m, D>> {
-    guard(|| {
-        glob.spend(LEVEL_WORK + query.range_table.len() + query.target_list.len());
-        let root = PlannerInfo::new(glob, query, parent);
-        if goal.recursive {
-            root.upper.work_table_param.set(Some(subplan::new_signal(root)));
-        }
-        flatten(root)?;
-        let has_having = query.having.get().is_some();
-        let grouping_sets = simplify(root)?;
-        let final_rel = upper::plan_upper(root, goal, has_having, grouping_sets)?;
-        subplan::charge_init_plans(root, final_rel);
-        final_rel.set_cheapest(root.mcx);
-        root.upper.final_rel.set(Some(final_rel));
-        Ok(root)
-    })
+    guard_by_calling!(plan_level(glob, query, parent, goal));
+    glob.spend(LEVEL_WORK + query.range_table.len() + query.target_list.len());
+    let root = PlannerInfo::new(glob, query, parent);
+    if goal.recursive {
+        root.upper.work_table_param.set(Some(subplan::new_signal(root)));
+    }
+    flatten(root)?;
+    let has_having = query.having.get().is_some();
+    let grouping_sets = simplify(root)?;
+    let final_rel = upper::plan_upper(root, goal, has_having, grouping_sets)?;
+    subplan::charge_init_plans(root, final_rel);
+    final_rel.set_cheapest(root.mcx);
+    root.upper.final_rel.set(Some(final_rel));
+    Ok(root)
 }
 
 /// Brings into the level's join tree all that can be planned together with it.

@@ -25,7 +25,7 @@ pub(crate) fn compare_pathkeys<'m, D: Design>(first: PathKeys<'m, D>, second: Pa
     if first.is_same(second) {
         return KeyOrder::Equal;
     }
-    if !first.iter().zip(second).all(|(first, second)| ptr::eq(first, second)) {
+    if common_pathkeys(first, second) < first.len().min(second.len()) {
         return KeyOrder::Different;
     }
     match first.len().cmp(&second.len()) {
@@ -44,7 +44,7 @@ pub(crate) fn pathkeys_contained_in<'m, D: Design>(wanted: PathKeys<'m, D>, have
 /// How many leading keys two orders share.
 #[inline]
 pub(crate) fn common_pathkeys<'m, D: Design>(first: PathKeys<'m, D>, second: PathKeys<'m, D>) -> usize {
-    first.iter().zip(second).take_while(|&(first, second)| ptr::eq(first, second)).count()
+    first.common_prefix(second)
 }
 
 impl<'m, D: Design> PathKey<'m, D> {

@@ -1,7 +1,7 @@
 //! Single items of FROM: the stand-in for none, functions, and tables with virtual columns.
 
 use pgloop_base::limits::MAX_FUNCTION_ARGUMENTS;
-use pgloop_catalog::{Column, Generated, Volatility, oids};
+use pgloop_catalog::{Volatility, oids};
 use pgloop_nodes::expr::{Expr, FullType, FuncExpr, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
@@ -91,17 +91,16 @@ pub(crate) fn expand_virtual_columns<D: Design>(root: Root<'_, D>) -> Result<()>
 
 pub(super) fn expand_virtual_columns_in<'m, D: Design>(region: &Region<'m, D>) -> Result<()> {
     let (root, mcx) = (region.root, region.root.mcx);
-    let is_virtual = |column: &Column| column.generated == Generated::Virtual && !column.dropped;
     for (entry, at) in root.query.range_table.iter().skip(region.entries.start).zip(region.entries.clone()) {
         let Some(table) = entry.relation().map(|oid| root.catalog.relation(oid)) else { continue };
-        if !table.columns.iter().any(is_virtual) {
+        if !table.columns.has_virtual() {
             continue;
         }
         let rel = RtIndex::new(at + 1);
         let mut targets = OwnedList::new();
         for column in table.columns.iter() {
             let ty = FullType { oid: column.type_oid, typmod: column.typmod, collation: column.collation };
-            let value = match column.default.as_ref().filter(|_| is_virtual(column)) {
+            let value = match column.default.as_ref().filter(|_| column.is_virtual()) {
                 Some(text) => {
                     let value = root.glob.definitions.expr(mcx, text, Some(table.oid), Some((ty.oid, ty.typmod)))?;
                     change_rel(mcx, &value, RtIndex(1), rel)

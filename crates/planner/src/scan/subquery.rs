@@ -8,7 +8,7 @@ use super::param::Scan;
 use super::pushdown::{drop_unused_outputs, push_restrictions};
 use crate::cost::{ScanWork, clamp_rows};
 use crate::estimate::{Estimator, size_subquery};
-use crate::level::plan_subquery;
+use crate::level::{plan_subquery, query_to_plan};
 use crate::order::convert_subquery_pathkeys;
 use crate::state::{Path, PathKeys, PathKind, PathRef, Rel, Relids, Root};
 
@@ -16,8 +16,7 @@ use crate::state::{Path, PathKeys, PathKind, PathRef, Rel, Relids, Root};
 pub(super) fn plan_subquery_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
     let (mcx, base) = (root.mcx, rel.base());
     let Some(written) = base.rte.subquery() else { return Ok(()) };
-    // Planning changes a query in place, and the statement's own tree may be planned again.
-    let subquery = mcx.node(written.copy_to(mcx));
+    let subquery = query_to_plan(root, written)?;
     push_restrictions(root, rel, subquery);
     drop_unused_outputs(root, rel, subquery);
 

@@ -10,7 +10,7 @@ use pgloop_nodes::tree::{Walk, any, replace};
 use super::{add_init_plan, keeps_its_rows, new_call, new_param, param_expr, register};
 use crate::cost::{HASH_BYTES, stored_bytes};
 use crate::create::{create_plan, materialize};
-use crate::level::{plan_subquery, try_replace};
+use crate::level::{plan_subquery, query_to_plan, try_replace};
 use crate::prep;
 use crate::state::Root;
 use crate::upper::cheapest_for_fraction;
@@ -31,7 +31,7 @@ pub(crate) fn plan_sublinks<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tr
 fn plan_sublink<'m, D: Design>(root: Root<'m, D>, sublink: &SubLink<'m, D>, ty: FullType) -> Result<Expr<'m, D>> {
     let mcx = root.mcx;
     let test = plan_sublinks(root, &sublink.test)?;
-    let query = mcx.node(sublink.query.copy_to(mcx));
+    let query = query_to_plan(root, sublink.query)?;
     let is_simple_exists = sublink.kind == SubLinkType::Exists && prep::simplify_exists(root, query)?;
     let tuple_fraction = match sublink.kind {
         SubLinkType::Exists => 1.0,
@@ -59,7 +59,7 @@ fn plan_sublink<'m, D: Design>(root: Root<'m, D>, sublink: &SubLink<'m, D>, ty: 
                 planned.keep_rows();
             }
             let mut call = register(planned.subroot, planned.plan, planned.call);
-            if is_simple_exists {
+            if is_simple_exists && root.copies_subqueries() {
                 call.alternative = hashed_exists(root, sublink.query)?;
             }
             Ok(Expr::new(mcx, call))

@@ -48,13 +48,15 @@ impl<'m, D: Design> Mutator<'m, D> for Simplifier<'m, D> {
         match expr.kind() {
             Kind::Var(var) => Expr::new(self.mcx, *var),
             Kind::Const(constant) => Expr::new(self.mcx, constant.clone()),
-            _ => guard(|| self.compound(expr)),
+            _ => self.compound(expr),
         }
     }
 }
 
 impl<'m, D: Design> Simplifier<'m, D> {
+    #[inline(never)]
     fn compound(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
+        guard_by_calling!(self.compound(expr));
         match expr.kind() {
             Kind::OpExpr(call) => self.operator(call),
             Kind::FuncExpr(call) => self.function(call),

@@ -60,6 +60,7 @@ fn same_bytes(left: &[u8], right: &[u8]) -> bool {
             4..=7 => same_ends::<4>(left, right),
             2..=3 => same_ends::<2>(left, right),
             1 => same_ends::<1>(left, right),
+            17..=32 => same_ends::<16>(left, right),
             _ => left == right,
         }
 }

@@ -278,7 +278,7 @@ pub(crate) trait Named {
 macro_rules! named {
     ($($kind:ident),+) => {$(
         impl Named for $kind {
-            #[inline]
+            #[inline(always)]
             fn is_named(&self, namespace: Oid, name: Name<'_>) -> bool {
                 self.namespace == namespace && self.name == name
             }
@@ -296,7 +296,8 @@ impl<T: Keyed<KEYS> + Named, const KEYS: usize> Table<T, KEYS> {
             let hash = hash_of(&[name.hash32(), namespace.0]);
             let is_wanted = |row: &T| row.is_named(namespace, name) && matches(row);
             let has_builtins = namespace != PUBLIC && namespace < Catalog::FIRST_USER_OID;
-            if has_builtins { self.find(0, hash, is_wanted) } else { self.find_users(0, hash, is_wanted) }
+            let builtin = if has_builtins { self.find_builtin(0, hash, is_wanted) } else { None };
+            builtin.or_else(|| self.find_users(0, hash, is_wanted))
         })
     }
 

@@ -22,7 +22,7 @@ impl OperatorCache {
     }
 
     pub(crate) fn enable(&mut self) {
-        self.0.resize_with(SLOTS, AtomicU64::default);
+        self.0.resize_with(SLOTS + PROBES, AtomicU64::default);
     }
 
     /// Takes effect only if the cache is enabled.
@@ -37,7 +37,30 @@ impl Clone for OperatorCache {
     }
 }
 
+#[inline(always)]
+fn first_slot(name: Name<'_>, left: Oid, right: Oid) -> usize {
+    hash_of(&[name.hash32() ^ left.0, right.0]) as usize % SLOTS
+}
+
+#[inline(always)]
+fn key_of(left: Oid, right: Oid) -> u64 {
+    u64::from(left.0) << OID_BITS | u64::from(right.0)
+}
+
+#[inline(always)]
+fn operator_in(entry: u64) -> Oid {
+    Oid(entry as u32 & ((1 << OID_BITS) - 1))
+}
+
 impl Catalog {
+    /// What [`Self::resolved_operator`] has remembered, for the search path, if it is in the first place to look.
+    #[inline(always)]
+    pub fn remembered_operator(&self, name: Name<'_>, [left, right]: [Oid; 2]) -> Option<&Operator> {
+        let entry = self.operator_cache.0.get(first_slot(name, left, right))?.load(Ordering::Relaxed);
+        let is_for_types = entry >> OID_BITS == key_of(left, right) && right.0 >> OID_BITS == 0;
+        is_for_types.then(|| self.operator(operator_in(entry))).filter(|operator| operator.name == name)
+    }
+
     /// The operator that `resolve` chooses for these operand types, which it is asked only once on the search path.
     #[inline]
     pub fn resolved_operator<'c, E>(
@@ -48,10 +71,10 @@ impl Catalog {
         resolve: impl FnOnce() -> Result<&'c Operator, E>,
     ) -> Result<&'c Operator, E> {
         let is_default_path = std::ptr::eq(path, self.search_path()) || path == self.search_path();
-        let start = hash_of(&[name.hash32(), left.0, right.0]) as usize % (SLOTS - PROBES);
+        let start = first_slot(name, left, right);
         let usable = is_default_path && (left.0 | right.0) >> OID_BITS == 0;
         let slots = self.operator_cache.0.get(start..start + PROBES).filter(|_| usable).unwrap_or_default();
-        let key = u64::from(left.0) << OID_BITS | u64::from(right.0);
+        let key = key_of(left, right);
         let mut vacant = None;
         for slot in slots {
             let entry = slot.load(Ordering::Relaxed);
@@ -60,7 +83,7 @@ impl Catalog {
                 break;
             }
             if entry >> OID_BITS == key {
-                let operator = self.operator(Oid(entry as u32 & ((1 << OID_BITS) - 1)));
+                let operator = self.operator(operator_in(entry));
                 if operator.name == name {
                     return Ok(operator);
                 }

@@ -122,7 +122,7 @@ impl Catalog {
     }
 
     /// An operator's places in the families of every access method.
-    #[inline]
+    #[inline(always)]
     pub fn memberships(&self, operator: Oid) -> impl Iterator<Item = &FamilyMember> + Clone {
         self.members.bucket(0, hash_of(&[operator.0])).filter(move |member| member.operator == operator)
     }

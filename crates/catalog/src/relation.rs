@@ -146,7 +146,7 @@ impl Columns {
     }
 
     /// The column of this name, unless it is dropped.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, name: Name<'_>) -> Option<&Column> {
         if self.slots.is_empty() {
             return self.rows.iter().find(|column| column.name == name && !column.dropped);
@@ -376,7 +376,7 @@ pub enum TriggerTiming {
 
 impl Relation {
     /// A user column by name.
-    #[inline]
+    #[inline(always)]
     pub fn find_column(&self, name: Name<'_>) -> Option<&Column> {
         self.columns.find(name)
     }

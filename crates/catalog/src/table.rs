@@ -31,7 +31,7 @@ fn number(bytes: [u8; 2]) -> usize {
 }
 
 impl Buckets {
-    #[inline]
+    #[inline(always)]
     fn get(&self, hash: u32) -> &'static [[u8; 2]] {
         let bucket = hash as usize & (self.starts.len() - 2);
         &self.positions[number(self.starts[bucket])..number(self.starts[bucket + 1])]
@@ -44,8 +44,12 @@ pub(crate) struct Table<T: 'static, const KEYS: usize> {
     user: Vec<T>,
     /// For each key, the positions of the user's live rows by hash.
     user_keys: [HashTable<(u32, Vec<u32>)>; KEYS],
+    /// False for the low bits that no user's key has had, which spares most probes that would fail.
+    user_hashes: Box<[bool; FILTER_SLOTS]>,
     dropped: Vec<bool>,
 }
+
+const FILTER_SLOTS: usize = 2048;
 
 #[inline]
 fn spread(hash: u32) -> u64 {
@@ -54,7 +58,8 @@ fn spread(hash: u32) -> u64 {
 
 impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     pub(crate) fn new(builtin: &'static Builtin<T, KEYS>) -> Self {
-        Table { builtin, user: Vec::new(), user_keys: std::array::from_fn(|_| HashTable::new()), dropped: Vec::new() }
+        let (user_keys, user_hashes) = (std::array::from_fn(|_| HashTable::new()), Box::new([false; FILTER_SLOTS]));
+        Table { builtin, user: Vec::new(), user_keys, user_hashes, dropped: Vec::new() }
     }
 
     /// The row's place among all rows, built-in ones first; 0 if there is none.
@@ -80,7 +85,7 @@ impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     }
 
     /// Every row whose key number `key` hashes to `hash`, and perhaps some others.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bucket(&self, key: usize, hash: u32) -> impl Iterator<Item = &T> + Clone {
         let rows = self.builtin.rows;
         let builtin = self.builtin.keys[key].get(hash).iter().map(move |&position| &rows[number(position)]);
@@ -88,20 +93,25 @@ impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     }
 
     /// The first row of [`Self::bucket`] that `matches`; a built-in one is found without probing the user's table.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, key: usize, hash: u32, matches: impl Fn(&T) -> bool) -> Option<&T> {
-        let mut builtin = self.builtin.keys[key].get(hash).iter().map(|&position| &self.builtin.rows[number(position)]);
-        builtin.find(|row| matches(row)).or_else(|| self.find_users(key, hash, matches))
+        self.find_builtin(key, hash, &matches).or_else(|| self.find_users(key, hash, matches))
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(crate) fn find_builtin(&self, key: usize, hash: u32, matches: impl Fn(&T) -> bool) -> Option<&T> {
+        let mut builtin = self.builtin.keys[key].get(hash).iter().map(|&position| &self.builtin.rows[number(position)]);
+        builtin.find(|row| matches(row))
+    }
+
+    #[inline(always)]
     pub(crate) fn find_users(&self, key: usize, hash: u32, matches: impl Fn(&T) -> bool) -> Option<&T> {
         self.user_positions(key, hash).iter().map(|&at| &self.user[at as usize]).find(|row| matches(row))
     }
 
-    #[inline]
+    #[inline(always)]
     fn user_positions(&self, key: usize, hash: u32) -> &[u32] {
-        if self.user.is_empty() {
+        if !self.user_hashes[hash as usize % FILTER_SLOTS] {
             return &[];
         }
         self.user_keys[key].find(spread(hash), |entry| entry.0 == hash).map_or(&[], |entry| &entry.1)
@@ -155,6 +165,7 @@ impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
 
     fn link(&mut self, at: u32) {
         for (table, hash) in self.user_keys.iter_mut().zip(self.user[at as usize].key_hashes()) {
+            self.user_hashes[hash as usize % FILTER_SLOTS] = true;
             let entry = table.entry(spread(hash), |entry| entry.0 == hash, |entry| spread(entry.0));
             entry.or_insert((hash, Vec::new())).into_mut().1.push(at);
         }

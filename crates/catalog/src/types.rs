@@ -119,10 +119,15 @@ impl Type {
     /// Whether this is one of the `anyelement` or `anycompatible` families.
     #[inline]
     pub fn is_polymorphic(&self) -> bool {
+        self.kind == TypeKind::Pseudo && Type::is_polymorphic_oid(self.oid)
+    }
+
+    #[inline]
+    pub fn is_polymorphic_oid(oid: Oid) -> bool {
         use oids::*;
-        self.kind == TypeKind::Pseudo
+        (ANYARRAY..=ANYCOMPATIBLERANGE).contains(&oid)
             && matches!(
-                self.oid,
+                oid,
                 ANYELEMENT
                     | ANYARRAY
                     | ANYNONARRAY

@@ -87,7 +87,7 @@ impl<'m, T: Item, D: Design> List<'m, T, D> {
     }
 
     /// How many leading items of both are the same words, so the very same nodes.
-    #[inline]
+    #[inline(always)]
     pub fn common_prefix(self, other: Self) -> usize {
         let (mut own, mut others) = (self.iter(), other.iter());
         let (most, mut count) = (own.len().min(others.len()), 0);

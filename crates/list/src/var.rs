@@ -79,17 +79,18 @@ impl<'m, T: Item, D: Design> ListVar<'m, T, D> {
     #[inline]
     pub fn lappend(&self, mcx: Mcx<'m, D>, item: T) {
         // The handle is out meanwhile, so that an abort leaves an empty list, not a stale one.
-        let (memory, mut list) = (mcx.list_memory(), self.handle.take());
-        if list.is_none() || self.is_shared() {
+        let memory = mcx.list_memory();
+        let Some(mut list) = self.handle.take() else {
+            return self.replace(Some(D::Layout::one(memory, item.into_word())), 0);
+        };
+        if self.is_shared() {
+            std::hint::cold_path();
             self.replace(None, 0);
             // SAFETY: the list is live.
-            list = list.map(|shared| unsafe { copy_of::<D>(mcx, shared) });
+            list = unsafe { copy_of::<D>(mcx, list) };
         }
-        self.handle.set(Some(match list {
-            None => D::Layout::one(memory, item.into_word()),
-            // SAFETY: the list is not shared, so this is its only handle, and `'m` says that this is its context.
-            Some(list) => unsafe { D::Layout::append(memory, list, item.into_word()) },
-        }));
+        // SAFETY: the list is not shared, so this is its only handle, and `'m` says that this is its context.
+        self.handle.set(Some(unsafe { D::Layout::append(memory, list, item.into_word()) }));
     }
 
     /// Puts `item` at the front.

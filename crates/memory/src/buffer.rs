@@ -30,6 +30,15 @@ impl<'m, T> Buffer<'m, T> {
         Buffer { items, capacity, ..Buffer::new() }
     }
 
+    /// A buffer of `len` copies of `item`.
+    #[inline]
+    pub fn filled<D: Calling>(mcx: Mcx<'m, D>, len: usize, item: T) -> Self
+    where
+        T: Copy,
+    {
+        Buffer { items: NonNull::from(mcx.array(len, |_| item)).cast(), len, capacity: len, borrows: PhantomData }
+    }
+
     #[inline]
     pub fn push<D: Calling>(&mut self, mcx: Mcx<'m, D>, item: T) {
         self.reserve(mcx, 1);

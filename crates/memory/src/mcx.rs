@@ -51,6 +51,17 @@ impl<'m, D: Calling> Mcx<'m, D> {
         }
     }
 
+    /// Like [`node`](Self::node), but allocates first, so that the value need not be kept across the call.
+    #[inline(always)]
+    pub fn node_with<T: 'm>(self, make: impl FnOnce() -> T) -> &'m T {
+        let place = self.room_for::<T>(1);
+        // SAFETY: the chunk is new, fits a `T`, and lasts for `'m`.
+        unsafe {
+            place.write(make());
+            place.as_ref()
+        }
+    }
+
     /// An array of `len` items, each made from its index: one palloc, or none if it is empty.
     #[inline]
     pub fn array<T: 'm>(self, len: usize, mut item: impl FnMut(usize) -> T) -> &'m mut [T] {

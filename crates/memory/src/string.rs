@@ -61,13 +61,13 @@ impl<'m> Str<'m> {
 
 impl<'m, D: Calling> Mcx<'m, D> {
     /// Copies `text`: one palloc.
-    #[inline]
+    #[inline(always)]
     pub fn str(self, text: &str) -> Str<'m> {
         self.name(Name::new(text))
     }
 
     /// Copies text that is already hashed: one palloc.
-    #[inline]
+    #[inline(always)]
     pub fn name(self, name: Name<'_>) -> Str<'m> {
         // SAFETY: the chunk is new, and the bytes are a `str`'s.
         unsafe { Str::finish(self.prefixed_copy(&name), name.len(), Some(name.hash32())) }
@@ -120,6 +120,7 @@ unsafe fn copy_short(from: &[u8], to: *mut u8) {
             4..=7 => ends::<4>(from, to),
             2..=3 => ends::<2>(from, to),
             1 => ends::<1>(from, to),
+            17..=32 => ends::<16>(from, to),
             len => to.copy_from_nonoverlapping(from.as_ptr(), len),
         }
     }

@@ -33,8 +33,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         written: impl Iterator<Item = Entry<'m, D>>,
     ) -> Result<OwnedList<'m, Entry<'m, D>, D>> {
         let (mcx, columns) = (self.mcx, &assignment.relation.columns);
-        let mut by_column = Buffer::with_capacity(mcx, columns.len());
-        columns.iter().for_each(|_| by_column.push(mcx, None));
+        let mut by_column = Buffer::filled(mcx, columns.len(), None);
         let mut junk = OwnedList::new();
         for entry in written {
             if entry.junk.get() {
@@ -50,7 +49,11 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         }
         let mut entries = OwnedList::new();
         for (column, &written) in columns.iter().zip(by_column.iter()).filter(|(column, _)| !column.dropped) {
-            entries.append_all(mcx, self.column_entry(assignment, column, written)?);
+            if (written.is_some() || assignment.command == Command::Insert)
+                && let Some(entry) = self.column_entry(assignment, column, written)?
+            {
+                entries.lappend(mcx, entry);
+            }
         }
         by_column.free(mcx);
         entries.concat(mcx, junk);
@@ -66,7 +69,6 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let inserts = assignment.command == Command::Insert;
         match written {
             Some(entry) if !takes_default(assignment, column, entry.expr.get())? => return Ok(written),
-            None if !inserts => return Ok(None),
             _ if column.generated != Generated::None => return Ok(None),
             _ => {}
         }

@@ -4,7 +4,7 @@ mod path;
 mod record;
 
 pub(crate) use path::{CastPath, is_castable, is_composite, is_row_type};
-use pgloop_catalog::{CastContext, CastMethod, Catalog, oids};
+use pgloop_catalog::{CastContext, CastMethod, Catalog, TypeKind, oids};
 use pgloop_nodes::expr::*;
 use pgloop_nodes::prelude::*;
 
@@ -115,6 +115,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Changes the type, and then applies the modifier.
     pub(crate) fn try_cast(&self, expr: Expr<'m, D>, cast: Cast) -> Result<Option<Expr<'m, D>>> {
         let source = expr.type_oid();
+        // `$1::type` is the commonest cast in applications.
+        if let (ExprKind::Param(param), oids::UNKNOWN, ..0) = (expr.kind(), source, cast.typmod)
+            && let target = self.catalog.ty(cast.target)
+            && target.kind != TypeKind::Pseudo
+            && param.typmod == cast.typmod
+        {
+            return self.infer_parameter(param, target, cast.location).map(Some);
+        }
         if !self.can_coerce(source, cast.target, cast.context) {
             return Ok(None);
         }
@@ -128,7 +136,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Puts the COLLATE of `original`, if it has one, back on top of its cast.
-    #[inline]
+    #[inline(always)]
     fn restore_collate(&self, original: Expr<'m, D>, cast: Expr<'m, D>) -> Expr<'m, D> {
         match original.kind() {
             ExprKind::CollateExpr(collate) if self.catalog.ty(cast.type_oid()).collation.is_valid() => {

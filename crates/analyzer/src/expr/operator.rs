@@ -9,6 +9,7 @@ use crate::resolve::{Bindings, array_of};
 use crate::state::Analyzer;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[inline(never)]
     pub(super) fn binary(&self, binary: &raw::AExpr<'m, D>) -> Result<Expr<'m, D>> {
         let raw::AExpr { name, lexpr, rexpr, location, .. } = *binary;
         if let Raw::Row(_) = lexpr.kind()
@@ -18,7 +19,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let srf_before = self.last_srf.get();
         let (left, right) = (self.expr(lexpr)?, self.expr(rexpr)?);
-        self.finish_operator(self.mcx.node(self.binary_node(name, left, right, location)?), srf_before)
+        self.finish_operator(self.mcx.node(self.operator_node(name, [left, right], location)?), srf_before)
     }
 
     pub(super) fn prefix(&self, prefix: &raw::PrefixExpr<'m, D>) -> Result<Expr<'m, D>> {
@@ -65,7 +66,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         mut operands: [Expr<'m, D>; N],
         location: Location,
     ) -> Result<OpExpr<'m, D>> {
-        let actual = operands.map(Expr::type_oid);
+        let actual: [Oid; N] = std::array::from_fn(|at| operands[at].type_oid());
         let left = if N == 2 { actual[0] } else { Oid::INVALID };
         let operator = self.find_operator(names, left, actual[N - 1], location)?;
         let mut declared = [operator.left; N];

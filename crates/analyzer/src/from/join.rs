@@ -254,6 +254,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
+    #[inline(never)]
     fn take_rest(&self, side: &mut Side<'m, D>, output: &mut Output<'m, D>) {
         let mcx = self.mcx;
         let merged = Bitset::collect(mcx, side.taken.iter().map(|attno| attno as usize - 1));
@@ -261,7 +262,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             let column = side.item.column(index);
             side.taken.lappend(mcx, index as AttrNumber + 1);
             output.names.lappend(mcx, name);
-            output.values.lappend(mcx, Expr::new(mcx, self.plain_var(&column)));
+            output.values.lappend(mcx, mcx.node_with(|| self.plain_var(&column)).into());
             output.columns.push(mcx, column);
         }
     }

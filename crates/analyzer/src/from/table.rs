@@ -1,6 +1,6 @@
 //! Tables, views and CTEs in FROM, and TABLESAMPLE.
 
-use pgloop_catalog::{Namespace, Relation, RelationKind, oids};
+use pgloop_catalog::{Column, Namespace, Relation, RelationKind, oids};
 use pgloop_nodes::expr::{Expr, FullType};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{ColumnTypes, Command, RtePermissionInfo, RteSource, TableSampleClause};
@@ -11,6 +11,29 @@ use crate::resolve::dotted;
 use crate::scope::{Columns, ScopeItem};
 use crate::select::Cte;
 use crate::state::{Analyzer, Clause};
+
+#[inline(always)]
+fn column_name<'m, D: Design>(mcx: Mcx<'m, D>, column: &Column) -> Str<'m> {
+    if column.dropped { name!("") } else { mcx.name(column.name.as_name()) }
+}
+
+#[inline(never)]
+fn column_names<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation) -> raw::Names<'m, D> {
+    let mut names = OwnedList::new();
+    for column in table.columns.iter() {
+        names.lappend(mcx, column_name(mcx, column));
+    }
+    names.share()
+}
+
+#[inline(never)]
+fn renamed_columns<'m, D: Design>(
+    mcx: Mcx<'m, D>,
+    table: &Relation,
+    naming: Naming<'m, D>,
+) -> Result<raw::Names<'m, D>> {
+    naming.rename(mcx, table.columns.iter().map(|column| column_name(mcx, column)))
+}
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(super) fn table_or_cte(&self, name: &raw::RangeVar<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
@@ -81,10 +104,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         inherits: bool,
     ) -> Result<&'m mut ScopeItem<'m, D>> {
         let mcx = self.mcx;
-        let own =
-            table.columns.iter().map(|column| if column.dropped { name!("") } else { mcx.name(column.name.as_name()) });
         let renamed = !naming.column_aliases().is_empty();
-        let names = if renamed { naming.rename(mcx, own)? } else { List::collect(mcx, own) };
+        let names = if renamed { renamed_columns(mcx, table, naming)? } else { column_names(mcx, table) };
         let (entry, rel) = self.add_entry(naming, names, RteSource::Relation { oid: table.oid, sample: None });
         let none = || Cell::new(Bitset::EMPTY);
         let permission =

@@ -20,7 +20,7 @@ use crate::state::Analyzer;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The namespaces in which to look for a name, and its last part. Only a missing schema is reported at `location`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn qualified(&self, names: Names<'m, D>, location: Location) -> Result<(&'m [Oid], Str<'m>)> {
         match names.single() {
             Some(name) => Ok((self.path, name)),
@@ -28,6 +28,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
     }
 
+    #[inline(never)]
     fn schema_qualified(&self, names: Names<'m, D>, location: Location) -> Result<(&'m [Oid], Str<'m>)> {
         let Some([schema, name]) = names.exactly() else {
             return Err(too_many_names(names.len(), &dotted(names)));

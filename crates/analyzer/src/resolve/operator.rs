@@ -19,7 +19,7 @@ enum Failure {
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The operator for these operand types; `left` is invalid for a prefix operator.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_operator(
         &self,
         names: Names<'m, D>,
@@ -27,6 +27,15 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         right: Oid,
         location: Location,
     ) -> Result<&'m Operator> {
+        let plain = names.single().filter(|_| std::ptr::eq(self.path, self.catalog.search_path()));
+        match plain.and_then(|name| self.catalog.remembered_operator(name.name(), [left, right])) {
+            Some(operator) => Ok(operator),
+            None => self.search_operator(names, left, right, location),
+        }
+    }
+
+    #[inline(never)]
+    fn search_operator(&self, names: Names<'m, D>, left: Oid, right: Oid, location: Location) -> Result<&'m Operator> {
         let (path, name) = self.qualified(names, location)?;
         let operands = [left, right];
         self.catalog

@@ -2,7 +2,7 @@
 
 use pgloop_base::{Error, Oid, Result, bail, error};
 use pgloop_catalog::oids::*;
-use pgloop_catalog::{CastContext, Catalog, TypeKind};
+use pgloop_catalog::{CastContext, Catalog, Type, TypeKind};
 
 use super::array_of;
 use super::common::{CommonType, Merged};
@@ -152,15 +152,16 @@ impl Bindings {
     }
 
     /// Replaces the polymorphic types among `declared`, and returns the type of the result.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply(catalog: &Catalog, actual: &[Oid], declared: &mut [Oid], result: Oid) -> Result<Oid> {
-        if declared.iter().any(|&oid| catalog.ty(oid).is_polymorphic()) {
+        if declared.iter().any(|&oid| Type::is_polymorphic_oid(oid)) {
             Bindings::apply_to_polymorphic(catalog, actual, declared, result)
         } else {
             Ok(result)
         }
     }
 
+    #[inline(never)]
     fn apply_to_polymorphic(catalog: &Catalog, actual: &[Oid], declared: &mut [Oid], result: Oid) -> Result<Oid> {
         let bindings = Bindings::of_call(catalog, actual, declared, result)?;
         for parameter in declared {

@@ -28,6 +28,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(FullType { oid: ty.oid, typmod, collation: ty.collation })
     }
 
+    #[inline(never)]
     fn typmod(&self, ty: &Type, written: &TypeName<'m, D>) -> Result<i32> {
         let scalar = if ty.is_array() { self.catalog.ty(ty.element) } else { ty };
         if scalar.opaque {

@@ -3,7 +3,7 @@
 use pgloop_catalog::{oids, system_column};
 use pgloop_nodes::expr::{CoercionForm, Expr, FullType, RowExpr, Var, VarReturning};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::RteSource;
+use pgloop_nodes::query::{AttrNumber, RteSource};
 use pgloop_nodes::raw;
 
 use super::{Columns, Reach, ScopeColumn, ScopeItem};
@@ -27,29 +27,35 @@ pub(super) struct Qualifier<'m> {
 }
 
 impl<'m, D: Design> ScopeItem<'m, D> {
-    /// The one column with this name, which may be a system column.
-    #[inline]
-    pub(super) fn find_column(&self, name: Str<'m>, location: Location) -> Result<Option<ScopeColumn<'m>>> {
-        let index = match self.columns {
-            Columns::Table { table, renamed: false, .. } => {
-                table.find_column(name.name()).map(|column| column.number as usize - 1)
-            }
-            _ => {
-                let mut matches = self.names.columns.iter().enumerate().filter(|&(_, column)| column == name);
-                let first = matches.next();
-                if matches.next().is_some() {
-                    return Err(ambiguous_column(name, location));
-                }
-                first.map(|(index, _)| index)
-            }
+    /// The number of the one column with this name, which may be a system column.
+    #[inline(always)]
+    fn find_column(&self, name: Str<'m>, location: Location) -> Result<Option<AttrNumber>> {
+        let found = match self.columns {
+            Columns::Table { table, renamed: false, .. } => table.find_column(name.name()).map(|column| column.number),
+            _ => match self.search_names(name) {
+                (_, 2..) => return Err(ambiguous_column(name, location)),
+                (number, matches) => (matches == 1).then_some(number),
+            },
         };
-        Ok(match (index, self.columns) {
-            (Some(index), _) => Some(self.column(index)),
-            (None, Columns::Table { table, permission, has_system_columns: true, .. }) if may_be_system(name) => {
-                table.find_system_column(name.name()).map(|column| self.table_column(column, permission))
+        Ok(if found.is_none() && may_be_system(name) { self.find_system_column(name) } else { found })
+    }
+
+    /// The number of the last column with this name, and how many have it.
+    #[inline(never)]
+    fn search_names(&self, name: Str<'m>) -> (AttrNumber, usize) {
+        let (mut number, mut matches) = (0, 0);
+        for (index, column) in self.names.columns.iter().enumerate() {
+            if column == name {
+                (number, matches) = (index as AttrNumber + 1, matches + 1);
             }
-            (None, _) => None,
-        })
+        }
+        (number, matches)
+    }
+
+    #[inline(never)]
+    fn find_system_column(&self, name: Str<'m>) -> Option<AttrNumber> {
+        let Columns::Table { table, has_system_columns: true, .. } = self.columns else { return None };
+        table.find_system_column(name.name()).map(|column| column.number)
     }
 }
 
@@ -64,22 +70,34 @@ pub(super) fn ambiguous_column(name: Str<'_>, location: Location) -> Error {
     error!(AMBIGUOUS_COLUMN, at location, "column reference \"{name}\" is ambiguous")
 }
 
+#[cold]
+fn ambiguous_table(name: &dyn std::fmt::Display, location: Location) -> Error {
+    error!(AMBIGUOUS_ALIAS, at location, "table reference {name} is ambiguous")
+}
+
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// `a`, `t.a`, `t` or `t.*`; the last two are the whole row.
+    #[inline(always)]
     pub(crate) fn column_ref(&self, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
+        match reference.fields.single().and_then(raw::Field::name) {
+            Some(name) => self.unqualified_name(name, reference),
+            None => self.qualified_name(reference),
+        }
+    }
+
+    #[inline(never)]
+    fn qualified_name(&self, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
         let location = reference.location;
         let name = reference.fields.last().and_then(raw::Field::name);
-        let (qualifier, name) = match (qualifier_of(reference)?, name) {
-            (Some(qualifier), name) => (qualifier, name),
-            (None, Some(name)) => return self.unqualified_name(name, reference),
-            (None, None) => bail!(SYNTAX_ERROR, at location, "improper use of \"*\""),
+        let Some(qualifier) = qualifier_of(reference)? else {
+            bail!(SYNTAX_ERROR, at location, "improper use of \"*\"");
         };
         let Some(found) = self.find_table(qualifier, location)? else {
             return self.function_argument(reference)?.ok_or_else(|| self.missing_table_error(qualifier, location));
         };
         let Some(name) = name else { return self.whole_row(found, location) };
         if let Some(column) = found.item.find_column(name, location)? {
-            return self.column_var(found, &column, name, location);
+            return self.column_var(found, column, location);
         }
         // `t.f` is another way to write `f(t)`.
         let call = self.field_or_function(self.whole_row(found, location)?, name, location)?;
@@ -94,11 +112,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         location: Location,
     ) -> Result<Option<Expr<'m, D>>> {
         let Some(found) = self.item_of_row(row) else { return Ok(None) };
-        found
-            .item
-            .find_column(name, location)?
-            .map(|column| self.column_var(found, &column, name, location))
-            .transpose()
+        found.item.find_column(name, location)?.map(|column| self.column_var(found, column, location)).transpose()
     }
 
     /// Whether `name` is a column of this level's own FROM.
@@ -106,14 +120,20 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(self.find_local_column(name, location)?.is_some())
     }
 
-    #[inline]
+    #[inline(never)]
     fn unqualified_name(&self, name: Str<'m>, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
         let location = reference.location;
         for (levels_up, level) in (0..).zip(self.levels()) {
             if let Some((item, column)) = level.find_local_column(name, location)? {
-                return self.column_var(Found { item, level, levels_up }, &column, name, location);
+                return self.column_var(Found { item, level, levels_up }, column, location);
             }
         }
+        self.name_of_no_column(name, reference)
+    }
+
+    #[inline(never)]
+    fn name_of_no_column(&self, name: Str<'m>, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
+        let location = reference.location;
         match self.find_table(Qualifier { schema: None, table: name }, location)? {
             Some(found) => self.whole_row(found, location),
             None => self.function_argument(reference)?.ok_or_else(|| self.missing_column_error(None, name, location)),
@@ -121,6 +141,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// In a function's body: `[function.]argument[.field]`, where a field of `*` is the whole argument.
+    #[inline(never)]
     fn function_argument(&self, reference: &raw::ColumnRef<'m, D>) -> Result<Option<Expr<'m, D>>> {
         let (Some(function), location) = (self.shared.function, reference.location) else { return Ok(None) };
         let name_at = |at| reference.fields.nth(at).and_then(raw::Field::name);
@@ -132,15 +153,18 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         name_at(at + 1).map_or(Ok(Some(argument)), |field| self.field_or_function(argument, field, location))
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_local_column(
         &self,
         name: Str<'m>,
         location: Location,
-    ) -> Result<Option<(&'m ScopeItem<'m, D>, ScopeColumn<'m>)>> {
+    ) -> Result<Option<(&'m ScopeItem<'m, D>, AttrNumber)>> {
         let mut found = None;
-        for item in self.scope.iter().filter(|item| item.columns_visible.get() && self.sees(item)) {
-            if let Some(column) = item.find_column(name, location)? {
+        for item in &self.scope {
+            if item.columns_visible.get()
+                && self.sees(item)
+                && let Some(column) = item.find_column(name, location)?
+            {
                 if found.is_some() {
                     return Err(ambiguous_column(name, location));
                 }
@@ -152,18 +176,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// The innermost item that `qualifier` names. With a schema, that is a table that has no alias.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_table(&self, qualifier: Qualifier<'m>, location: Location) -> Result<Option<Found<'_, 'm, D>>> {
-        let table = qualifier.schema.map(|_| self.lookup_relation(qualifier.schema, qualifier.table));
         for (levels_up, level) in (0..).zip(self.levels()) {
-            let item = match table {
+            let item = match qualifier.schema {
                 None => level.find_local_table(qualifier.table, location)?,
-                Some(None) => None,
-                Some(Some(table)) => level.only_item(&table.oid, location, |item| {
-                    item.entry.relation() == Some(table.oid)
-                        && !item.entry.aliased
-                        && item.returning == VarReturning::Default
-                })?,
+                Some(_) => level.find_unaliased_table(qualifier, location)?,
             };
             if let Some(item) = item {
                 return Ok(Some(Found { item, level, levels_up }));
@@ -172,12 +190,20 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(None)
     }
 
-    #[inline]
+    #[inline(never)]
+    fn find_unaliased_table(&self, name: Qualifier<'m>, location: Location) -> Result<Option<&'m ScopeItem<'m, D>>> {
+        let Some(table) = self.lookup_relation(name.schema, name.table) else { return Ok(None) };
+        self.only_item(&table.oid, location, |item| {
+            item.entry.relation() == Some(table.oid) && !item.entry.aliased && item.returning == VarReturning::Default
+        })
+    }
+
+    #[inline(always)]
     pub(crate) fn find_local_table(&self, name: Str<'m>, location: Location) -> Result<Option<&'m ScopeItem<'m, D>>> {
         self.only_item(&Quoted(name), location, |item| item.names.name == name)
     }
 
-    #[inline]
+    #[inline(always)]
     fn only_item(
         &self,
         wanted: &dyn std::fmt::Display,
@@ -185,9 +211,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         matches: impl Fn(&ScopeItem<'m, D>) -> bool,
     ) -> Result<Option<&'m ScopeItem<'m, D>>> {
         let mut found = None;
-        for item in self.scope.iter().filter(|item| matches(item) && item.name_visible.get() && self.sees(item)) {
+        for item in &self.scope {
+            if !(matches(item) && item.name_visible.get() && self.sees(item)) {
+                continue;
+            }
             if found.replace(item).is_some() {
-                bail!(AMBIGUOUS_ALIAS, at location, "table reference {wanted} is ambiguous");
+                return Err(ambiguous_table(wanted, location));
             }
             self.check_reach(item, location)?;
         }
@@ -207,20 +236,35 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if item.reach.get() == Reach::Forbidden { Err(self.forbidden_table_error(item, location)) } else { Ok(()) }
     }
 
-    #[inline]
-    fn column_var(
-        &self,
-        found: Found<'_, 'm, D>,
-        column: &ScopeColumn<'m>,
-        name: Str<'m>,
-        location: Location,
-    ) -> Result<Expr<'m, D>> {
-        if column.attno < 0 && self.clause.get() == Clause::MergeWhen && column.attno != system_column::TABLEOID {
-            bail!(INVALID_COLUMN_REFERENCE, at location, "cannot use system column \"{name}\" in MERGE WHEN condition");
+    #[inline(always)]
+    fn column_var(&self, found: Found<'_, 'm, D>, number: AttrNumber, location: Location) -> Result<Expr<'m, D>> {
+        if number < 0 {
+            return self.system_column_var(found, number, location);
         }
-        Ok(Expr::new(self.mcx, found.place(found.level.read_column(column), location)))
+        let var = || found.place(found.level.read_column(&found.item.column(number as usize - 1)), location);
+        Ok(self.mcx.node_with(var).into())
     }
 
+    #[inline(never)]
+    fn system_column_var(
+        &self,
+        found: Found<'_, 'm, D>,
+        number: AttrNumber,
+        location: Location,
+    ) -> Result<Expr<'m, D>> {
+        let Columns::Table { table, permission, .. } = found.item.columns else {
+            unreachable!("only tables have them")
+        };
+        let column = table.column(number).expect("it was found in this table");
+        if self.clause.get() == Clause::MergeWhen && number != system_column::TABLEOID {
+            bail!(INVALID_COLUMN_REFERENCE, at location,
+                "cannot use system column \"{}\" in MERGE WHEN condition", column.name);
+        }
+        let var = found.level.read_column(&found.item.table_column(column, permission));
+        Ok(Expr::new(self.mcx, found.place(var, location)))
+    }
+
+    #[inline(never)]
     fn whole_row(&self, found: Found<'_, 'm, D>, location: Location) -> Result<Expr<'m, D>> {
         let Found { item, level, .. } = found;
         if item.is_using_alias() {
@@ -264,7 +308,7 @@ impl std::fmt::Display for Quoted<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn qualifier_of<'m, D: Design>(reference: &raw::ColumnRef<'m, D>) -> Result<Option<Qualifier<'m>>> {
     let mut names = reference.fields.iter().map(raw::Field::name);
     let schema = match reference.fields.len() {

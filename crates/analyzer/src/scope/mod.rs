@@ -92,7 +92,7 @@ pub(crate) fn column_type(column: &Column) -> FullType {
 }
 
 /// Adds a column to one of the sets of an [`RtePermissionInfo`].
-#[inline]
+#[inline(always)]
 pub(crate) fn note_column<'m, D: Design>(mcx: Mcx<'m, D>, set: &Cell<Bitset<'m>>, attno: AttrNumber) {
     set.set(set.get().with(mcx, (attno + RtePermissionInfo::COLUMN_OFFSET) as usize));
 }
@@ -121,7 +121,7 @@ impl<'m, D: Design> ScopeItem<'m, D> {
     }
 
     /// The column at `index` among its names.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn column(&self, index: usize) -> ScopeColumn<'m> {
         match self.columns {
             Columns::Table { table, permission, .. } => self.table_column(&table.columns[index], permission),
@@ -148,7 +148,7 @@ impl<'m, D: Design> ScopeItem<'m, D> {
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The Var of one of this level's columns, as it is above the joins so far.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn plain_var(&self, column: &ScopeColumn<'m>) -> Var<'m> {
         Var {
             nulling_rels: self.nulling_joins.nth(column.rel.get() - 1).unwrap_or(Bitset::EMPTY),
@@ -159,7 +159,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Like [`Self::plain_var`], for a column that the statement reads.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read_column(&self, column: &ScopeColumn<'m>) -> Var<'m> {
         if let Some(permission) = column.permission {
             note_column(self.mcx, &permission.selected, column.attno);

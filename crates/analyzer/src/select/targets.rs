@@ -36,7 +36,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Appends an entry. One with no name is junk.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_target(
         &self,
         targets: &Targets<'m, D>,
@@ -49,6 +49,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// The entries that a star stands for, to follow `before` others.
+    #[inline(never)]
     fn star_entries(&self, star: raw::Expr<'m, D>, before: usize) -> Result<Entries<'m, D>> {
         let Some(bare) = star.get::<raw::ColumnRef<D>>().filter(|reference| reference.fields.len() == 1) else {
             return self.entries_of(self.expand_qualified_star(star)?, before);

@@ -115,6 +115,17 @@ unsafe fn lengthen<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, more: usi
     }
 }
 
+/// Apart from `append`, which then needs no stack frame.
+#[inline(never)]
+unsafe fn append_with_growth<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
+    // SAFETY: the caller has the only handle to a live list in this context; the new cell is written at once.
+    unsafe {
+        let (list, cells, len) = lengthen(memory, list, 1);
+        cells.add(len).write(value);
+        list
+    }
+}
+
 #[cold]
 #[inline(never)]
 unsafe fn enlarge<C: Palloc>(memory: ListMemory<'_, C>, chunk: Chunk, needed: usize) -> Chunk {
@@ -203,12 +214,16 @@ unsafe impl Layout for Slim {
         single(list).unwrap_or_else(|| unsafe { cells(chunk(list)).add(index).read() })
     }
 
+    #[inline(never)]
     unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
-        // SAFETY: the contract of `Layout`; the new cell is written at once.
+        let len = top_byte(list.as_ptr());
+        // SAFETY: the contract of `Layout`; a list of several cells is a chunk, and this one has room.
         unsafe {
-            let (list, cells, len) = lengthen(memory, list, 1);
-            cells.add(len).write(value);
-            list
+            if !(2..SEE_HEADER - 1).contains(&len) || chunk(list).as_ref().capacity as usize == len {
+                return append_with_growth(memory, list, value);
+            }
+            cells(chunk(list)).add(len).write(value);
+            seal(chunk(list), len + 1)
         }
     }
 

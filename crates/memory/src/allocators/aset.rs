@@ -60,8 +60,18 @@ pub(super) struct Aset<F: Flavor> {
     blocks: Blocks<F::Source, BLOCK_HEADER>,
 }
 
+/// Looking a class up takes fewer instructions than working it out.
+static SMALL_CLASSES: [u8; SURELY_SMALL + 1] = {
+    let (mut classes, mut size) = ([0; SURELY_SMALL + 1], 0);
+    while size <= SURELY_SMALL {
+        classes[size] = class_of(size) as u8;
+        size += 1;
+    }
+    classes
+};
+
 #[inline(always)]
-fn class_of(size: usize) -> usize {
+const fn class_of(size: usize) -> usize {
     (size.saturating_sub(1) | 7).ilog2() as usize - 2
 }
 
@@ -125,9 +135,8 @@ impl<F: Flavor> Aset<F> {
     }
 
     #[inline(always)]
-    fn alloc_small(&mut self, size: usize) -> Chunk {
-        let class = class_of(size);
-        // SAFETY: a small size is at most the last class's, and a free chunk's first word is its link.
+    fn alloc_small(&mut self, class: usize) -> Chunk {
+        // SAFETY: the class is that of a small size, and a free chunk's first word is its link.
         unsafe {
             let list = self.free_lists.get_unchecked_mut(class);
             if let Some(chunk) = NonNull::new(*list) {
@@ -142,7 +151,7 @@ impl<F: Flavor> Aset<F> {
     #[cold]
     #[inline(never)]
     fn alloc_unusual(&mut self, size: usize) -> Chunk {
-        if size > self.chunk_limit { self.alloc_dedicated(size) } else { self.alloc_small(size) }
+        if size > self.chunk_limit { self.alloc_dedicated(size) } else { self.alloc_small(class_of(size)) }
     }
 
     #[inline(always)]
@@ -187,7 +196,10 @@ impl<F: Flavor> Aset<F> {
 unsafe impl<F: Flavor> Allocate for Aset<F> {
     #[inline(always)]
     fn alloc(&mut self, size: usize) -> Chunk {
-        if (1..=SURELY_SMALL).contains(&size) { self.alloc_small(size) } else { self.alloc_unusual(size) }
+        match SMALL_CLASSES.get(size) {
+            Some(&class) => self.alloc_small(class.into()),
+            None => self.alloc_unusual(size),
+        }
     }
 
     #[inline]

@@ -51,7 +51,7 @@ impl<'m, D: Design> Expr<'m, D> {
     #[inline(never)]
     pub fn mutate_children(self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> Self {
         if let ExprKind::Var(var) = self.kind() {
-            return Expr::new(mcx, *var);
+            return mcx.node_with(|| *var).into();
         }
         guard_by_calling!(self.mutate_children(mcx, mutator));
         self.mutate_any(mcx, mutator)

@@ -7,17 +7,26 @@ use super::*;
 
 impl<'m, D: Design> Expr<'m, D> {
     /// exprType.
-    #[inline]
+    #[inline(always)]
     pub fn type_oid(self) -> Oid {
         match self.kind() {
             Kind::Var(var) => var.ty.oid,
-            Kind::Const(constant) => constant.type_oid,
-            Kind::OpExpr(operator) => operator.result_type,
             _ => self.computed_type(),
         }
     }
 
-    fn computed_type(mut self) -> Oid {
+    #[inline(never)]
+    fn computed_type(self) -> Oid {
+        // Two tests cost less than the jump through a table.
+        match self.kind() {
+            Kind::Const(constant) => constant.type_oid,
+            Kind::Param(param) => param.type_oid,
+            _ => self.any_type(),
+        }
+    }
+
+    #[inline(never)]
+    fn any_type(mut self) -> Oid {
         loop {
             return match self.kind() {
                 Kind::Var(&Var { ty, .. })
@@ -112,15 +121,15 @@ impl<'m, D: Design> Expr<'m, D> {
     }
 
     /// exprCollation.
-    #[inline]
+    #[inline(always)]
     pub fn collation(self) -> Oid {
         match self.kind() {
             Kind::Var(var) => var.ty.collation,
-            Kind::Const(constant) => constant.collation.get(),
             _ => self.computed_collation(),
         }
     }
 
+    #[inline(never)]
     fn computed_collation(self) -> Oid {
         match self.kind() {
             Kind::Var(&Var { ty, .. })

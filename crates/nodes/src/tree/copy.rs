@@ -48,7 +48,7 @@ impl<'n, D: Design, T: CopyTo<'n, D>> CopyTo<'n, D> for &T {
     type Copied = &'n T::Copied;
 
     fn copy_to(&self, mcx: Mcx<'n, D>) -> &'n T::Copied {
-        mcx.node(T::copy_to(self, mcx))
+        mcx.node_with(|| T::copy_to(self, mcx))
     }
 }
 

@@ -37,6 +37,7 @@ impl Equal for Location {
 }
 
 impl<T: Equal> Equal for &T {
+    #[inline]
     fn equal(&self, other: &Self) -> bool {
         ptr::eq(*self, *other) || T::equal(self, other)
     }

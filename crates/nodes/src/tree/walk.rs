@@ -53,7 +53,7 @@ pub trait Walk<'m, D: Design>: Sized {
     /// What `mutate` does for a reference to this type.
     #[inline]
     fn mutate_shared(&'m self, mcx: Mcx<'m, D>, mutator: &mut dyn Mutator<'m, D>) -> &'m Self {
-        if Self::IS_LEAF { self } else { mcx.node(self.mutate(mcx, mutator)) }
+        if Self::IS_LEAF { self } else { mcx.node_with(|| self.mutate(mcx, mutator)) }
     }
 }
 

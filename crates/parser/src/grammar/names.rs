@@ -9,16 +9,25 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     /// A name whose token is in `class`, folded and cut to length.
     #[inline(always)]
     pub(super) fn name(&mut self, class: Class) -> Result<Str<'m>> {
-        let text = self.lexer.text();
-        if self.token != T::Ident || text.len() > MAX_NAME_BYTES {
+        if self.token != T::Ident || self.lexer.bytes().len() > MAX_NAME_BYTES {
             return self.spelled_name(class);
         }
-        let name = self.mcx.str(text);
+        let name = self.mcx.str(self.lexer.text());
         Ok(self.take(name))
     }
 
     #[inline(never)]
     fn spelled_name(&mut self, class: Class) -> Result<Str<'m>> {
+        let text = self.lexer.text();
+        if self.token != T::QuotedIdent || text.len() > MAX_NAME_BYTES {
+            return self.folded_name(class);
+        }
+        let name = self.mcx.str(&text[1..text.len() - 1]);
+        Ok(self.take(name))
+    }
+
+    #[inline(never)]
+    fn folded_name(&mut self, class: Class) -> Result<Str<'m>> {
         let text = self.lexer.text();
         let name = match self.token {
             token if !token.is(class) => return self.unexpected(),
@@ -142,6 +151,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 }
 
+#[inline]
 fn cut(name: &str) -> &str {
     &name[..name.floor_char_boundary(MAX_NAME_BYTES)]
 }

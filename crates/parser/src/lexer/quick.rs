@@ -1,11 +1,11 @@
-//! A shortcut for the tokens that most SQL is made of: ASCII words, short integers and lone punctuation.
+//! A shortcut for the tokens that most SQL is made of: words, plain quoted names, short numbers and punctuation.
 //!
 //! logos spends more on moving between its states than on such a token's bytes. Its rules stay complete, and a
 //! property test holds this file to them.
 
 use super::keyword::{self, KEY_BYTES};
 use super::operator::is_operator;
-use super::{Class, Lexer, Token};
+use super::{Class, Lexer, Token, quoted};
 
 /// What a token's first byte says.
 #[derive(Clone, Copy)]
@@ -14,6 +14,9 @@ enum Start {
     Space,
     Word,
     Digit,
+    Quote,
+    Dollar,
+    Colon,
     /// This token, unless the next byte has one of these flags.
     Mark(Token, u8),
     Other,
@@ -50,6 +53,9 @@ const fn start(byte: u8) -> Start {
         b' ' | b'\t'..=b'\r' => Start::Space,
         b'a'..=b'z' | b'A'..=b'Z' | b'_' => Start::Word,
         b'0'..=b'9' => Start::Digit,
+        b'"' => Start::Quote,
+        b'$' => Start::Dollar,
+        b':' => Start::Colon,
         b',' => Start::Mark(Token::Comma, 0),
         b'(' => Start::Mark(Token::Open, 0),
         b')' => Start::Mark(Token::Shut, 0),
@@ -123,7 +129,13 @@ impl Lexer<'_> {
             }
             match start {
                 Start::Space => at += 1 + indentation(&bytes[at + 1..]),
-                Start::Digit => return self.integer(&bytes[at..]),
+                Start::Digit => return self.digits(at, Token::Iconst),
+                Start::Dollar => return self.digits(at + 1, Token::Param),
+                Start::Quote => return self.quoted_name(&bytes[at + 1..]),
+                Start::Colon if bytes.get(at + 1) == Some(&b':') => {
+                    self.end = at + 2;
+                    return Token::DoubleColon;
+                }
                 _ => return self.by_rules(),
             }
         }
@@ -177,13 +189,26 @@ impl Lexer<'_> {
     }
 
     #[inline(never)]
-    fn integer(&mut self, rest: &[u8]) -> Token {
+    fn quoted_name(&mut self, rest: &[u8]) -> Token {
+        match quoted::find(b'"', rest) {
+            Some(length @ 1..) if rest.get(length + 1) != Some(&b'"') => {
+                self.end = self.start + length + 2;
+                Token::QuotedIdent
+            }
+            _ => self.by_rules(),
+        }
+    }
+
+    /// A token that ends with the digits from `first` on.
+    #[inline(never)]
+    fn digits(&mut self, first: usize, token: Token) -> Token {
+        let rest = &self.text.as_bytes()[first..];
         let length = rest.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(rest.len());
-        if length > 9 || rest.get(length).is_some_and(|&next| has(next, WORD | DOT | EXTENDS)) {
+        if !(1..=9).contains(&length) || rest.get(length).is_some_and(|&next| has(next, WORD | DOT | EXTENDS)) {
             return self.by_rules();
         }
-        self.end = self.start + length;
-        Token::Iconst
+        self.end = first + length;
+        token
     }
 }
 

@@ -149,7 +149,7 @@ pub(super) fn continuation(text: &[u8]) -> Option<usize> {
 
 /// `memchr`, without its call for the short texts that most tokens are.
 #[inline(always)]
-fn find(byte: u8, text: &[u8]) -> Option<usize> {
+pub(super) fn find(byte: u8, text: &[u8]) -> Option<usize> {
     const ONES: u128 = u128::from_le_bytes([1; 16]);
     let Some((head, tail)) = text.split_first_chunk() else {
         return text.iter().position(|&other| other == byte);

@@ -4,7 +4,9 @@ use pgloop_catalog::{oids, strategy};
 use pgloop_nodes::expr::{Datum, ExprKind, NullTestType};
 use pgloop_nodes::prelude::*;
 
-use super::{CPU_INDEX_TUPLE_COST, CPU_OPERATOR_COST, RANDOM_PAGE_COST, array_length, expr_cost, pages_touched};
+use super::{
+    CPU_INDEX_TUPLE_COST, CPU_OPERATOR_COST, RANDOM_PAGE_COST, array_length, expr_cost, pages_touched, round_up,
+};
 use crate::clauses::{Prover, binary_operands};
 use crate::estimate::{Condition, Estimator};
 use crate::state::{Clause, Cost, IndexClause, IndexOptInfo, Rel, Root};
@@ -140,14 +142,14 @@ struct Reading {
 impl Reading {
     fn of_leaves(&self) -> Cost {
         let pages =
-            if self.pages > 1.0 && self.tuples > 1.0 { (self.visited * self.pages / self.tuples).ceil() } else { 1.0 };
+            if self.pages > 1.0 && self.tuples > 1.0 { round_up(self.visited * self.pages / self.tuples) } else { 1.0 };
         let entries = self.visited * self.descents * (CPU_INDEX_TUPLE_COST + CPU_OPERATOR_COST * self.operators);
         Cost { startup: self.arguments, total: self.page_cost(pages, self.descents) + self.arguments + entries }
     }
 
     /// `depth` gives the comparisons that it takes to find one of so many entries.
     fn of_tree(&self, depth: fn(f64) -> f64) -> Cost {
-        let comparisons = if self.tuples > 1.0 { depth(self.tuples).ceil() } else { 0.0 };
+        let comparisons = if self.tuples > 1.0 { round_up(depth(self.tuples)) } else { 0.0 };
         let (leaves, descent) = (self.of_leaves(), comparisons * CPU_OPERATOR_COST + PAGE_CPU_COST);
         Cost { startup: leaves.startup + descent, total: leaves.total + descent * self.descents }
     }

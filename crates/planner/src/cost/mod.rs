@@ -27,8 +27,6 @@ pub(crate) const HASH_BYTES: f64 = 2.0 * WORK_BYTES;
 #[inline]
 pub(crate) fn clamp_rows(rows: f64) -> f64 {
     const MAX_ROWS: f64 = 1e100;
-    // Adding and subtracting 2^52 rounds to even without a call into libm.
-    const ROUNDER: f64 = (1u64 << 52) as f64;
     match rows {
         ..=1.0 => 1.0,
         ..ROUNDER => (rows + ROUNDER) - ROUNDER,
@@ -47,3 +45,16 @@ pub(crate) fn stored_bytes(rows: f64, width: i32) -> f64 {
 pub(crate) fn aligned(width: i32) -> f64 {
     ((i64::from(width) + 7) & !7) as f64
 }
+
+/// `f64::ceil`, which is a call into libm on the default x86 target.
+#[inline]
+fn round_up(value: f64) -> f64 {
+    if !(0.0..ROUNDER).contains(&value) {
+        return value.ceil();
+    }
+    let nearest = (value + ROUNDER) - ROUNDER;
+    if nearest < value { nearest + 1.0 } else { nearest }
+}
+
+/// Adding and subtracting 2^52 rounds to even without a call into libm.
+const ROUNDER: f64 = (1u64 << 52) as f64;

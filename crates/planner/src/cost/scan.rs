@@ -1,6 +1,6 @@
 //! The costs of scans other than through an index, and of appending them.
 
-use super::{CPU_OPERATOR_COST, CPU_TUPLE_COST, RANDOM_PAGE_COST, SEQ_PAGE_COST};
+use super::{CPU_OPERATOR_COST, CPU_TUPLE_COST, RANDOM_PAGE_COST, SEQ_PAGE_COST, round_up};
 use crate::state::{Cost, QualCost};
 
 /// The share of a row's usual handling that Append and Merge Append need, since they only pass it on.
@@ -48,12 +48,12 @@ impl Cost {
 #[inline]
 pub(crate) fn pages_touched(fetches: f64, pages: f64) -> f64 {
     let pages = pages.max(1.0);
-    (2.0 * pages * fetches / (2.0 * pages + fetches)).ceil().min(pages)
+    round_up(2.0 * pages * fetches / (2.0 * pages + fetches)).min(pages)
 }
 
 /// The cost of reading, in page order, the pages that hold `fetched` rows. Repeated scans share what they cache.
 pub(crate) fn bitmap_heap_cost(fetched: f64, pages: f64, loops: f64) -> f64 {
-    let touched = (pages_touched(fetched * loops, pages) / loops).ceil();
+    let touched = round_up(pages_touched(fetched * loops, pages) / loops);
     let saving =
         if touched >= 2.0 { (RANDOM_PAGE_COST - SEQ_PAGE_COST) * (touched / pages.max(1.0)).sqrt() } else { 0.0 };
     touched * (RANDOM_PAGE_COST - saving)

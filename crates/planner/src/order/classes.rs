@@ -3,7 +3,7 @@
 use std::ptr;
 
 use pgloop_catalog::{Catalog, oids, strategy};
-use pgloop_nodes::expr::{CoercionForm, Const, Expr, ExprKind, RelabelType};
+use pgloop_nodes::expr::{CoercionForm, Const, Expr, ExprKind, RelabelType, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::any;
 
@@ -123,7 +123,12 @@ impl<'m, D: Design> EquivalenceMember<'m, D> {
     /// A constant is the same member only within one domain, since an outer join can null the rest of its class.
     #[inline]
     fn is(&self, expr: Expr<'m, D>, type_oid: Oid, domain: &JoinDomain<'m>) -> bool {
-        self.type_oid == type_oid && (!self.is_const() || ptr::eq(self.domain, domain)) && self.expr.equal(&expr)
+        let is_same = || match (self.expr.get::<Var>(), expr.get::<Var>()) {
+            (Some(own), Some(var)) => (own.attno, own.rel) == (var.attno, var.rel) && own.equal(var),
+            (None, None) => self.expr.equal(&expr),
+            _ => false,
+        };
+        self.type_oid == type_oid && is_same() && (!self.is_const() || ptr::eq(self.domain, domain))
     }
 }
 
@@ -186,7 +191,14 @@ pub(crate) fn absorb_equality<'m, D: Design>(
 }
 
 /// `expr` with just the relabelling that gives it an operator's input type and a collation.
+#[inline(always)]
 fn expose<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>, type_oid: Oid, collation: Oid) -> Expr<'m, D> {
+    let is_plain = expr.get::<Var>().is_some_and(|var| (var.ty.oid, var.ty.collation) == (type_oid, collation));
+    if is_plain { expr } else { expose_any(root, expr, type_oid, collation) }
+}
+
+#[inline(never)]
+fn expose_any<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>, type_oid: Oid, collation: Oid) -> Expr<'m, D> {
     let own_type = expr.type_oid();
     let is_generic = || type_oid == oids::RECORD || root.catalog.ty(type_oid).is_polymorphic();
     let type_oid = if own_type == type_oid || is_generic() { own_type } else { type_oid };
@@ -229,8 +241,8 @@ impl<'m, D: Design> SortExpr<'m, D> {
         root.classes.iter().find(|class| {
             class.collation == self.collation
                 && (!class.volatile || self.sort_ref != 0 && class.sort_ref == self.sort_ref)
-                && class.families == self.families
                 && class.members_for(rels).any(|member| member.is(expr, self.type_oid, domain))
+                && class.families == self.families
         })
     }
 

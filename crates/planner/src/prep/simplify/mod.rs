@@ -46,8 +46,8 @@ impl<'m, D: Design> Mutator<'m, D> for Simplifier<'m, D> {
     #[inline]
     fn expr(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
         match expr.kind() {
-            Kind::Var(var) => Expr::new(self.mcx, *var),
-            Kind::Const(constant) => Expr::new(self.mcx, constant.clone()),
+            Kind::Var(var) => self.mcx.node_with(|| *var).into(),
+            Kind::Const(constant) => self.mcx.node_with(|| constant.clone()).into(),
             _ => self.compound(expr),
         }
     }

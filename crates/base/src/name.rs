@@ -11,7 +11,7 @@ pub struct Name<'a> {
 
 impl<'a> Name<'a> {
     /// Hashes `text`.
-    #[inline]
+    #[inline(always)]
     pub const fn new(text: &'a str) -> Self {
         Name { text, hash: hash_prefix(text.as_bytes()) }
     }
@@ -48,20 +48,23 @@ impl<'a> Name<'a> {
 }
 
 /// Most names are too short to repay a call of `memcmp`; two overlapping chunks cover each range of lengths.
-#[inline]
+#[inline(always)]
 fn same_bytes(left: &[u8], right: &[u8]) -> bool {
     #[inline(always)]
     fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
         left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
     }
+    #[inline]
+    fn same_long_bytes(left: &[u8], right: &[u8]) -> bool {
+        if left.len() <= 32 { same_ends::<16>(left, right) } else { left == right }
+    }
     left.len() == right.len()
         && match left.len() {
-            8..=16 => same_ends::<8>(left, right),
-            4..=7 => same_ends::<4>(left, right),
-            2..=3 => same_ends::<2>(left, right),
-            1 => same_ends::<1>(left, right),
-            17..=32 => same_ends::<16>(left, right),
-            _ => left == right,
+            len if len > 16 => same_long_bytes(left, right),
+            len if len >= 8 => same_ends::<8>(left, right),
+            len if len >= 4 => same_ends::<4>(left, right),
+            len if len >= 2 => same_ends::<2>(left, right),
+            _ => left.first() == right.first(),
         }
 }
 

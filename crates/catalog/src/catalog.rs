@@ -9,6 +9,7 @@ use crate::key::hash_of;
 use crate::oids::namespace::{PG_CATALOG, PUBLIC};
 use crate::operator_cache::OperatorCache;
 use crate::table::{Keyed, Table};
+use crate::visible::VisibleNames;
 use crate::{
     AccessMethod, Aggregate, Cast, FamilyMember, Function, InRange, Operator, OperatorClass, OperatorFamily, Relation,
     Text, Type, TypeOperators, builtin,
@@ -33,6 +34,8 @@ pub struct Catalog {
     /// By a type's position, filled on first use. Empty from any change until [`Catalog::finish_changes`].
     pub(crate) type_operators: Vec<OnceLock<TypeOperators>>,
     pub(crate) operator_cache: OperatorCache,
+    pub(crate) visible_types: VisibleNames,
+    pub(crate) visible_relations: VisibleNames,
     search_path: Vec<Oid>,
     /// Whether the search path has pg_catalog only because every path does.
     implicit_pg_catalog: bool,
@@ -87,6 +90,8 @@ impl Catalog {
             relations: Table::new(&builtin::RELATION),
             type_operators: Vec::new(),
             operator_cache: OperatorCache::default(),
+            visible_types: VisibleNames::default(),
+            visible_relations: VisibleNames::default(),
             search_path: vec![PG_CATALOG, PUBLIC],
             implicit_pg_catalog: true,
         };
@@ -112,6 +117,8 @@ impl Catalog {
         self.implicit_pg_catalog = !is_named("pg_catalog");
         self.search_path = path;
         self.operator_cache.forget();
+        self.visible_types.forget();
+        self.visible_relations.forget();
     }
 
     /// Where an object with an unqualified name is created: the first schema that the search path names.
@@ -142,22 +149,19 @@ impl Catalog {
 
     /// Adds a user's object, and gives it its OID. The caller has checked that its name is free.
     pub fn add<T: Object>(&mut self, object: T) -> Oid {
-        self.type_operators.clear();
-        self.operator_cache.clear();
+        self.clear_caches();
         object.add_to(self)
     }
 
     /// Changes a user's object, its name included; `None` for one that is built in or dropped.
     pub fn update<T: Object, R>(&mut self, oid: Oid, change: impl FnOnce(&mut T) -> R) -> Option<R> {
-        self.type_operators.clear();
-        self.operator_cache.clear();
+        self.clear_caches();
         T::update_in(self, oid, change)
     }
 
     /// Hides a user's object from lookups by name; false for one that is built in or already dropped.
     pub fn remove<T: Object>(&mut self, oid: Oid) -> bool {
-        self.type_operators.clear();
-        self.operator_cache.clear();
+        self.clear_caches();
         T::remove_from(self, oid)
     }
 
@@ -180,6 +184,15 @@ impl Catalog {
     pub fn finish_changes(&mut self) {
         self.type_operators.resize_with(self.types.len(), OnceLock::new);
         self.operator_cache.enable();
+        self.visible_types.enable();
+        self.visible_relations.enable();
+    }
+
+    fn clear_caches(&mut self) {
+        self.type_operators.clear();
+        self.operator_cache.clear();
+        self.visible_types.clear();
+        self.visible_relations.clear();
     }
 }
 
@@ -272,12 +285,23 @@ objects! {
 
 /// A row whose first key is its name and namespace.
 pub(crate) trait Named {
+    fn oid(&self) -> Oid;
+    fn name(&self) -> &Text;
     fn is_named(&self, namespace: Oid, name: Name<'_>) -> bool;
 }
 
 macro_rules! named {
     ($($kind:ident),+) => {$(
         impl Named for $kind {
+            fn oid(&self) -> Oid {
+                self.oid
+            }
+
+            #[inline(always)]
+            fn name(&self) -> &Text {
+                &self.name
+            }
+
             #[inline(always)]
             fn is_named(&self, namespace: Oid, name: Name<'_>) -> bool {
                 self.namespace == namespace && self.name == name

@@ -28,6 +28,7 @@ mod text;
 mod type_operators;
 mod types;
 mod typmod;
+mod visible;
 
 pub use catalog::{Catalog, Collation, Namespace, Object};
 pub use format::{QuotedIdentifier, quote_identifier};

@@ -127,14 +127,12 @@ static SYSTEM_COLUMNS: LazyLock<[Column; 6]> = LazyLock::new(|| {
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
     rows: Rows<Column>,
-    /// An open-addressed table of column numbers by name, at most half full; empty where a scan is as quick.
+    /// An open-addressed table of column numbers by name, at most a quarter full; empty for a built-in relation.
     slots: Vec<u16>,
     has_virtual: bool,
 }
 
 impl Columns {
-    const SCANNED: usize = 6;
-
     pub(crate) const fn builtin(rows: &'static [Column]) -> Self {
         Columns { rows: Cow::Borrowed(rows), slots: Vec::new(), has_virtual: false }
     }
@@ -149,7 +147,7 @@ impl Columns {
     #[inline(always)]
     pub fn find(&self, name: Name<'_>) -> Option<&Column> {
         if self.slots.is_empty() {
-            return self.rows.iter().find(|column| column.name == name && !column.dropped);
+            return self.scan(name);
         }
         let mut slot = name.hash32() as usize;
         loop {
@@ -162,12 +160,17 @@ impl Columns {
         }
     }
 
+    #[inline]
+    fn scan(&self, name: Name<'_>) -> Option<&Column> {
+        self.rows.iter().find(|column| column.name == name && !column.dropped)
+    }
+
     /// Adds a column at the end, and gives it its number.
     pub fn push(&mut self, column: Column) -> i16 {
         let number = self.rows.len() as i16 + 1;
         self.has_virtual |= column.is_virtual();
         self.rows.to_mut().push(Column { number, ..column });
-        if self.slots.len() < 2 * self.rows.len() {
+        if self.slots.len() < 4 * self.rows.len() {
             self.rehash();
         } else {
             self.link(self.rows.len() - 1);
@@ -187,10 +190,8 @@ impl Columns {
     }
 
     fn rehash(&mut self) {
-        if self.rows.len() > Self::SCANNED {
-            self.slots = vec![0; (2 * self.rows.len()).next_power_of_two()];
-            (0..self.rows.len()).for_each(|at| self.link(at));
-        }
+        self.slots = vec![0; (4 * self.rows.len()).next_power_of_two()];
+        (0..self.rows.len()).for_each(|at| self.link(at));
     }
 
     fn link(&mut self, at: usize) {
@@ -432,7 +433,7 @@ impl Catalog {
 
     #[inline]
     pub fn find_relation(&self, path: &[Oid], name: Name<'_>) -> Option<&Relation> {
-        self.relations.find_named(path, name, |_| true)
+        self.visible_relations.find(&self.relations, [path, self.search_path()], name)
     }
 
     #[inline]

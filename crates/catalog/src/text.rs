@@ -95,7 +95,7 @@ impl PartialEq for Text {
 }
 
 impl PartialEq<Name<'_>> for Text {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Name<'_>) -> bool {
         self.hash == other.hash32() && other.matches(self.hash, self.as_bytes())
     }

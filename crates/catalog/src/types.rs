@@ -152,7 +152,7 @@ impl Catalog {
     /// A type by the name that it has in the catalog: `int4`, not `integer`.
     #[inline]
     pub fn find_type(&self, path: &[Oid], name: Name<'_>) -> Option<&Type> {
-        self.types.find_named(path, name, |_| true)
+        self.visible_types.find(&self.types, [path, self.search_path()], name)
     }
 
     /// The type under any number of domains.

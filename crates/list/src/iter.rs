@@ -18,6 +18,14 @@ macro_rules! searching_methods {
         }
 
         #[inline]
+        fn fold<B, F: FnMut(B, T) -> B>(self, mut folded: B, mut each: F) -> B {
+            for item in self {
+                folded = each(folded, item);
+            }
+            folded
+        }
+
+        #[inline]
         fn any<F: FnMut(T) -> bool>(&mut self, mut test: F) -> bool {
             for item in self {
                 if test(item) {

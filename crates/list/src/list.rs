@@ -89,6 +89,17 @@ impl<'m, T: Item, D: Design> List<'m, T, D> {
     /// How many leading items of both are the same words, so the very same nodes.
     #[inline(always)]
     pub fn common_prefix(self, other: Self) -> usize {
+        match (self.first(), other.first()) {
+            (Some(own), Some(other_item)) if own.into_word() == other_item.into_word() => self.count_common(other),
+            _ => 0,
+        }
+    }
+
+    #[inline]
+    fn count_common(self, other: Self) -> usize {
+        if self.len() == 1 || other.len() == 1 {
+            return 1;
+        }
         let (mut own, mut others) = (self.iter(), other.iter());
         let (most, mut count) = (own.len().min(others.len()), 0);
         while count < most && own.next().map(T::into_word) == others.next().map(T::into_word) {

@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 use std::slice;
 
 use crate::header::{Chunk, Header};
+use crate::palloc::PallocOf;
 use crate::palloc::sealed::Call;
 use crate::{Calling, Palloc};
 
@@ -85,7 +86,7 @@ impl<'m, D: Calling> Mcx<'m, D> {
 
     /// The raw interface that list layouts use.
     #[inline(always)]
-    pub fn list_memory(self) -> ListMemory<'m, D::Call> {
+    pub fn list_memory(self) -> ListMemory<'m, PallocOf<D>> {
         ListMemory(Mcx { header: self.header, brand: PhantomData, design: PhantomData })
     }
 
@@ -99,7 +100,7 @@ impl<'m, D: Calling> Mcx<'m, D> {
     #[inline(always)]
     pub(crate) fn palloc(self, size: usize) -> Chunk {
         // SAFETY: the context is live for `'m`, and `Mcx` is not `Send`.
-        unsafe { D::Call::palloc::<false>(self.header.cast(), size) }
+        unsafe { D::Call::palloc::<false, D>(self.header.cast(), size) }
     }
 
     /// # Safety
@@ -130,7 +131,7 @@ impl<C: Palloc> ListMemory<'_, C> {
     #[inline(always)]
     pub fn palloc(self, size: usize) -> NonNull<u8> {
         // SAFETY: the context is live for `'m`, and `Mcx` is not `Send`.
-        unsafe { C::palloc::<true>(self.0.header.cast(), size) }
+        unsafe { C::palloc::<true, C>(self.0.header.cast(), size) }
     }
 
     /// Gives a chunk back. Under `bump` it stays taken until the reset.

@@ -1,5 +1,6 @@
 //! The three ways for a caller to reach its allocator.
 
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use crate::header::{Chunk, Header};
@@ -41,35 +42,57 @@ macro_rules! name_forms {
 }
 name_forms!(Function "function", Macro "macro", Inline "inline");
 
+/// The form of palloc of the design `D`, with `D` as its caller.
+#[derive(Clone, Copy)]
+pub struct PallocOf<D>(PhantomData<D>);
+
+impl<D: Calling> Palloc for PallocOf<D> {
+    const NAME: &'static str = D::Call::NAME;
+}
+
+impl<D: Calling> Calling for PallocOf<D> {
+    type Call = Self;
+}
+
+impl<D: Calling> sealed::Call for PallocOf<D> {
+    #[inline(always)]
+    unsafe fn palloc<const LIST: bool, Caller>(context: NonNull<()>, size: usize) -> Chunk {
+        // SAFETY: the caller's contract is the callee's.
+        unsafe { D::Call::palloc::<LIST, D>(context, size) }
+    }
+}
+
 pub(crate) mod sealed {
     use std::ptr::NonNull;
 
     pub trait Call {
+        /// Each `Caller` gets its own copy of the function, since a call into another crate would be an indirect one.
+        ///
         /// # Safety
         /// `context` is the header of a live context, which no other thread uses.
-        unsafe fn palloc<const LIST: bool>(context: NonNull<()>, size: usize) -> NonNull<u8>;
+        unsafe fn palloc<const LIST: bool, Caller>(context: NonNull<()>, size: usize) -> NonNull<u8>;
     }
 }
 
 impl sealed::Call for Function {
     #[inline(always)]
-    unsafe fn palloc<const LIST: bool>(context: NonNull<()>, size: usize) -> Chunk {
+    unsafe fn palloc<const LIST: bool, Caller>(context: NonNull<()>, size: usize) -> Chunk {
         // SAFETY: the caller's contract is the callee's.
-        unsafe { palloc::<LIST>(context.as_ptr().cast(), size) }
+        unsafe { palloc::<LIST, Caller>(context.as_ptr().cast(), size) }
     }
 }
 
 impl sealed::Call for Macro {
     #[inline(always)]
-    unsafe fn palloc<const LIST: bool>(context: NonNull<()>, size: usize) -> Chunk {
+    unsafe fn palloc<const LIST: bool, Caller>(context: NonNull<()>, size: usize) -> Chunk {
         // SAFETY: the header is live, and `current` points to it.
-        unsafe { memory_context_alloc::<LIST>((*context.as_ptr().cast::<Header>()).current, size) }
+        unsafe { memory_context_alloc::<LIST, Caller>((*context.as_ptr().cast::<Header>()).current, size) }
     }
 }
 
 impl sealed::Call for Inline {
     #[inline(always)]
-    unsafe fn palloc<const LIST: bool>(context: NonNull<()>, size: usize) -> Chunk {
+    unsafe fn palloc<const LIST: bool, Caller>(context: NonNull<()>, size: usize) -> Chunk {
         let header = context.as_ptr().cast::<Header>();
         // SAFETY: the header is live, and no reference to it outlasts a call of this crate.
         unsafe {
@@ -82,14 +105,14 @@ impl sealed::Call for Inline {
 }
 
 #[inline(never)]
-unsafe fn palloc<const LIST: bool>(header: *mut Header, size: usize) -> Chunk {
+unsafe fn palloc<const LIST: bool, Caller>(header: *mut Header, size: usize) -> Chunk {
     // SAFETY: the header is live, and `current` points to it.
     // The read is volatile, or the optimizer moves it into the callers, and so turns the function into the macro.
     unsafe { dispatch::<LIST>((&raw const (*header).current).read_volatile(), size) }
 }
 
 #[inline(never)]
-unsafe fn memory_context_alloc<const LIST: bool>(header: *mut Header, size: usize) -> Chunk {
+unsafe fn memory_context_alloc<const LIST: bool, Caller>(header: *mut Header, size: usize) -> Chunk {
     // SAFETY: the header is live.
     unsafe { dispatch::<LIST>(header, size) }
 }

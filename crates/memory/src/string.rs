@@ -63,7 +63,8 @@ impl<'m, D: Calling> Mcx<'m, D> {
     /// Copies `text`: one palloc.
     #[inline(always)]
     pub fn str(self, text: &str) -> Str<'m> {
-        self.name(Name::new(text))
+        // SAFETY: the chunk is new, and the bytes are a `str`'s.
+        unsafe { Str::finish(self.prefixed_copy(text), text.len(), Some(Name::new(text).hash32())) }
     }
 
     /// Copies text that is already hashed: one palloc.
@@ -116,12 +117,13 @@ unsafe fn copy_short(from: &[u8], to: *mut u8) {
     // SAFETY: the caller gives room for `from.len()` bytes, and each arm's `N` is within its lengths.
     unsafe {
         match from.len() {
-            8..=16 => ends::<8>(from, to),
-            4..=7 => ends::<4>(from, to),
-            2..=3 => ends::<2>(from, to),
+            len if len > 32 => to.copy_from_nonoverlapping(from.as_ptr(), len),
+            len if len > 16 => ends::<16>(from, to),
+            len if len >= 8 => ends::<8>(from, to),
+            len if len >= 4 => ends::<4>(from, to),
+            len if len >= 2 => ends::<2>(from, to),
             1 => ends::<1>(from, to),
-            17..=32 => ends::<16>(from, to),
-            len => to.copy_from_nonoverlapping(from.as_ptr(), len),
+            _ => {}
         }
     }
 }

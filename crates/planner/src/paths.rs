@@ -129,11 +129,18 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
     pub(crate) fn could_keep(&self, cost: Cost, pathkeys: PathKeys<'m, D>, required_outer: Relids<'_>) -> bool {
         let parameterized = !required_outer.is_empty();
         let quick_start = self.wants_quick_start(parameterized);
-        !self.paths.iter().take_while(|old| cost.total > old.total_cost() * FUZZ).any(|old| {
-            (!quick_start || cost.startup > old.startup_cost() * FUZZ)
-                && (parameterized || pathkeys_contained_in(pathkeys, old.pathkeys))
+        for old in &self.paths {
+            if cost.total <= old.total_cost() * FUZZ {
+                break;
+            }
+            if (!quick_start || cost.startup > old.startup_cost() * FUZZ)
                 && required_outer == old.required_outer()
-        })
+                && (parameterized || pathkeys_contained_in(pathkeys, old.pathkeys))
+            {
+                return false;
+            }
+        }
+        true
     }
 
     /// Picks the cheapest paths. If all have parameters, the cheapest in total is the best of the least demanding.

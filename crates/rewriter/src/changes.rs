@@ -20,7 +20,16 @@ pub(crate) struct Change {
 
 impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// The queries that run for `query`. Its last `done_ctes` CTEs have been rewritten already.
+    #[inline]
     pub(crate) fn rewrite_changes(&mut self, query: &'m Query<'m, D>, done_ctes: usize) -> Result<Queries<'m, D>> {
+        if query.result_relation.get().is_none() && query.ctes.is_empty() {
+            return Ok(OwnedList::of(self.mcx, [query]));
+        }
+        self.rewrite_all_changes(query, done_ctes)
+    }
+
+    #[inline(never)]
+    fn rewrite_all_changes(&mut self, query: &'m Query<'m, D>, done_ctes: usize) -> Result<Queries<'m, D>> {
         for cte in query.ctes.iter().take(query.ctes.len().saturating_sub(done_ctes)) {
             if cte.query.get().command.get() != Command::Select {
                 self.rewrite_cte(cte)?;

@@ -35,6 +35,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         if query.has_sublinks.get() { self.expand_sublinks(query) } else { Ok(()) }
     }
 
+    #[inline(never)]
     fn expand_sublinks(&mut self, query: &'m Query<'m, D>) -> Result<()> {
         let mut outcome = Ok(());
         visit(query, |expr| {
@@ -46,6 +47,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         outcome
     }
 
+    #[inline(never)]
     fn expand_view(
         &mut self,
         query: &'m Query<'m, D>,

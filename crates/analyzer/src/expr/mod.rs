@@ -31,7 +31,7 @@ use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Analyzes an expression of the current clause.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expr(&self, raw: raw::Expr<'m, D>) -> Result<Expr<'m, D>> {
         match raw.kind() {
             Raw::Column(column) => self.column_ref(column),

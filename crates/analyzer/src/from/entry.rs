@@ -62,18 +62,19 @@ impl<'m, D: Design> Naming<'m, D> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_entry(
         &self,
         naming: Naming<'m, D>,
         columns: List<'m, Str<'m>, D>,
         source: RteSource<'m, D>,
     ) -> (&'m RangeTblEntry<'m, D>, RtIndex) {
+        let names = self.mcx.node(Alias { name: naming.name(), columns });
         let entry = self.mcx.node(RangeTblEntry {
             aliased: naming.alias.is_some(),
             lateral: Cell::new(naming.lateral),
             in_from_clause: naming.in_from_clause,
-            ..RangeTblEntry::new(self.mcx.node(Alias { name: naming.name(), columns }), source)
+            ..RangeTblEntry::new(names, source)
         });
         (entry, self.query.add_rte(self.mcx, entry))
     }

@@ -258,13 +258,18 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     fn take_rest(&self, side: &mut Side<'m, D>, output: &mut Output<'m, D>) {
         let mcx = self.mcx;
         let merged = Bitset::collect(mcx, side.taken.iter().map(|attno| attno as usize - 1));
-        for (index, name) in side.item.column_names().filter(|&(index, _)| !merged.contains(index)) {
+        let (mut taken, mut names, mut values) = (side.taken.take(), output.names.take(), output.values.take());
+        for (index, name) in side.item.names.columns.iter().enumerate() {
+            if name.is_empty() || merged.contains(index) {
+                continue;
+            }
             let column = side.item.column(index);
-            side.taken.lappend(mcx, index as AttrNumber + 1);
-            output.names.lappend(mcx, name);
-            output.values.lappend(mcx, mcx.node_with(|| self.plain_var(&column)).into());
             output.columns.push(mcx, column);
+            values.lappend(mcx, mcx.node_with(|| self.plain_var(&column)).into());
+            taken.lappend(mcx, index as AttrNumber + 1);
+            names.lappend(mcx, name);
         }
+        (side.taken, output.names, output.values) = (taken, names, values);
     }
 
     /// What the join brings into scope. Its inputs keep only their names, and under an alias not even those.

@@ -38,7 +38,8 @@ fn renamed_columns<'m, D: Design>(
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(super) fn table_or_cte(&self, name: &raw::RangeVar<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         let naming = Naming::listed(name.relname, name.alias);
-        if name.schemaname.is_none()
+        if self.shared.cte_count.get() > 0
+            && name.schemaname.is_none()
             && let Some((cte, levels_up)) = self.find_cte(name.relname)
         {
             return self.add_cte_reference(cte, levels_up, naming, name.location);
@@ -133,6 +134,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.add_table(table, naming, false)
     }
 
+    #[inline(never)]
     fn add_cte_reference(
         &self,
         cte: &Cte<'m, D>,

@@ -28,10 +28,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         location: Location,
     ) -> Result<&'m Operator> {
         let plain = names.single().filter(|_| std::ptr::eq(self.path, self.catalog.search_path()));
-        match plain.and_then(|name| self.catalog.remembered_operator(name.name(), [left, right])) {
-            Some(operator) => Ok(operator),
-            None => self.search_operator(names, left, right, location),
+        if let Some(name) = plain
+            && let Some(operator) = self.catalog.remembered_operator(name.name(), [left, right])
+        {
+            return Ok(operator);
         }
+        self.search_operator(names, left, right, location)
     }
 
     #[inline(never)]

@@ -241,8 +241,11 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if number < 0 {
             return self.system_column_var(found, number, location);
         }
-        let var = || found.place(found.level.read_column(&found.item.column(number as usize - 1)), location);
-        Ok(self.mcx.node_with(var).into())
+        let var = self.mcx.node_with(
+            #[inline(always)]
+            || found.place(found.level.read_column(&found.item.column(number as usize - 1)), location),
+        );
+        Ok(var.into())
     }
 
     #[inline(never)]

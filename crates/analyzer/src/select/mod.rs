@@ -71,7 +71,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if !self.keeps_unknowns {
             self.settle_unknowns(&query.target_list)?;
         }
-        raw.locking_clause.iter().try_for_each(|clause| self.lock_rows(clause))?;
+        for clause in raw.locking_clause {
+            self.lock_rows(clause)?;
+        }
         self.assign_query_collations(query)?;
         if query.has_aggs.get() || !raw.group_clause.is_empty() || raw.having_clause.is_some() {
             self.apply_grouping()?;
@@ -80,14 +82,20 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// WHERE and its kin.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn condition(
         &self,
         raw: Option<raw::Expr<'m, D>>,
         clause: Clause,
         construct: &str,
     ) -> Result<Option<Expr<'m, D>>> {
-        raw.map(|raw| self.to_boolean(self.expr_in(raw, clause)?, construct)).transpose()
+        let Some(raw) = raw else { return Ok(None) };
+        self.boolean_in(raw, clause, construct).map(Some)
+    }
+
+    #[inline(never)]
+    fn boolean_in(&self, raw: raw::Expr<'m, D>, clause: Clause, construct: &str) -> Result<Expr<'m, D>> {
+        self.to_boolean(self.expr_in(raw, clause)?, construct)
     }
 
     #[inline]

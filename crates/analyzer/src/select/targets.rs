@@ -24,7 +24,12 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     ) -> Result<()> {
         self.within(clause, || {
             for item in items {
-                if ends_in_star(item.val) {
+                let column = item.val.get::<raw::ColumnRef<D>>();
+                if let Some(column) = column
+                    && let Some(name) = column.fields.last().and_then(raw::Field::name)
+                {
+                    self.add_target(targets, self.column_ref(column)?, Some(item.name.unwrap_or(name)))?;
+                } else if ends_in_star(item.val) {
                     targets.concat(self.mcx, self.star_entries(item.val, targets.len())?);
                 } else {
                     let expr = self.expr(item.val)?;

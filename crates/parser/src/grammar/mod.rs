@@ -64,7 +64,7 @@ impl<'m, 't, D: Design> Parser<'m, 't, D> {
     #[inline(always)]
     fn advance(&mut self) -> Location {
         let location = self.location();
-        self.token = self.lexer.next();
+        self.token = self.lexer.next_for::<D>();
         location
     }
 

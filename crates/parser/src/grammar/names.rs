@@ -9,7 +9,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     /// A name whose token is in `class`, folded and cut to length.
     #[inline(always)]
     pub(super) fn name(&mut self, class: Class) -> Result<Str<'m>> {
-        if self.token != T::Ident || self.lexer.bytes().len() > MAX_NAME_BYTES {
+        if self.token != T::Ident || self.lexer.token_len() > MAX_NAME_BYTES {
             return self.spelled_name(class);
         }
         let name = self.mcx.str(self.lexer.text());
@@ -18,11 +18,10 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     #[inline(never)]
     fn spelled_name(&mut self, class: Class) -> Result<Str<'m>> {
-        let text = self.lexer.text();
-        if self.token != T::QuotedIdent || text.len() > MAX_NAME_BYTES {
+        if self.token != T::QuotedIdent || self.lexer.token_len() > MAX_NAME_BYTES {
             return self.folded_name(class);
         }
-        let name = self.mcx.str(&text[1..text.len() - 1]);
+        let name = self.mcx.str(self.lexer.between_quotes());
         Ok(self.take(name))
     }
 
@@ -111,9 +110,8 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     /// `Sconst`
     #[inline]
     pub(super) fn string(&mut self) -> Result<Str<'m>> {
-        let text = self.lexer.text();
         let value = match self.token {
-            T::PlainString => &text[1..text.len() - 1],
+            T::PlainString => self.lexer.between_quotes(),
             T::EncodedString => self.decoded()?,
             _ => return self.unexpected(),
         };

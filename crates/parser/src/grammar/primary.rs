@@ -96,7 +96,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     /// A column, a call or a typed literal, whose first name could be that of any of them.
-    fn named(&mut self) -> Result<Expr<'m, D>> {
+    pub(super) fn named(&mut self) -> Result<Expr<'m, D>> {
         let location = self.location();
         let name = self.name(Class::COL_ID)?;
         if self.at_call_or_literal() {

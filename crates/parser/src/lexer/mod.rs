@@ -35,7 +35,7 @@ pub(crate) struct Notes {
 pub fn count_tokens(text: &str) -> usize {
     let mut lexer = Lexer::new(text);
     let mut count = 0;
-    while lexer.next() != Token::Eof {
+    while lexer.next_for::<()>() != Token::Eof {
         count += 1;
     }
     count
@@ -96,6 +96,12 @@ impl<'t> Lexer<'t> {
             && matches!(self.peek(), Token::Arrow | Token::ColonEquals)
     }
 
+    /// Whether a comma comes next, with no space before it.
+    #[inline]
+    pub(crate) fn comma_follows(&self) -> bool {
+        self.text.as_bytes().get(self.end) == Some(&b',')
+    }
+
     /// Where this token starts.
     #[inline]
     pub(crate) fn location(&self) -> Location {
@@ -108,10 +114,22 @@ impl<'t> Lexer<'t> {
         &self.text[self.start..self.end]
     }
 
+    /// This token without its first and last byte.
+    #[inline]
+    pub(crate) fn between_quotes(&self) -> &'t str {
+        &self.text[self.start + 1..self.end - 1]
+    }
+
     /// The bytes of this token, which cost less to get than its text.
     #[inline]
     pub(crate) fn bytes(&self) -> &'t [u8] {
         &self.text.as_bytes()[self.start..self.end]
+    }
+
+    /// The number of its bytes.
+    #[inline]
+    pub(crate) fn token_len(&self) -> usize {
+        self.end - self.start
     }
 
     /// This token, to be decoded.

@@ -3,6 +3,8 @@
 //! logos spends more on moving between its states than on such a token's bytes. Its rules stay complete, and a
 //! property test holds this file to them.
 
+use wide::u8x16;
+
 use super::keyword::{self, KEY_BYTES};
 use super::operator::is_operator;
 use super::{Class, Lexer, Token, quoted};
@@ -12,7 +14,6 @@ use super::{Class, Lexer, Token, quoted};
 #[repr(u8)]
 enum Start {
     Space,
-    Word,
     Digit,
     Quote,
     Dollar,
@@ -28,21 +29,20 @@ const OPERATOR: u8 = 4;
 const DOT: u8 = 8;
 /// After a word or a number, this may make a longer token, as in `E'`, `U&"` or `a$`.
 const EXTENDS: u8 = 16;
+/// It can start a word.
+const LETTER: u8 = 32;
 
 struct Tables {
     starts: [Start; 256],
     flags: [u8; 256],
-    /// The flag `WORD` by itself, which saves an instruction for each byte of a word.
-    in_word: [bool; 256],
 }
 
 static BYTES: Tables = {
-    let mut tables = Tables { starts: [Start::Other; 256], flags: [0; 256], in_word: [false; 256] };
+    let mut tables = Tables { starts: [Start::Other; 256], flags: [0; 256] };
     let mut at = 0;
     while at < 256 {
         tables.starts[at] = start(at as u8);
         tables.flags[at] = flags(at as u8);
-        tables.in_word[at] = flags(at as u8) & WORD != 0;
         at += 1;
     }
     tables
@@ -51,7 +51,6 @@ static BYTES: Tables = {
 const fn start(byte: u8) -> Start {
     match byte {
         b' ' | b'\t'..=b'\r' => Start::Space,
-        b'a'..=b'z' | b'A'..=b'Z' | b'_' => Start::Word,
         b'0'..=b'9' => Start::Digit,
         b'"' => Start::Quote,
         b'$' => Start::Dollar,
@@ -76,7 +75,7 @@ const fn start(byte: u8) -> Start {
 
 const fn flags(byte: u8) -> u8 {
     let kind = match byte {
-        b'a'..=b'z' | b'A'..=b'Z' | b'_' => WORD,
+        b'a'..=b'z' | b'A'..=b'Z' | b'_' => WORD | LETTER,
         b'0'..=b'9' => WORD | DIGIT,
         b'.' => DOT,
         b'\'' | b'&' | b'$' | 0x80.. => EXTENDS,
@@ -88,6 +87,18 @@ const fn flags(byte: u8) -> u8 {
 #[inline(always)]
 fn has(byte: u8, flags: u8) -> bool {
     BYTES.flags[usize::from(byte)] & flags != 0
+}
+
+/// How many of the first bytes are ASCII letters, digits or underscores.
+#[inline(always)]
+fn word_length(window: &[u8; KEY_BYTES]) -> usize {
+    let within = |bytes: u8x16, first: u8, last: u8| {
+        let offsets = bytes - u8x16::splat(first);
+        offsets.min(u8x16::splat(last - first)).simd_eq(offsets)
+    };
+    let bytes = u8x16::from_array(*window);
+    let letters = within(bytes | u8x16::splat(0x20), b'a', b'z');
+    (letters | within(bytes, b'0', b'9') | bytes.simd_eq(u8x16::splat(b'_'))).to_bitmask().trailing_ones() as usize
 }
 
 /// The spaces that start `line`, as far as whole chunks reach.
@@ -104,6 +115,29 @@ fn indentation(line: &[u8]) -> usize {
 }
 
 impl Lexer<'_> {
+    /// [`next`](Self::next), compiled beside each `Caller`, since a call into another crate is an indirect one.
+    #[inline(never)]
+    pub(crate) fn next_for<Caller>(&mut self) -> Token {
+        let rest = self.text.as_bytes().get(self.end..).unwrap_or_default();
+        let Some(ahead) = rest.first_chunk::<{ KEY_BYTES + 1 }>() else { return self.next() };
+        let (at, window) = match ahead {
+            [b' ', window @ ..] => (self.end + 1, window),
+            [window @ .., _] => (self.end, window),
+        };
+        self.start = at;
+        if has(window[0], LETTER) {
+            return self.word_in(window);
+        }
+        if let Start::Mark(token, unless) = BYTES.starts[usize::from(window[0])]
+            && !has(window[1], unless)
+        {
+            self.end = at + 1;
+            return token;
+        }
+        self.end = at;
+        self.next()
+    }
+
     /// Moves to the next token.
     #[inline(never)]
     pub(crate) fn next(&mut self) -> Token {
@@ -115,11 +149,10 @@ impl Lexer<'_> {
                 continue;
             }
             self.start = at;
-            let start = &BYTES.starts[usize::from(byte)];
-            // Tests in order of frequency cost less than a jump table.
-            if let Start::Word = start {
+            if has(byte, LETTER) {
                 return self.word(&bytes[at..]);
             }
+            let start = &BYTES.starts[usize::from(byte)];
             if let Start::Mark(token, unless) = *start {
                 if bytes.get(at + 1).is_some_and(|&next| has(next, unless)) {
                     return self.by_rules();
@@ -161,12 +194,11 @@ impl Lexer<'_> {
         self.word_in(&window.to_le_bytes())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn word_in(&mut self, window: &[u8; KEY_BYTES]) -> Token {
-        let Some(length) = (1..KEY_BYTES).find(|&at| !BYTES.in_word[usize::from(window[at])]) else {
-            return self.long_word();
-        };
-        if has(window[length], EXTENDS) {
+        let length = word_length(window);
+        let Some(&after) = window.get(length) else { return self.long_word() };
+        if has(after, EXTENDS) {
             return self.by_rules();
         }
         self.end = self.start + length;
@@ -271,7 +303,7 @@ mod tests {
             loop {
                 slow.start = slow.end;
                 let token = slow.by_rules();
-                prop_assert_eq!((quick.next(), quick.start, quick.end), (token, slow.start, slow.end), "{:?}", text);
+                prop_assert_eq!((quick.next_for::<()>(), quick.start, quick.end), (token, slow.start, slow.end), "{:?}", text);
                 if token == Token::Eof {
                     break;
                 }

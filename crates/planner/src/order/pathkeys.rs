@@ -38,7 +38,7 @@ pub(crate) fn compare_pathkeys<'m, D: Design>(first: PathKeys<'m, D>, second: Pa
 /// Whether rows in the order `have` are also in the order `wanted`.
 #[inline]
 pub(crate) fn pathkeys_contained_in<'m, D: Design>(wanted: PathKeys<'m, D>, have: PathKeys<'m, D>) -> bool {
-    wanted.len() <= have.len() && common_pathkeys(wanted, have) == wanted.len()
+    wanted.is_empty() || common_pathkeys(wanted, have) == wanted.len()
 }
 
 /// How many leading keys two orders share.

@@ -95,8 +95,13 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
         };
         // Only a bitmap can merge the searches for an array's elements, unless the index does so itself.
         let needs_bitmap = |clause: &IndexClause<'m, D>| !method.can_search_array && is_array(clause);
-        let all = || self.by_column(clauses).iter().flatten();
-        for path in &self.ordered_paths(List::collect(mcx, all().filter(|clause| !needs_bitmap(clause)))) {
+        let (mut usable, mut leaves_some) = (OwnedList::new(), false);
+        for column in self.by_column(clauses) {
+            for clause in column {
+                if needs_bitmap(clause) { leaves_some = true } else { usable.lappend(mcx, clause) }
+            }
+        }
+        for path in &self.ordered_paths(usable.share()) {
             if method.can_index_scan {
                 self.rel.add_shared_path(mcx, path);
             }
@@ -105,7 +110,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
                 bitmaps.lappend(mcx, path);
             }
         }
-        if all().any(needs_bitmap) {
+        if leaves_some {
             bitmaps.append_all(mcx, self.bitmap_path(clauses));
         }
     }

@@ -33,6 +33,8 @@ pub struct Catalog {
     pub(crate) relations: Table<Relation, 1>,
     /// By a type's position, filled on first use. Empty from any change until [`Catalog::finish_changes`].
     pub(crate) type_operators: Vec<OnceLock<TypeOperators>>,
+    /// The same, by an operator's position.
+    pub(crate) equality_families: Vec<OnceLock<Option<[Oid; 2]>>>,
     pub(crate) operator_cache: OperatorCache,
     pub(crate) visible_types: VisibleNames,
     pub(crate) visible_relations: VisibleNames,
@@ -89,6 +91,7 @@ impl Catalog {
             in_ranges: Table::new(&builtin::INRANGE),
             relations: Table::new(&builtin::RELATION),
             type_operators: Vec::new(),
+            equality_families: Vec::new(),
             operator_cache: OperatorCache::default(),
             visible_types: VisibleNames::default(),
             visible_relations: VisibleNames::default(),
@@ -183,6 +186,7 @@ impl Catalog {
     /// Makes lookups fast again after changes. They are right without it.
     pub fn finish_changes(&mut self) {
         self.type_operators.resize_with(self.types.len(), OnceLock::new);
+        self.equality_families.resize_with(self.operators.len(), OnceLock::new);
         self.operator_cache.enable();
         self.visible_types.enable();
         self.visible_relations.enable();
@@ -190,6 +194,7 @@ impl Catalog {
 
     fn clear_caches(&mut self) {
         self.type_operators.clear();
+        self.equality_families.clear();
         self.operator_cache.clear();
         self.visible_types.clear();
         self.visible_relations.clear();

@@ -58,7 +58,8 @@ impl Catalog {
     pub fn remembered_operator(&self, name: Name<'_>, [left, right]: [Oid; 2]) -> Option<&Operator> {
         let entry = self.operator_cache.0.get(first_slot(name, left, right))?.load(Ordering::Relaxed);
         let is_for_types = entry >> OID_BITS == key_of(left, right) && right.0 >> OID_BITS == 0;
-        is_for_types.then(|| self.operator(operator_in(entry))).filter(|operator| operator.name == name)
+        let operator = self.operator(operator_in(entry));
+        if is_for_types && operator.name == name { Some(operator) } else { None }
     }
 
     /// The operator that `resolve` chooses for these operand types, which it is asked only once on the search path.

@@ -133,8 +133,34 @@ impl Catalog {
         self.memberships(operator).filter(|member| member.method == oids::method::BTREE)
     }
 
+    /// Shows `each` the btree families in which `operator` is equality, in the order of their OIDs.
+    #[inline(always)]
+    pub fn each_equality_family(&self, operator: Oid, mut each: impl FnMut(Oid)) {
+        let known = self.equality_families.get(self.operators.position(operator));
+        match known.and_then(|known| *known.get_or_init(|| self.few_equality_families(operator))) {
+            Some(families) => families.into_iter().filter(|family| family.is_valid()).for_each(each),
+            None => self.search_equality_families(operator, &mut each),
+        }
+    }
+
+    /// `None` if there are more than two.
+    #[cold]
+    fn few_equality_families(&self, operator: Oid) -> Option<[Oid; 2]> {
+        let (mut families, mut count) = ([Oid::INVALID; 2], 0);
+        self.search_equality_families(operator, &mut |family| {
+            families[count % 2] = family;
+            count += 1;
+        });
+        (count <= 2).then_some(families)
+    }
+
+    fn search_equality_families(&self, operator: Oid, each: &mut dyn FnMut(Oid)) {
+        let equalities = self.btree_memberships(operator).filter(|member| member.strategy == strategy::EQUAL);
+        equalities.for_each(|member| each(member.family));
+    }
+
     /// An operator's place in one family.
-    #[inline]
+    #[inline(always)]
     pub fn membership(&self, operator: Oid, family: Oid) -> Option<&FamilyMember> {
         self.members.find(0, hash_of(&[operator.0]), |member| member.operator == operator && member.family == family)
     }

@@ -60,7 +60,7 @@ fn combine(first: Ordering, second: Ordering) -> Option<Ordering> {
 
 impl<'m, D: Design> RelOptInfo<'m, D> {
     /// Offers a new path. It is freed if another beats it; those that it beats leave the list, but may be in use.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_path(&self, mcx: Mcx<'m, D>, path: Path<'m, D>) {
         let path = Owned::new(mcx, path);
         match self.make_room(mcx, &path) {
@@ -77,7 +77,13 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
     }
 
     /// Drops the paths that `new` beats, and says where it goes, unless it is beaten itself.
+    #[inline(always)]
     fn make_room(&self, mcx: Mcx<'m, D>, new: &Path<'m, D>) -> Option<usize> {
+        if self.paths.is_empty() { Some(0) } else { self.make_room_among_others(mcx, new) }
+    }
+
+    #[inline(never)]
+    fn make_room_among_others(&self, mcx: Mcx<'m, D>, new: &Path<'m, D>) -> Option<usize> {
         let (mut beaten, mut kept, mut position) = (false, 0, 0);
         self.paths.retain(mcx, |old| {
             if beaten {
@@ -145,6 +151,17 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
 
     /// Picks the cheapest paths. If all have parameters, the cheapest in total is the best of the least demanding.
     pub(crate) fn set_cheapest(&self, mcx: Mcx<'m, D>) {
+        let Some(only) = self.paths.single().filter(|only| only.param.is_none()) else {
+            return self.choose_cheapest(mcx);
+        };
+        self.cheapest_startup.set(Some(only));
+        self.cheapest_total.set(Some(only));
+        self.cheapest_unique.set(None);
+        self.cheapest_parameterized.set(List::of(mcx, [only]));
+    }
+
+    #[inline(never)]
+    fn choose_cheapest(&self, mcx: Mcx<'m, D>) {
         let (mut startup, mut total, mut least_demanding) = (None, None, None::<PathRef<'m, D>>);
         let mut parameterized = OwnedList::new();
         for path in &self.paths {

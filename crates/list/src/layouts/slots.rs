@@ -9,7 +9,11 @@ use pgloop_memory::Word;
 pub(super) unsafe fn insert(cells: NonNull<Word>, len: usize, index: usize, value: Word) {
     // SAFETY: the caller's contract, with `index` at most `len`.
     unsafe {
-        cells.add(index + 1).copy_from(cells.add(index), len - index);
+        match len - index {
+            0 => {}
+            1 => cells.add(len).write(cells.add(index).read()),
+            later => cells.add(index + 1).copy_from(cells.add(index), later),
+        }
         cells.add(index).write(value);
     }
 }

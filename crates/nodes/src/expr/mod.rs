@@ -44,7 +44,14 @@ impl<'m, D: Design> Expr<'m, D> {
             | ExprKind::BoolExpr(&BoolExpr { args, .. }) => args,
             _ => return self.walk_any(visitor),
         };
-        args.iter().try_for_each(|arg| visitor.expr(arg))
+        match args.exactly() {
+            // The last call is a jump.
+            Some([left, right]) => match visitor.expr(left) {
+                CONTINUE => visitor.expr(right),
+                stop => stop,
+            },
+            None => args.walk(visitor),
+        }
     }
 
     /// A new node like this one, with what `mutator` makes of its children: `expression_tree_mutator`.

@@ -178,13 +178,10 @@ fn has_capital(word: &[u8]) -> bool {
     }
 }
 
-/// The token for the first `length` bytes of `window`, which are ASCII letters, digits or underscores.
+/// The keyword in the first `length` bytes of `window`, which are ASCII letters, digits or underscores.
 #[inline(always)]
-pub(super) fn short_word(window: &[u8; KEY_BYTES], length: usize) -> Token {
-    let (bytes, mask) = (u128::from_le_bytes(*window), TABLE.masks[length]);
-    // Adding 5 sets the folding bit in an underscore, and leaves it clear only in capitals.
-    let has_capital = || !bytes.wrapping_add(u128::from_le_bytes([5; KEY_BYTES])) & FOLD & mask != 0;
-    find((bytes | FOLD) & mask).unwrap_or_else(|| if has_capital() { Token::MixedIdent } else { Token::Ident })
+pub(super) fn short_keyword(window: &[u8; KEY_BYTES], length: usize) -> Option<Token> {
+    find((u128::from_le_bytes(*window) | FOLD) & TABLE.masks[length])
 }
 
 /// The `N` of `N'text'` stands for the type `NCHAR`.

@@ -35,7 +35,7 @@ pub(crate) struct Notes {
 pub fn count_tokens(text: &str) -> usize {
     let mut lexer = Lexer::new(text);
     let mut count = 0;
-    while lexer.next_for::<()>() != Token::Eof {
+    while lexer.next() != Token::Eof {
         count += 1;
     }
     count

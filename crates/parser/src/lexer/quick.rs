@@ -9,20 +9,6 @@ use super::keyword::{self, KEY_BYTES};
 use super::operator::is_operator;
 use super::{Class, Lexer, Token, quoted};
 
-/// What a token's first byte says.
-#[derive(Clone, Copy)]
-#[repr(u8)]
-enum Start {
-    Space,
-    Digit,
-    Quote,
-    Dollar,
-    Colon,
-    /// This token, unless the next byte has one of these flags.
-    Mark(Token, u8),
-    Other,
-}
-
 const WORD: u8 = 1;
 const DIGIT: u8 = 2;
 const OPERATOR: u8 = 4;
@@ -31,52 +17,54 @@ const DOT: u8 = 8;
 const EXTENDS: u8 = 16;
 /// It can start a word.
 const LETTER: u8 = 32;
+const MARK: u8 = 64;
+const SPACE: u8 = 128;
 
 struct Tables {
-    starts: [Start; 256],
     flags: [u8; 256],
+    marks: [(Token, u8); 256],
 }
 
 static BYTES: Tables = {
-    let mut tables = Tables { starts: [Start::Other; 256], flags: [0; 256] };
+    let mut tables = Tables { flags: [0; 256], marks: [(Token::Eof, 0); 256] };
     let mut at = 0;
     while at < 256 {
-        tables.starts[at] = start(at as u8);
         tables.flags[at] = flags(at as u8);
+        if let Some(mark) = mark(at as u8) {
+            tables.flags[at] |= MARK;
+            tables.marks[at] = mark;
+        }
         at += 1;
     }
     tables
 };
 
-const fn start(byte: u8) -> Start {
-    match byte {
-        b' ' | b'\t'..=b'\r' => Start::Space,
-        b'0'..=b'9' => Start::Digit,
-        b'"' => Start::Quote,
-        b'$' => Start::Dollar,
-        b':' => Start::Colon,
-        b',' => Start::Mark(Token::Comma, 0),
-        b'(' => Start::Mark(Token::Open, 0),
-        b')' => Start::Mark(Token::Shut, 0),
-        b'[' => Start::Mark(Token::OpenBracket, 0),
-        b']' => Start::Mark(Token::ShutBracket, 0),
-        b';' => Start::Mark(Token::Semicolon, 0),
-        b'.' => Start::Mark(Token::Dot, DIGIT | DOT),
-        b'=' => Start::Mark(Token::Equals, OPERATOR),
-        b'<' => Start::Mark(Token::Less, OPERATOR),
-        b'>' => Start::Mark(Token::Greater, OPERATOR),
-        b'+' => Start::Mark(Token::Plus, OPERATOR),
-        b'-' => Start::Mark(Token::Minus, OPERATOR),
-        b'*' => Start::Mark(Token::Star, OPERATOR),
-        b'/' => Start::Mark(Token::Slash, OPERATOR),
-        _ => Start::Other,
-    }
+/// The token that this byte is, unless the next byte has one of these flags.
+const fn mark(byte: u8) -> Option<(Token, u8)> {
+    Some(match byte {
+        b',' => (Token::Comma, 0),
+        b'(' => (Token::Open, 0),
+        b')' => (Token::Shut, 0),
+        b'[' => (Token::OpenBracket, 0),
+        b']' => (Token::ShutBracket, 0),
+        b';' => (Token::Semicolon, 0),
+        b'.' => (Token::Dot, DIGIT | DOT),
+        b'=' => (Token::Equals, OPERATOR),
+        b'<' => (Token::Less, OPERATOR),
+        b'>' => (Token::Greater, OPERATOR),
+        b'+' => (Token::Plus, OPERATOR),
+        b'-' => (Token::Minus, OPERATOR),
+        b'*' => (Token::Star, OPERATOR),
+        b'/' => (Token::Slash, OPERATOR),
+        _ => return None,
+    })
 }
 
 const fn flags(byte: u8) -> u8 {
     let kind = match byte {
         b'a'..=b'z' | b'A'..=b'Z' | b'_' => WORD | LETTER,
         b'0'..=b'9' => WORD | DIGIT,
+        b' ' | b'\t'..=b'\r' => SPACE,
         b'.' => DOT,
         b'\'' | b'&' | b'$' | 0x80.. => EXTENDS,
         _ => 0,
@@ -89,58 +77,28 @@ fn has(byte: u8, flags: u8) -> bool {
     BYTES.flags[usize::from(byte)] & flags != 0
 }
 
-/// How many of the first bytes are ASCII letters, digits or underscores.
 #[inline(always)]
-fn word_length(window: &[u8; KEY_BYTES]) -> usize {
-    let within = |bytes: u8x16, first: u8, last: u8| {
-        let offsets = bytes - u8x16::splat(first);
-        offsets.min(u8x16::splat(last - first)).simd_eq(offsets)
-    };
-    let bytes = u8x16::from_array(*window);
-    let letters = within(bytes | u8x16::splat(0x20), b'a', b'z');
-    (letters | within(bytes, b'0', b'9') | bytes.simd_eq(u8x16::splat(b'_'))).to_bitmask().trailing_ones() as usize
+fn within(bytes: u8x16, first: u8, last: u8) -> u8x16 {
+    let offsets = bytes - u8x16::splat(first);
+    offsets.min(u8x16::splat(last - first)).simd_eq(offsets)
 }
 
-/// The spaces that start `line`, as far as whole chunks reach.
+/// The spaces that start `line`, as far as one window reaches.
 #[inline(always)]
 fn indentation(line: &[u8]) -> usize {
-    let mut spaces = 0;
-    for chunk in line.as_chunks().0 {
-        match u64::from_le_bytes(*chunk) ^ u64::from_le_bytes([b' '; 8]) {
-            0 => spaces += 8,
-            others => return spaces + others.trailing_zeros() as usize / 8,
-        }
-    }
-    spaces
+    let Some(&window) = line.first_chunk() else { return 0 };
+    u8x16::from_array(window).simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones() as usize
 }
 
 impl Lexer<'_> {
+    /// Moves to the next token.
+    pub(crate) fn next(&mut self) -> Token {
+        self.next_for::<()>()
+    }
+
     /// [`next`](Self::next), compiled beside each `Caller`, since a call into another crate is an indirect one.
     #[inline(never)]
     pub(crate) fn next_for<Caller>(&mut self) -> Token {
-        let rest = self.text.as_bytes().get(self.end..).unwrap_or_default();
-        let Some(ahead) = rest.first_chunk::<{ KEY_BYTES + 1 }>() else { return self.next() };
-        let (at, window) = match ahead {
-            [b' ', window @ ..] => (self.end + 1, window),
-            [window @ .., _] => (self.end, window),
-        };
-        self.start = at;
-        if has(window[0], LETTER) {
-            return self.word_in(window);
-        }
-        if let Start::Mark(token, unless) = BYTES.starts[usize::from(window[0])]
-            && !has(window[1], unless)
-        {
-            self.end = at + 1;
-            return token;
-        }
-        self.end = at;
-        self.next()
-    }
-
-    /// Moves to the next token.
-    #[inline(never)]
-    pub(crate) fn next(&mut self) -> Token {
         let bytes = self.text.as_bytes();
         let mut at = self.end;
         while let Some(&byte) = bytes.get(at) {
@@ -149,31 +107,42 @@ impl Lexer<'_> {
                 continue;
             }
             self.start = at;
+            // Tests in order of frequency cost less than a jump table.
             if has(byte, LETTER) {
                 return self.word(&bytes[at..]);
             }
-            let start = &BYTES.starts[usize::from(byte)];
-            if let Start::Mark(token, unless) = *start {
+            if has(byte, MARK) {
+                let (token, unless) = BYTES.marks[usize::from(byte)];
                 if bytes.get(at + 1).is_some_and(|&next| has(next, unless)) {
                     return self.by_rules();
                 }
                 self.end = at + 1;
                 return token;
             }
-            match start {
-                Start::Space => at += 1 + indentation(&bytes[at + 1..]),
-                Start::Digit => return self.digits(at, Token::Iconst),
-                Start::Dollar => return self.digits(at + 1, Token::Param),
-                Start::Quote => return self.quoted_name(&bytes[at + 1..]),
-                Start::Colon if bytes.get(at + 1) == Some(&b':') => {
-                    self.end = at + 2;
-                    return Token::DoubleColon;
-                }
-                _ => return self.by_rules(),
+            if has(byte, SPACE) {
+                at += 1 + indentation(&bytes[at + 1..]);
+            } else if has(byte, DIGIT) {
+                return self.digits(at, Token::Iconst);
+            } else if byte == b'"' {
+                return self.quoted_name(&bytes[at + 1..]);
+            } else {
+                return self.other(byte);
             }
         }
         (self.start, self.end) = (at, at);
         Token::Eof
+    }
+
+    #[inline(never)]
+    fn other(&mut self, first: u8) -> Token {
+        match first {
+            b'$' => self.digits(self.start + 1, Token::Param),
+            b':' if self.text.as_bytes().get(self.start + 1) == Some(&b':') => {
+                self.end = self.start + 2;
+                Token::DoubleColon
+            }
+            _ => self.by_rules(),
+        }
     }
 
     #[inline(always)]
@@ -196,15 +165,19 @@ impl Lexer<'_> {
 
     #[inline(always)]
     fn word_in(&mut self, window: &[u8; KEY_BYTES]) -> Token {
-        let length = word_length(window);
+        let bytes = u8x16::from_array(*window);
+        let plain = within(bytes, b'a', b'z') | within(bytes, b'0', b'9') | bytes.simd_eq(u8x16::splat(b'_'));
+        let length = (plain | within(bytes, b'A', b'Z')).to_bitmask().trailing_ones() as usize;
         let Some(&after) = window.get(length) else { return self.long_word() };
         if has(after, EXTENDS) {
             return self.by_rules();
         }
         self.end = self.start + length;
-        match keyword::short_word(window, length) {
-            token if token.is(Class::LOOKS_AHEAD) => self.refine(token),
-            token => token,
+        match keyword::short_keyword(window, length) {
+            Some(token) if token.is(Class::LOOKS_AHEAD) => self.refine(token),
+            Some(token) => token,
+            None if plain.to_bitmask().trailing_ones() as usize == length => Token::Ident,
+            None => Token::MixedIdent,
         }
     }
 
@@ -303,7 +276,7 @@ mod tests {
             loop {
                 slow.start = slow.end;
                 let token = slow.by_rules();
-                prop_assert_eq!((quick.next_for::<()>(), quick.start, quick.end), (token, slow.start, slow.end), "{:?}", text);
+                prop_assert_eq!((quick.next(), quick.start, quick.end), (token, slow.start, slow.end), "{:?}", text);
                 if token == Token::Eof {
                     break;
                 }

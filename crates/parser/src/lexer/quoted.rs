@@ -2,6 +2,7 @@
 
 use logos::Filter;
 use memchr::memmem;
+use wide::u8x16;
 
 use super::{Scanner, Token, malformed};
 
@@ -150,13 +151,11 @@ pub(super) fn continuation(text: &[u8]) -> Option<usize> {
 /// `memchr`, without its call for the short texts that most tokens are.
 #[inline(always)]
 pub(super) fn find(byte: u8, text: &[u8]) -> Option<usize> {
-    const ONES: u128 = u128::from_le_bytes([1; 16]);
     let Some((head, tail)) = text.split_first_chunk() else {
         return text.iter().position(|&other| other == byte);
     };
-    let differences = u128::from_le_bytes(*head) ^ (ONES * u128::from(byte));
-    match differences.wrapping_sub(ONES) & !differences & (ONES << 7) {
+    match u8x16::from_array(*head).simd_eq(u8x16::splat(byte)).to_bitmask() {
         0 => memchr::memchr(byte, tail).map(|at| head.len() + at),
-        matches => Some(matches.trailing_zeros() as usize / 8),
+        matches => Some(matches.trailing_zeros() as usize),
     }
 }

@@ -20,6 +20,7 @@ pub(crate) fn need_columns<'m, D: Design>(root: Root<'m, D>, tree: &impl Walk<'m
     columns.free(root.mcx);
 }
 
+#[inline(always)]
 pub(super) fn need_column<'m, D: Design>(root: Root<'m, D>, column: Expr<'m, D>, needed_by: Relids<'m>) {
     let mcx = root.mcx;
     match column.kind() {
@@ -45,6 +46,7 @@ pub(super) fn need_column<'m, D: Design>(root: Root<'m, D>, column: Expr<'m, D>,
 }
 
 /// What is known of a placeholder, which is worked out when it is first met.
+#[inline(never)]
 pub(crate) fn placeholder_info<'m, D: Design>(
     root: Root<'m, D>,
     holder: &PlaceHolderVar<'m, D>,

@@ -97,6 +97,7 @@ impl Prover<'_> {
     }
 
     /// True for an AND, false for an OR, and `None` for anything else.
+    #[inline(always)]
     fn is_conjunction<D: Design>(self, term: Term<'_, D>) -> Option<bool> {
         let Term::Whole(expr) = term else { return None };
         match expr.kind() {

@@ -1,6 +1,6 @@
 //! Makes a clause from a condition, and says where a clause may move.
 
-use pgloop_catalog::{Catalog, oids, strategy};
+use pgloop_catalog::{Catalog, oids};
 use pgloop_nodes::expr::{BoolExprType, Datum, Expr, ExprKind, OpExpr};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinNode, JoinNodeKind, RtIndex};
@@ -25,7 +25,19 @@ pub(super) struct Reads<'m> {
 }
 
 impl<'m> Reads<'m> {
+    #[inline(always)]
     pub(super) fn of<D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Self {
+        match expr.kind() {
+            ExprKind::Const(_) | ExprKind::Param(_) => Reads::default(),
+            ExprKind::Var(var) if var.levels_up == 0 && var.nulling_rels.is_empty() => {
+                Reads { rels: Relids::of(root.mcx, var.rel.get()), nulled: Relids::EMPTY }
+            }
+            _ => Reads::of_any(root, expr),
+        }
+    }
+
+    #[inline(never)]
+    fn of_any<D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Self {
         let mcx = root.mcx;
         let (mut rels, mut nulled) = (OwnedBitset::new(), OwnedBitset::new());
         visit(&expr, |expr| {
@@ -205,7 +217,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
     }
 
     /// Whether it compares something from `outer` with something from `inner`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn links(&self, outer: Relids<'m>, inner: Relids<'m>) -> bool {
         let (left, right) = (self.left_relids.get(), self.right_relids.get());
         self.can_join
@@ -275,6 +287,7 @@ pub(crate) fn make_operation<'m, D: Design>(
 
 /// The B-tree families in which `operator` is equality.
 pub(crate) fn equality_families<'m, D: Design>(root: Root<'m, D>, operator: Oid) -> List<'m, Oid, D> {
-    let equalities = root.catalog.btree_memberships(operator).filter(|member| member.strategy == strategy::EQUAL);
-    List::collect(root.mcx, equalities.map(|member| member.family))
+    let mut families = OwnedList::new();
+    root.catalog.each_equality_family(operator, |family| families.lappend(root.mcx, family));
+    families.share()
 }

@@ -33,7 +33,16 @@ pub(crate) struct Distinct {
 
 impl<'m, D: Design> Operand<'m, D> {
     /// With `only`, the columns of other relations count as parameters.
+    #[inline(always)]
     pub(crate) fn examine(root: Root<'m, D>, expr: Expr<'m, D>, only: Option<usize>) -> Self {
+        match expr.kind() {
+            ExprKind::Const(_) | ExprKind::Param(_) => Operand { expr, varies: false, rel: None, unique: false },
+            _ => Operand::examine_any(root, expr, only),
+        }
+    }
+
+    #[inline(never)]
+    fn examine_any(root: Root<'m, D>, expr: Expr<'m, D>, only: Option<usize>) -> Self {
         let expr = expr.strip_relabels();
         let (mut found, mut several, mut varies) = (None, false, false);
         let mut note = |index: usize| {
@@ -55,6 +64,7 @@ impl<'m, D: Design> Operand<'m, D> {
         Operand { expr, varies, rel, unique: rel.is_some_and(|rel| is_unique(root, rel, expr)) }
     }
 
+    #[inline(always)]
     pub(crate) fn distinct(&self) -> Distinct {
         let known = |count| Distinct { count, is_guess: false };
         let attno = if let ExprKind::Var(var) = self.expr.kind() { var.attno } else { 0 };

@@ -135,7 +135,7 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     /// What a join of two paths still needs from other relations.
-    #[inline]
+    #[inline(always)]
     pub(super) fn required_outer(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>) -> OwnedBitset<'m> {
         let mut required = inner.required_outer().copy(self.root.mcx);
         required.insert_all(self.root.mcx, outer.required_outer());
@@ -160,7 +160,7 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     /// Starts a path, if one that costs at least `bound` could be kept. Otherwise `required` is freed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit(
         &self,
         required: OwnedBitset<'m>,

@@ -65,6 +65,7 @@ impl<'m, D: Design> EquivalenceClass<'m, D> {
         self.members.iter().chain(self.child_members.iter().filter(move |member| member.relids.get().overlaps(rels)))
     }
 
+    #[inline(always)]
     fn add_member(&self, mcx: Mcx<'m, D>, operand: Operand<'m, D>, domain: &'m JoinDomain<'m>) -> Member<'m, D> {
         let member = EquivalenceMember::new(mcx, operand, domain, None);
         self.has_const.set(self.has_const.get() || operand.relids.is_empty());
@@ -121,7 +122,7 @@ impl<'m, D: Design> EquivalenceMember<'m, D> {
     }
 
     /// A constant is the same member only within one domain, since an outer join can null the rest of its class.
-    #[inline]
+    #[inline(always)]
     fn is(&self, expr: Expr<'m, D>, type_oid: Oid, domain: &JoinDomain<'m>) -> bool {
         let is_same = || match (self.expr.get::<Var>(), expr.get::<Var>()) {
             (Some(own), Some(var)) => (own.attno, own.rel) == (var.attno, var.rel) && own.equal(var),

@@ -56,6 +56,7 @@ impl<'m, D: Design> PathKey<'m, D> {
 }
 
 /// The one copy of a key.
+#[inline(always)]
 pub(crate) fn canonical_pathkey<'m, D: Design>(root: Root<'m, D>, key: PathKey<'m, D>) -> &'m PathKey<'m, D> {
     let known = root.canonical_pathkeys.iter().find(|known| {
         ptr::eq(known.class, key.class)

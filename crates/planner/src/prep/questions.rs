@@ -20,6 +20,7 @@ pub(crate) fn is_mutable<'m, D: Design>(catalog: &Catalog, tree: &impl Walk<'m, 
     visit_deep(tree, |expr, _| stop_at(catalog, expr, Volatility::Stable))
 }
 
+#[inline(always)]
 fn stop_at<D: Design>(catalog: &Catalog, expr: Expr<'_, D>, least: Volatility) -> Step {
     let volatility = match expr.kind() {
         Kind::Var(_) | Kind::Const(_) | Kind::Param(_) => return Step::Skip,

@@ -62,6 +62,7 @@ impl<'a, 'm, D: Design> Level<'a, 'm, D> {
         Resolver { level: self, inputs, own: None, calls }
     }
 
+    #[inline(always)]
     fn note_function(self, expr: Expr<'m, D>) {
         let function = match expr.kind() {
             ExprKind::FuncExpr(call) => call.function,
@@ -95,6 +96,7 @@ impl<'m, D: Design> Resolver<'_, 'm, D> {
     }
 
     /// A scan of the first level usually has nothing to change, and is then not copied.
+    #[inline(always)]
     fn survey(&self, expr: Expr<'m, D>) -> Step {
         match expr.kind() {
             ExprKind::Var(_) | ExprKind::Const(_) => Step::Skip,

@@ -136,6 +136,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
         })
     }
 
+    #[inline(always)]
     fn required_outer(self, clauses: List<'m, &'m IndexClause<'m, D>, D>) -> Relids<'m> {
         let mut outer = self.rel.lateral.get().copy(self.root.mcx);
         clauses.iter().for_each(|clause| outer.insert_all(self.root.mcx, clause.clause.relids.get()));

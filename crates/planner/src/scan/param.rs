@@ -35,7 +35,7 @@ impl<'m, D: Design> Scan<'m, D> {
     }
 
     /// The work of testing all its clauses on `fetched` rows.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn work(self, root: Root<'m, D>, fetched: f64) -> ScanWork {
         let quals = self.rel.base().restriction_cost.get() + clauses_cost(root.catalog, self.join_clauses());
         ScanWork { fetched, quals, rows: self.rows(), target: self.rel.target.get().cost.get() }

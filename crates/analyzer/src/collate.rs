@@ -80,12 +80,16 @@ fn mismatch(catalog: &Catalog, strength: &str, first: Source, second: Source) ->
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The collation that a node's inputs give it, provided that they agree.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn input_collation(&self, inputs: impl IntoIterator<Item = Expr<'m, D>>) -> Oid {
-        inputs.into_iter().fold(Oid::INVALID, |so_far, input| self.stronger_collation(so_far, input.collation()))
+        let mut collation = Oid::INVALID;
+        for input in inputs {
+            collation = self.stronger_collation(collation, input.collation());
+        }
+        collation
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn stronger_collation(&self, first: Oid, second: Oid) -> Oid {
         match (first, second) {
             (only, Oid::INVALID) | (Oid::INVALID, only) => only,
@@ -98,7 +102,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// The collation of a node's result.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn result_collation(&self, result_type: Oid, input: Oid) -> Oid {
         let own = self.catalog.ty(result_type).collation;
         if own.is_valid() && input.is_valid() { input } else { own }

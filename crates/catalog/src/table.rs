@@ -76,7 +76,7 @@ impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
         self.builtin.rows.len() + self.user.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, oid: Oid) -> &T {
         match self.builtin.by_oid.get(oid.0 as usize) {
             Some(&position) => &self.builtin.rows[number(position)],

@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 
 use pgloop_memory::{Item, Word};
 
+use crate::layout::nonzero_len;
 use crate::{Design, Handle, Layout, ListVar};
 
 /// Plain loops in place of the defaults, whose layers of closures are slow to compile for every layout.
@@ -83,7 +84,7 @@ impl<T: Item, D: Design> Iter<'_, T, D> {
     pub(crate) unsafe fn new(list: Option<Handle>) -> Self {
         let (list, len) = match list {
             // SAFETY: the caller's contract.
-            Some(list) => (list, unsafe { D::Layout::len(list) }),
+            Some(list) => (list, unsafe { nonzero_len::<D::Layout>(list) }),
             None => (NonNull::dangling(), 0),
         };
         Iter { list, index: 0, len, place: Word::ZERO, items: PhantomData }
@@ -141,7 +142,7 @@ impl<T: Item, D: Design> Iterator for VarIter<'_, '_, T, D> {
         // SAFETY: the list is live and the index is within it. While the version stays, only appends came since the
         // last step; otherwise the steps start again.
         unsafe {
-            if self.index >= D::Layout::len(list) {
+            if self.index >= nonzero_len::<D::Layout>(list) {
                 return None;
             }
             if self.version != self.var.version() {

@@ -114,6 +114,20 @@ pub unsafe trait Layout: 'static {
     }
 }
 
+/// The length of a list, which the optimizer then knows is not zero.
+///
+/// # Safety
+/// `list` is a live list of the layout `L`.
+#[inline(always)]
+pub(crate) unsafe fn nonzero_len<L: Layout>(list: Handle) -> usize {
+    // SAFETY: the caller's contract, and a handle is a list that has elements.
+    unsafe {
+        let len = L::len(list);
+        std::hint::assert_unchecked(len != 0);
+        len
+    }
+}
+
 /// The cells of a list, in order.
 ///
 /// # Safety

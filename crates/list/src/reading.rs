@@ -12,7 +12,7 @@ macro_rules! reading_methods {
         pub fn len(&self) -> usize {
             let Some(list) = self.handle() else { return 0 };
             // SAFETY: the handle is a live list of this layout.
-            unsafe { D::Layout::len(list) }
+            unsafe { crate::layout::nonzero_len::<D::Layout>(list) }
         }
 
         /// The item at `index`. This may take linear time, so never call it in a loop over the list.

@@ -111,7 +111,7 @@ impl<'m> Bitset<'m> {
     /// This set if it has `member`, else a new one that does.
     pub fn with<D: Calling>(self, mcx: Mcx<'m, D>, member: usize) -> Self {
         match self.only_word() {
-            _ if self.contains(member) => self,
+            Some(word) if member < 64 && word & bit(member) != 0 => self,
             Some(word) if member < 64 => narrow(mcx, word | bit(member)),
             _ => self.with_high(mcx, member),
         }
@@ -119,6 +119,9 @@ impl<'m> Bitset<'m> {
 
     #[inline(never)]
     fn with_high<D: Calling>(self, mcx: Mcx<'m, D>, member: usize) -> Self {
+        if self.contains(member) {
+            return self;
+        }
         let words = self.words().len().max(member / 64 + 1);
         build(mcx, words, |at| self.word(at) | if at == member / 64 { bit(member) } else { 0 })
     }

@@ -55,8 +55,12 @@ impl<E: Copy> Packed<E> {
     #[inline(always)]
     pub fn get(self) -> E {
         let word = self.0.as_ptr();
-        // SAFETY: this undoes `new`.
-        unsafe { transmute_copy(&Unpacked { variant: word.addr() & 0xff, pointer: word.map_addr(|bits| bits >> 8) }) }
+        let pointer = word.map_addr(|bits| bits >> 8);
+        // SAFETY: this undoes `new`, which was given an address that is not null.
+        unsafe {
+            std::hint::assert_unchecked(!pointer.is_null());
+            transmute_copy(&Unpacked { variant: word.addr() & 0xff, pointer })
+        }
     }
 
     #[inline(always)]

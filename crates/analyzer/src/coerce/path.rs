@@ -1,7 +1,7 @@
 //! Whether one type can be cast to another, and how.
 
 use pgloop_base::{Oid, guard};
-use pgloop_catalog::{CastContext, CastMethod, Catalog, TypeKind, category, oids};
+use pgloop_catalog::{CastContext, CastMethod, Catalog, Type, TypeKind, category, oids};
 
 use crate::resolve::Bindings;
 
@@ -52,7 +52,7 @@ fn is_castable_to_another(catalog: &Catalog, source: Oid, target: Oid, context: 
     if source == oids::INTERNAL || target == oids::INTERNAL {
         return false;
     }
-    if catalog.ty(target).is_polymorphic() {
+    if Type::is_polymorphic_oid(target) {
         return Bindings::gather(catalog, [(source, target)].into_iter()).is_some();
     }
     target == oids::ANY

@@ -49,7 +49,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(self.external_param(number as u32, self.catalog.ty(*slot), location))
     }
 
-    #[inline]
+    #[inline(always)]
     fn external_param(&self, id: u32, ty: &Type, location: Location) -> Expr<'m, D> {
         let collation = Cell::new(ty.collation);
         Expr::new(self.mcx, Param { kind: ParamKind::Extern, id, type_oid: ty.oid, typmod: -1, collation, location })

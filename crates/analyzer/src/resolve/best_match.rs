@@ -1,7 +1,7 @@
 //! Choosing among the operators or functions of one name when none matches exactly.
 
 use pgloop_base::Oid;
-use pgloop_catalog::{CastContext, Catalog, category, oids};
+use pgloop_catalog::{CastContext, Catalog, Type, category, oids};
 
 use super::{Bindings, PerArgument};
 use crate::coerce::is_castable;
@@ -9,8 +9,11 @@ use crate::coerce::is_castable;
 /// Whether implicit casts take each argument's type to that of its parameter.
 pub(super) fn accepts(catalog: &Catalog, pairs: impl Iterator<Item = (Oid, Oid)> + Clone) -> bool {
     let mut is_polymorphic = false;
-    for (input, parameter) in pairs.clone().filter(|(input, parameter)| input != parameter) {
-        if catalog.ty(parameter).is_polymorphic() {
+    for (input, parameter) in pairs.clone() {
+        if input == parameter {
+            continue;
+        }
+        if Type::is_polymorphic_oid(parameter) {
             is_polymorphic = true;
         } else if !is_castable(catalog, input, parameter, CastContext::Implicit) {
             return false;

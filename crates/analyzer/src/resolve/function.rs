@@ -87,8 +87,13 @@ impl<'c, 'm> Candidate<'c, 'm> {
     }
 
     /// The place among the function's inputs of the argument at `position`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn place(&self, position: usize) -> usize {
+        if self.call.names.is_empty() { position } else { self.place_among_names(position) }
+    }
+
+    #[cold]
+    fn place_among_names(&self, position: usize) -> usize {
         match (position + self.call.names.len()).checked_sub(self.call.types.len()) {
             Some(named) => self.place_of(self.call.names[named]).unwrap_or(position),
             None => position,
@@ -114,7 +119,7 @@ impl<'c, 'm> Candidate<'c, 'm> {
         (0..self.call.types.len()).map(move |position| self.parameter(position))
     }
 
-    #[inline]
+    #[inline(always)]
     fn parameter(&self, position: usize) -> Oid {
         let declared = &*self.function().arg_types;
         if self.fit.spreads && position + 1 >= declared.len() {
@@ -148,7 +153,9 @@ fn exact_builtin<'m>(catalog: &'m Catalog, call: &Call<'_>) -> Option<&'m Functi
 fn each_accepting<'m>(catalog: &'m Catalog, call: &Call<'_>, each: &mut dyn FnMut(Fit<'m>)) {
     let lined_up = catalog.functions_named(call.path, call.name).filter_map(|found| Candidate::line_up(found, call));
     lined_up
-        .filter(|found| accepts(catalog, call.types.iter().copied().zip(found.parameters())))
+        .filter(|found| {
+            accepts(catalog, call.types.iter().enumerate().map(|(at, &input)| (input, found.parameter(at))))
+        })
         .for_each(|found| each(found.fit));
 }
 

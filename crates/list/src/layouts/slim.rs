@@ -158,12 +158,8 @@ unsafe impl Layout for Slim {
 
     #[inline(always)]
     unsafe fn len(list: Handle) -> usize {
-        // SAFETY: the contract of `Layout`; no list is empty.
-        unsafe {
-            let len = if single(list).is_some() { 1 } else { parts(list).1 };
-            std::hint::assert_unchecked(len != 0);
-            len
-        }
+        // SAFETY: the contract of `Layout`.
+        if single(list).is_some() { 1 } else { unsafe { parts(list).1 } }
     }
 
     #[inline(always)]

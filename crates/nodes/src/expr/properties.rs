@@ -132,6 +132,14 @@ impl<'m, D: Design> Expr<'m, D> {
     #[inline(never)]
     fn computed_collation(self) -> Oid {
         match self.kind() {
+            Kind::Const(Const { collation, .. }) | Kind::Param(Param { collation, .. }) => collation.get(),
+            _ => self.any_collation(),
+        }
+    }
+
+    #[inline(never)]
+    fn any_collation(self) -> Oid {
+        match self.kind() {
             Kind::Var(&Var { ty, .. })
             | Kind::CaseTestExpr(&CaseTestExpr { ty })
             | Kind::SetToDefault(&SetToDefault { ty, .. })

@@ -109,7 +109,21 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     /// `expr_list: a_expr {',' a_expr}`
     pub(super) fn expr_list(&mut self) -> Result<Exprs<'m, D>> {
-        self.commas(Self::a_expr)
+        self.commas(
+            #[inline(always)]
+            |parser| parser.list_item_in(Place::Anywhere),
+        )
+    }
+
+    /// An `a_expr` that a comma may follow. Most are one token, and need none of an expression's machinery.
+    #[inline(always)]
+    pub(super) fn list_item_in(&mut self, place: Place) -> Result<Expr<'m, D>> {
+        match self.token {
+            _ if !self.lexer.comma_follows() => self.a_expr_in(place),
+            T::Ident | T::QuotedIdent => self.named(),
+            T::Iconst => self.integer_constant(),
+            _ => self.a_expr_in(place),
+        }
     }
 
     /// An `a_expr`, where only a `c_expr` may have one of `followers` after it. Says whether one is there.

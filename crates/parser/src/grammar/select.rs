@@ -159,9 +159,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
         if self.eat(T::Star) {
             return Ok(self.star_target(location));
         }
-        // A bare column needs none of an expression's machinery.
-        let is_lone_name = matches!(self.token, T::Ident | T::QuotedIdent) && self.lexer.comma_follows();
-        let val = if is_lone_name { self.named()? } else { self.a_expr_in(Place::Target)? };
+        let val = self.list_item_in(Place::Target)?;
         let name = if self.token.is(Class::BARE_LABEL) || self.eat(T::As) { Some(self.label()?) } else { None };
         Ok(self.mcx.node(ResTarget { name, val, location }))
     }

@@ -1,5 +1,7 @@
 //! Finds keywords in a hash table built at compile time, and says where each token may stand as a name.
 
+use wide::u8x16;
+
 use super::keyword_list::with_keywords;
 use super::{Scanner, Token};
 
@@ -94,7 +96,7 @@ static CLASSES: [u8; Token::COUNT] = {
 /// A word shorter than this is its own key.
 pub(super) const KEY_BYTES: usize = 16;
 /// Setting this bit folds letters, and merges no two bytes that a word can hold.
-const FOLD: u128 = u128::from_le_bytes([0x20; KEY_BYTES]);
+const FOLD: u8 = 0x20;
 /// With eight slots for each keyword, most other words meet an empty slot at once.
 const SLOT_BITS: u32 = 12;
 const EMPTY: Token = Token::Eof;
@@ -134,7 +136,7 @@ static TABLE: Table = {
 const fn key_of(mut word: &[u8]) -> u128 {
     let mut key = 0;
     while let [rest @ .., last] = word {
-        key = key << 8 | (*last | 0x20) as u128;
+        key = key << 8 | (*last | FOLD) as u128;
         word = rest;
     }
     key
@@ -142,16 +144,16 @@ const fn key_of(mut word: &[u8]) -> u128 {
 
 #[inline(always)]
 const fn first_slot(key: u128) -> usize {
-    (((key as u64).wrapping_add((key >> 64) as u64)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize
+    ((key as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize
 }
 
 #[inline(always)]
-fn find(key: u128) -> Option<Token> {
-    let mut slot = first_slot(key);
+fn find(key: u8x16) -> Option<Token> {
+    let mut slot = first_slot(u128::from_le_bytes(key.to_array()));
     loop {
         match TABLE.slots[slot] {
             EMPTY => return None,
-            token if TABLE.keys[token as usize] == key => return Some(token),
+            token if u8x16::from_array(TABLE.keys[token as usize].to_le_bytes()) == key => return Some(token),
             _ => slot = (slot + 1) % TABLE.slots.len(),
         }
     }
@@ -162,7 +164,7 @@ fn find(key: u128) -> Option<Token> {
 pub(super) fn word(word: &[u8]) -> Token {
     let long = Token::CurrentTimestamp;
     let keyword = match word.len() {
-        ..KEY_BYTES => find(key_of(word)),
+        ..KEY_BYTES => find(u8x16::from_array(key_of(word).to_le_bytes())),
         _ => word.eq_ignore_ascii_case(long.spelling().as_bytes()).then_some(long),
     };
     keyword.unwrap_or_else(|| if has_capital(word) { Token::MixedIdent } else { Token::Ident })
@@ -181,7 +183,8 @@ fn has_capital(word: &[u8]) -> bool {
 /// The keyword in the first `length` bytes of `window`, which are ASCII letters, digits or underscores.
 #[inline(always)]
 pub(super) fn short_keyword(window: &[u8; KEY_BYTES], length: usize) -> Option<Token> {
-    find((u128::from_le_bytes(*window) | FOLD) & TABLE.masks[length])
+    let key = (u8x16::from_array(*window) | u8x16::splat(FOLD)) & u8x16::from_array(TABLE.masks[length].to_le_bytes());
+    find(key)
 }
 
 /// The `N` of `N'text'` stands for the type `NCHAR`.

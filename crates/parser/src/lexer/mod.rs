@@ -25,8 +25,8 @@ type Scanner<'t> = logos::Lexer<'t, Token>;
 pub(crate) struct Notes {
     /// Why the last [`Token::Malformed`] is.
     problem: &'static str,
-    /// The escape character of the last `U&` token.
-    escape: u8,
+    /// The escape character of the last `U&` token. It is a whole word, since copying padding stalls each new lexer.
+    escape: usize,
     /// Up to this offset the text is `+` and `-`, each a token of its own.
     signs_end: usize,
 }
@@ -135,7 +135,7 @@ impl<'t> Lexer<'t> {
     /// This token, to be decoded.
     #[inline]
     pub(crate) fn literal(&self) -> literal::Literal<'t> {
-        literal::Literal { text: self.text(), start: self.start, escape: self.scanner.extras.escape }
+        literal::Literal { text: self.text(), start: self.start, escape: self.scanner.extras.escape as u8 }
     }
 
     /// An error at this token, which is `token`. A fault in the token itself comes first, as in a server.
@@ -184,14 +184,14 @@ impl<'t> Lexer<'t> {
 
     /// Makes `UESCAPE 'c'` part of the `U&` token before it.
     fn unicode_escape(&mut self, token: Token, next: Token, mut ahead: Scanner<'t>) -> Token {
-        self.scanner.extras.escape = b'\\';
+        self.scanner.extras.escape = b'\\'.into();
         if next != Token::Uescape {
             return token;
         }
         let problem = match scan(&mut ahead) {
             Token::PlainString | Token::EncodedString => match literal::escape_character(ahead.slice()) {
                 Some(escape) => {
-                    self.scanner.extras.escape = escape;
+                    self.scanner.extras.escape = escape.into();
                     self.end = ahead.span().end;
                     return token;
                 }

@@ -109,7 +109,10 @@ impl Lexer<'_> {
             self.start = at;
             // Tests in order of frequency cost less than a jump table.
             if has(byte, LETTER) {
-                return self.word(&bytes[at..]);
+                return match bytes[at..].first_chunk() {
+                    Some(window) => self.word_for::<Caller>(window),
+                    None => self.last_word(&bytes[at..]),
+                };
             }
             if has(byte, MARK) {
                 let (token, unless) = BYTES.marks[usize::from(byte)];
@@ -145,12 +148,10 @@ impl Lexer<'_> {
         }
     }
 
-    #[inline(always)]
-    fn word(&mut self, rest: &[u8]) -> Token {
-        match rest.first_chunk() {
-            Some(window) => self.word_in(window),
-            None => self.last_word(rest),
-        }
+    /// Apart from [`next_for`](Self::next_for), which then saves no registers.
+    #[inline(never)]
+    fn word_for<Caller>(&mut self, window: &[u8; KEY_BYTES]) -> Token {
+        self.word_in(window)
     }
 
     /// A word too near the end of the text for a whole window.

@@ -8,6 +8,7 @@ use pgloop_nodes::query::{AttrNumber, Command, RtIndex, RteSource, TargetEntry, 
 use pgloop_nodes::tree::Walk;
 
 use super::targets::columns_in;
+use crate::prep::returns_set;
 use crate::state::Root;
 
 /// Sets `root.target_list`.
@@ -25,7 +26,7 @@ pub(super) fn complete_target_list<D: Design>(root: Root<'_, D>) -> Result<()> {
     match query.command.get() {
         Command::Insert => root.target_list.set(all_columns(root, table, query.target_list.get())),
         // Analysis lets one through in the VALUES of an action, and a server finds it when it starts the plan.
-        Command::Merge if query.has_target_srfs.get() => {
+        Command::Merge if returns_set(&query.merge_actions) => {
             bail!(FEATURE_NOT_SUPPORTED, "set-valued function called in context that cannot accept a set")
         }
         Command::Update => root.upper.update_columns.set(renumber_assignments(mcx, query.target_list.get())),

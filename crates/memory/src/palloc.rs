@@ -66,7 +66,7 @@ pub(crate) mod sealed {
     use std::ptr::NonNull;
 
     pub trait Call {
-        /// Each `Caller` gets its own copy of the function, since a call into another crate would be an indirect one.
+        /// Each `Caller` gets its own copy of the function, so that no design calls one that another crate compiled.
         ///
         /// # Safety
         /// `context` is the header of a live context, which no other thread uses.

@@ -96,7 +96,7 @@ impl Lexer<'_> {
         self.next_for::<()>()
     }
 
-    /// [`next`](Self::next), compiled beside each `Caller`, since a call into another crate is an indirect one.
+    /// [`next`](Self::next), compiled beside each `Caller`, where the call can be a direct one.
     #[inline(never)]
     pub(crate) fn next_for<Caller>(&mut self) -> Token {
         let bytes = self.text.as_bytes();

@@ -116,15 +116,9 @@ unsafe impl<const CELLS: usize, const SLOW_COPY: bool> Layout for Prealloc<CELLS
         }
     }
 
-    /// Cells inside a header cannot change lists, so this copies them and frees the second list.
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
-        let Some(first) = first else { return second };
         // SAFETY: the contract of `Layout`.
-        unsafe {
-            let list = Self::extend(memory, first, second);
-            Self::free(memory, second);
-            list
-        }
+        unsafe { concat_by_copying::<Self, C>(memory, first, second) }
     }
 
     unsafe fn retain<C: Palloc>(
@@ -153,5 +147,21 @@ unsafe impl<const CELLS: usize, const SLOW_COPY: bool> Layout for Prealloc<CELLS
             Chain::read(list).for_each(|cell| Self::release_cell(memory, list, cell));
             memory.pfree(list);
         }
+    }
+}
+
+/// Cells inside a header cannot change lists, so this copies them and frees the second list.
+#[inline]
+pub(super) unsafe fn concat_by_copying<L: Layout, C: Palloc>(
+    memory: ListMemory<'_, C>,
+    first: Option<Handle>,
+    second: Handle,
+) -> Handle {
+    let Some(first) = first else { return second };
+    // SAFETY: the caller keeps the contract of `Layout::concat`.
+    unsafe {
+        let list = L::extend(memory, first, second);
+        L::free(memory, second);
+        list
     }
 }

@@ -5,7 +5,7 @@ use std::ptr;
 use pgloop_memory::{ListMemory, Palloc, Word};
 
 use super::chain::{Cell, Chain, chain_methods, free_if_empty};
-use super::prealloc::HEADER_BYTES;
+use super::prealloc::{HEADER_BYTES, concat_by_copying};
 use crate::{Handle, Layout};
 
 const GROWTH: usize = 8;
@@ -126,15 +126,9 @@ unsafe impl Layout for Prealloc8Grow {
         }
     }
 
-    /// Cells inside a header cannot change lists, so this copies them and frees the second list.
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
-        let Some(first) = first else { return second };
         // SAFETY: the contract of `Layout`.
-        unsafe {
-            let list = Self::extend(memory, first, second);
-            Self::free(memory, second);
-            list
-        }
+        unsafe { concat_by_copying::<Self, C>(memory, first, second) }
     }
 
     unsafe fn retain<C: Palloc>(

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use pgloop_catalog::oids;
 use pgloop_nodes::expr::*;
 use pgloop_nodes::plan::*;
 use pgloop_nodes::prelude::*;
@@ -164,6 +165,8 @@ impl<'m, D: Design> Checker<'m, D> {
         };
         match source.iter().find(|entry| entry.resno.get() == var.attno).map(|entry| entry.expr.get()) {
             Some(value) if value.type_oid() == var.ty.oid || value.strip_relabels().type_oid() == var.ty.oid => Ok(()),
+            // A row mark reads a function's whole row as a record, where the query may know its named type.
+            Some(value) if [value.type_oid(), var.ty.oid].contains(&oids::RECORD) => Ok(()),
             Some(_) => Err(format!("reads column {} of its input as another type", var.attno)),
             None => Err(format!("reads column {}, which its input lacks", var.attno)),
         }

@@ -54,6 +54,10 @@ pub(crate) fn plan_upper<'m, D: Design>(
     has_having: bool,
     grouping_sets: GroupingSets<'m, D>,
 ) -> Result<Rel<'m, D>> {
+    // Analysis lets one through, as a server's does, but defines no window for it.
+    if root.query.has_window_funcs.get() && root.query.windows.get().is_empty() {
+        return Err(Error::unsupported("a window function in the ORDER BY of VALUES"));
+    }
     let limit = Limit::of(root.query);
     root.tuple_fraction.set(limit.tuple_fraction(goal.tuple_fraction));
     let unsorted = match root.query.set_operations.get() {

@@ -56,9 +56,9 @@ schema-answers BIN="":
 compare-parser *ARGS:
     tools/compare_parser.py {{ ARGS }}
 
-# Time the parser beside other Rust parsers. `just peers FILE...` takes any SQL; FEATURES=pg_query adds libpg_query.
-peers *ARGS="workloads/analytic.sql":
-    cargo run --release --manifest-path benches/peers/Cargo.toml --features "${FEATURES:-}" -- {{ ARGS }}
+# Time each stage beside a server's C and other parsers: `just peers --server PATH --schema S -f FILE`. Needs libclang.
+peers *ARGS="--schema workloads/shop.schema.sql -f workloads/analytic.sql":
+    cargo run --release --manifest-path benches/peers/Cargo.toml -- {{ ARGS }}
 
 # Compare plans with those of the server that the PG* variables name: `just compare-plans --schema S --file F --show nodes`.
 compare-plans *ARGS:

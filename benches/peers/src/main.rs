@@ -34,7 +34,7 @@ struct Options {
     /// DDL, a dump or a folder of migrations [default: pgbench's tables]
     #[arg(long = "schema", value_name = "PATH")]
     schemas: Vec<PathBuf>,
-    /// A PostgreSQL installation's pg_config or its folder; without one, no server is timed
+    /// A PostgreSQL installation's pg_config or its folder [default: the first in PATH]
     #[arg(long, value_name = "PATH")]
     server: Option<PathBuf>,
     /// Measure for this many seconds, or longer if five rounds need it
@@ -47,8 +47,14 @@ fn main() -> Result<()> {
     let workload = Workload::load(&options.files, &Default::default())?;
     let schema = schema_files(&options.schemas)?;
     pgloop_postgres::stay_on_this_cpu();
-    let cluster = match &options.server {
-        Some(path) => Some(Cluster::create(Installation::find(path)?, &schema, "public")?.0),
+    let installation = match &options.server {
+        Some(path) => Some(Installation::find(path)?),
+        None => {
+            Installation::in_search_path().inspect_err(|error| eprintln!("warning: no server is timed: {error}")).ok()
+        }
+    };
+    let cluster = match installation {
+        Some(installation) => Some(Cluster::create(installation, &schema, "public")?.0),
         None => None,
     };
     let mut sides = sides::all(&catalog(&schema), cluster.as_ref())?;

@@ -109,7 +109,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Settles the collations of one query level.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn assign_query_collations(&self, query: &Query<'m, D>) -> Result<()> {
         if self.shared.unusual_collations.get() { Assigner::new(self.catalog).query(query) } else { Ok(()) }
     }

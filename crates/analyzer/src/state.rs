@@ -189,7 +189,7 @@ impl<'a, 'm, D: Design> Analyzer<'a, 'm, D> {
     }
 
     /// Runs `work` with `clause` as the current clause.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn within<T>(&self, clause: Clause, work: impl FnOnce() -> T) -> T {
         let outer = self.clause.replace(clause);
         let result = work();

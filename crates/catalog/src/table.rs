@@ -63,7 +63,7 @@ impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     }
 
     /// The row's place among all rows, built-in ones first; 0 if there is none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn position(&self, oid: Oid) -> usize {
         match oid.0.checked_sub(FIRST_USER_OID) {
             None => self.builtin.by_oid.get(oid.0 as usize).map_or(0, |&position| number(position)),

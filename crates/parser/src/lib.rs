@@ -26,7 +26,12 @@ pub use lexer::{count_tokens, count_tokens_by_rules, first_token_len};
 /// A statement that is neither a query, a change nor transaction control is only recognized: see
 /// [`UtilityStmt`](pgloop_nodes::raw::UtilityStmt).
 pub fn parse<'m, D: Design>(mcx: Mcx<'m, D>, text: &str) -> Result<List<'m, &'m RawStmt<'m, D>, D>> {
-    Parser::parse_all(mcx, text, Parser::statements)
+    Parser::parse_all(
+        mcx,
+        text,
+        #[inline(always)]
+        |parser| parser.statements(),
+    )
 }
 
 /// Parses one expression, such as a column's default.

@@ -70,6 +70,7 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
     }
 
     /// Offers a path that something else may refer to.
+    #[inline(always)]
     pub(crate) fn add_shared_path(&self, mcx: Mcx<'m, D>, path: PathRef<'m, D>) {
         if let Some(position) = self.make_room(mcx, path) {
             self.paths.edit(mcx, |paths| paths.insert(mcx, position, path));

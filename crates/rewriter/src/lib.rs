@@ -27,6 +27,7 @@ use pgloop_nodes::query::Query;
 const MAX_WORK: usize = 200_000;
 
 /// The queries that stand for `query`, in the order in which they run. Only rules make that other than one.
+#[inline(always)]
 pub fn rewrite<'m, D: Design>(
     mcx: Mcx<'m, D>,
     catalog: &'m Catalog,

@@ -26,6 +26,7 @@ pub(crate) struct Source<'m, D: Design> {
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Adds the items of FROM to the join tree and the scope.
+    #[inline(always)]
     pub(crate) fn add_sources(&self, items: impl IntoIterator<Item = raw::FromItem<'m, D>>) -> Result<()> {
         for raw in items {
             let Source { node, items, .. } = self.source(raw)?;

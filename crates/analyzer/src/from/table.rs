@@ -36,6 +36,7 @@ fn renamed_columns<'m, D: Design>(
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[inline(always)]
     pub(super) fn table_or_cte(&self, name: &raw::RangeVar<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         let naming = Naming::listed(name.relname, name.alias);
         if self.shared.cte_count.get() > 0
@@ -47,7 +48,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(self.add_table(self.open_table(name)?, naming, name.inh)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lookup_relation(&self, schema: Option<Str<'m>>, name: Str<'m>) -> Option<&'m Relation> {
         let path = match schema {
             Some(schema) => self.catalog.find_namespace(schema.name())?.path(),

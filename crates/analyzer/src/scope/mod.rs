@@ -193,7 +193,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 /// Refuses two items that go by one name, unless they are different tables that their schemas tell apart.
-#[inline]
+#[inline(always)]
 pub(crate) fn check_name_conflicts<'m, D: Design>(
     earlier: impl Iterator<Item = &'m ScopeItem<'m, D>>,
     later: &ScopeItems<'m, D>,

@@ -98,7 +98,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.to_boolean(self.expr_in(raw, clause)?, construct)
     }
 
-    #[inline]
+    #[inline(always)]
     fn order_by(&self, items: raw::SortList<'m, D>) -> Result<()> {
         if !items.is_empty() {
             self.query
@@ -108,7 +108,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn limits(&self, raw: &raw::SelectStmt<'m, D>) -> Result<()> {
         if let Some(offset) = raw.limit_offset {
             self.query.limit_offset.set(Some(self.row_count(offset, Clause::Offset)?));

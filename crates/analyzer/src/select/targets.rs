@@ -22,22 +22,26 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         clause: Clause,
         targets: &Targets<'m, D>,
     ) -> Result<()> {
-        self.within(clause, || {
-            for item in items {
-                let column = item.val.get::<raw::ColumnRef<D>>();
-                if let Some(column) = column
-                    && let Some(name) = column.fields.last().and_then(raw::Field::name)
-                {
-                    self.add_target(targets, self.column_ref(column)?, Some(item.name.unwrap_or(name)))?;
-                } else if ends_in_star(item.val) {
-                    targets.concat(self.mcx, self.star_entries(item.val, targets.len())?);
-                } else {
-                    let expr = self.expr(item.val)?;
-                    self.add_target(targets, expr, Some(item.name.unwrap_or_else(|| column_name(item.val, expr))))?;
+        self.within(
+            clause,
+            #[inline(always)]
+            || {
+                for item in items {
+                    let column = item.val.get::<raw::ColumnRef<D>>();
+                    if let Some(column) = column
+                        && let Some(name) = column.fields.last().and_then(raw::Field::name)
+                    {
+                        self.add_target(targets, self.column_ref(column)?, Some(item.name.unwrap_or(name)))?;
+                    } else if ends_in_star(item.val) {
+                        targets.concat(self.mcx, self.star_entries(item.val, targets.len())?);
+                    } else {
+                        let expr = self.expr(item.val)?;
+                        self.add_target(targets, expr, Some(item.name.unwrap_or_else(|| column_name(item.val, expr))))?;
+                    }
                 }
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     /// Appends an entry. One with no name is junk.
@@ -82,7 +86,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Makes `text` of each literal or parameter that nothing has given a type.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn settle_unknowns(&self, targets: &Targets<'m, D>) -> Result<()> {
         targets.iter().try_for_each(|entry| self.settled_type(entry).map(drop))
     }

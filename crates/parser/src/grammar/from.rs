@@ -14,7 +14,7 @@ enum Parenthesized<'m, D: Design> {
 
 impl<'m, D: Design> Parser<'m, '_, D> {
     /// `[keyword table_ref {',' table_ref}]`
-    #[inline]
+    #[inline(always)]
     pub(super) fn opt_from_list(&mut self, keyword: T) -> Result<List<'m, FromItem<'m, D>, D>> {
         if self.eat(keyword) { self.commas(Self::table_ref) } else { Ok(List::NIL) }
     }
@@ -218,7 +218,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     /// `[[AS] ColId ['(' name_list ')']]`
-    #[inline]
+    #[inline(always)]
     pub(super) fn opt_alias_clause(&mut self) -> Result<Option<&'m Alias<'m, D>>> {
         if !self.token.is(Class::COL_ID) && !self.eat(T::As) {
             return Ok(None);

@@ -38,6 +38,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
         self.select_after_with(with)
     }
 
+    #[inline(always)]
     pub(super) fn select_after_with(&mut self, with: Option<&'m WithClause<'m, D>>) -> Result<Select<'m, D>> {
         self.nested(
             #[inline(always)]
@@ -145,6 +146,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     /// `target_list: target_el {',' target_el}`
+    #[inline(always)]
     pub(super) fn target_list(&mut self) -> Result<Targets<'m, D>> {
         self.commas(
             #[inline(always)]

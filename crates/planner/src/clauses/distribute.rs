@@ -185,6 +185,7 @@ pub(crate) fn restrict<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, clause
 }
 
 /// Drops a clause that NOT NULL constraints make true, and replaces one that they make false.
+#[inline(always)]
 fn settle<'m, D: Design>(root: Root<'m, D>, clause: Clause<'m, D>) -> Option<Clause<'m, D>> {
     match truth_by_constraints(root, clause) {
         Some(true) => None,

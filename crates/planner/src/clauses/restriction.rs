@@ -114,10 +114,12 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
     /// A clause that is not yet in the context, so that the caller can fill in more.
     pub(crate) fn describe(root: Root<'m, D>, expr: Expr<'m, D>, placement: Placement<'m>) -> Self {
         let mcx = root.mcx;
-        let reads = |expr| Reads::of(root, expr).within(mcx, placement.join_scope);
+        let scope = placement.join_scope;
         let (left, right) = match binary_operands(expr) {
-            Some((_, left, right)) => (reads(left), reads(right)),
-            None => (reads(expr), Reads::default()),
+            Some((_, left, right)) => {
+                (Reads::of(root, left).within(mcx, scope), Reads::of(root, right).within(mcx, scope))
+            }
+            None => (Reads::of(root, expr).within(mcx, scope), Reads::default()),
         };
         let relids = left.rels.union(mcx, right.rels);
         let is_binary = binary_operands(expr).is_some();
@@ -160,6 +162,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
     }
 
     /// Records whether it could drive a merge join, or make a class.
+    #[inline(always)]
     pub(crate) fn find_merge_families(&self, root: Root<'m, D>) {
         if let Some((call, left, _)) = self.join_operands()
             && root.catalog.operator(call.operator).can_merge

@@ -179,6 +179,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// A stable sort.
+    #[inline(always)]
     fn sorted_by_rank<T: Item + 'm>(self, items: List<'m, T, D>, rank: impl Fn(T) -> (u32, f64)) -> List<'m, T, D> {
         if items.len() < 2 {
             return items;
@@ -200,7 +201,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// The conditions of the clauses that are tested once.
-    #[inline]
+    #[inline(always)]
     fn gates(self, clauses: List<'m, Clause<'m, D>, D>) -> Exprs<'m, D> {
         if !self.root.has_pseudoconstants.get() {
             return List::NIL;

@@ -92,6 +92,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// Whether a node above would do as well with all of a scan's columns, which saves the scan from projecting.
+    #[inline(always)]
     pub(super) fn can_return_stored(self, path: PathRef<'m, D>, wanted: Wanted) -> bool {
         let Some(base) = path.parent.base.as_ref().filter(|base| base.parent.is_none()) else { return false };
         let (rels, target) = (path.parent.relids, path.target.get());

@@ -48,7 +48,13 @@ pub(super) fn preprocess_level<D: Design>(root: Root<'_, D>, has_joins: bool) ->
     for append in &root.append_rels {
         append.translated_vars.set(passes.apply(&append.translated_vars.get())?);
     }
-    query.range_table.iter().try_for_each(|entry| passes.entry(entry))
+    for entry in &query.range_table {
+        let is_plain_table = matches!(entry.source.get(), RteSource::Relation { sample: None, .. });
+        if !is_plain_table || !entry.security_quals.get().is_empty() {
+            passes.entry(entry)?;
+        }
+    }
+    Ok(())
 }
 
 /// The passes that some kind of expression goes through.
@@ -115,6 +121,7 @@ impl<'m, D: Design> Passes<'m, D> {
     }
 
     /// The clauses that only INSERT, UPDATE, DELETE and MERGE have.
+    #[inline(never)]
     fn changes(self) -> Result<()> {
         let query = self.root.query;
         query.check_options.iter().try_for_each(|option| self.condition(&option.quals))?;
@@ -134,6 +141,7 @@ impl<'m, D: Design> Passes<'m, D> {
         self.condition(&query.merge_join_condition)
     }
 
+    #[inline(never)]
     fn entry(self, entry: &RangeTblEntry<'m, D>) -> Result<()> {
         // Only a lateral entry can read a join's columns.
         let own = Passes { aliases: self.aliases && entry.lateral.get(), ..self };

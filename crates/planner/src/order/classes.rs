@@ -159,6 +159,7 @@ pub(crate) fn absorb_equality<'m, D: Design>(
     }
 
     let find = |operand: Operand<'m, D>| {
+        root.classes.first()?;
         root.glob.spend(root.classes.len() / 16);
         let mut classes = root.classes.iter().filter(|class| !class.volatile && class.collation == collation);
         classes.find_map(|class| {

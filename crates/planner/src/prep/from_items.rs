@@ -24,6 +24,7 @@ pub(crate) fn replace_empty_from<D: Design>(root: Root<'_, D>) {
     add_result_if_empty(root.mcx, root.query);
 }
 
+#[inline(always)]
 pub(super) fn add_result_if_empty<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>) {
     if query.join_tree.items.is_empty() && query.set_operations.get().is_none() {
         let names = mcx.node(Alias { name: name!("*RESULT*"), columns: List::NIL });
@@ -37,6 +38,7 @@ pub(crate) fn simplify_function_rtes<D: Design>(root: Root<'_, D>) -> Result<()>
     simplify_functions_in(root, root.query)
 }
 
+#[inline(always)]
 pub(super) fn simplify_functions_in<'m, D: Design>(root: Root<'m, D>, query: &Query<'m, D>) -> Result<()> {
     for entry in &query.range_table {
         let RteSource::Function { functions, ordinality } = entry.source.get() else { continue };
@@ -86,7 +88,10 @@ fn inlined_body<'m, D: Design>(root: Root<'m, D>, item: &RangeTblFunction<'m, D>
 
 /// Replaces each virtual generated column by its expression.
 pub(crate) fn expand_virtual_columns<D: Design>(root: Root<'_, D>) -> Result<()> {
-    expand_virtual_columns_in(&Region::whole(root))
+    let has_some = |entry: &RangeTblEntry<'_, D>| {
+        entry.relation().is_some_and(|oid| root.catalog.relation(oid).columns.has_virtual())
+    };
+    if root.query.range_table.iter().any(has_some) { expand_virtual_columns_in(&Region::whole(root)) } else { Ok(()) }
 }
 
 pub(super) fn expand_virtual_columns_in<'m, D: Design>(region: &Region<'m, D>) -> Result<()> {

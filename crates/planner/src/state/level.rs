@@ -170,6 +170,7 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
     }
 
     /// Makes room for a relation for each range table entry, once pulling up has ended.
+    #[inline(always)]
     pub(crate) fn index_range_table(&self) {
         self.reserve_slots(self.query.range_table.len() + 1);
         for (slot, rte) in self.slots.get()[1..].iter().zip(&self.query.range_table) {

@@ -62,6 +62,7 @@ pub(super) fn entry_of<'m, D: Design>(root: Root<'m, D>, clause: &SortGroupClaus
 }
 
 /// The clauses whose values are not constant or equal to earlier ones, and their order if all of them can sort.
+#[inline(always)]
 pub(super) fn without_redundant<'m, D: Design>(
     root: Root<'m, D>,
     clauses: SortGroupClauses<'m, D>,

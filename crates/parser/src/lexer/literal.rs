@@ -45,8 +45,9 @@ impl Literal<'_> {
         checked_text(&out.buffer[..out.length])
     }
 
+    /// As in a server, a `U&` escape's offset is counted after quotes are undoubled, so it may be inside a character.
     fn location(self, at: usize) -> Location {
-        Location::new(self.start + at)
+        Location::new(self.start + self.text.floor_char_boundary(at))
     }
 
     /// Decodes one segment of `E'...'`.

@@ -176,7 +176,9 @@ impl<'t> Splitter<'t> {
     fn command(&mut self, start: usize) -> Piece {
         let bytes = self.text.as_bytes();
         let mut end = start + line_length(&bytes[start..]);
-        while self.continued_commands && end > start + 1 && end < bytes.len() && bytes[end - 1] == b'\\' {
+        // The next line may already belong to a COPY.
+        let continues = self.continued_commands && self.copy_data.is_none();
+        while continues && end > start + 1 && end < bytes.len() && bytes[end - 1] == b'\\' {
             end = next_line(bytes, end);
             end += line_length(&bytes[end..]);
         }
@@ -448,5 +450,12 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_command_does_not_continue_into_the_data_of_a_copy() {
+        let text = "COPY t FROM stdin; \\set a \\\n1\n\\.\nSELECT 2";
+        let pieces: Vec<_> = split_script(text).map(|piece| &text[piece.range]).collect();
+        assert_eq!(pieces, ["COPY t FROM stdin", "\\set a \\", "1\n\\.", "SELECT 2"]);
     }
 }

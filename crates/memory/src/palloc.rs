@@ -105,6 +105,7 @@ impl sealed::Call for Inline {
 }
 
 #[inline(never)]
+#[expect(clippy::extra_unused_type_parameters, reason = "a copy for each caller")]
 unsafe fn palloc<const LIST: bool, Caller>(header: *mut Header, size: usize) -> Chunk {
     // SAFETY: the header is live, and `current` points to it.
     // The read is volatile, or the optimizer moves it into the callers, and so turns the function into the macro.
@@ -112,6 +113,7 @@ unsafe fn palloc<const LIST: bool, Caller>(header: *mut Header, size: usize) -> 
 }
 
 #[inline(never)]
+#[expect(clippy::extra_unused_type_parameters, reason = "a copy for each caller")]
 unsafe fn memory_context_alloc<const LIST: bool, Caller>(header: *mut Header, size: usize) -> Chunk {
     // SAFETY: the header is live.
     unsafe { dispatch::<LIST>(header, size) }

@@ -150,6 +150,7 @@ impl Lexer<'_> {
 
     /// Apart from [`next_for`](Self::next_for), which then saves no registers.
     #[inline(never)]
+    #[expect(clippy::extra_unused_type_parameters, reason = "a copy for each caller")]
     fn word_for<Caller>(&mut self, window: &[u8; KEY_BYTES]) -> Token {
         self.word_in(window)
     }

@@ -326,7 +326,7 @@ impl<T: Keyed<KEYS> + Named, const KEYS: usize> Table<T, KEYS> {
             let is_wanted = |row: &T| row.is_named(namespace, name) && matches(row);
             let has_builtins = namespace != PUBLIC && namespace < Catalog::FIRST_USER_OID;
             let builtin = if has_builtins { self.find_builtin(0, hash, is_wanted) } else { None };
-            builtin.or_else(|| self.find_users(0, hash, is_wanted))
+            if builtin.is_some() { builtin } else { self.find_users(0, hash, is_wanted) }
         })
     }
 
@@ -340,7 +340,8 @@ impl<T: Keyed<KEYS> + Named, const KEYS: usize> Table<T, KEYS> {
     ) -> impl Iterator<Item = &'c T> + Clone {
         path.iter().enumerate().flat_map(move |(at, &namespace)| {
             self.bucket(0, hash_of(&[name.hash32(), namespace.0])).filter(move |row| {
-                row.is_named(namespace, name) && self.find_named(&path[..at], name, |other| hides(other, row)).is_none()
+                let is_hidden = || self.find_named(&path[..at], name, |other| hides(other, row)).is_some();
+                row.is_named(namespace, name) && (at == 0 || !is_hidden())
             })
         })
     }

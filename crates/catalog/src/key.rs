@@ -10,5 +10,5 @@ pub(crate) const fn mix(hash: u32, value: u32) -> u32 {
 /// The hash of a key whose parts are OIDs, numbers and the hashes of names.
 #[inline]
 pub(crate) fn hash_of(parts: &[u32]) -> u32 {
-    parts.iter().fold(0, |hash, &part| mix(hash, part))
+    mix(0, parts.iter().fold(0, |sum: u32, &part| sum.wrapping_mul(0x0100_0193).wrapping_add(part)))
 }

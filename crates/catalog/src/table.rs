@@ -11,6 +11,7 @@ pub(crate) trait Keyed<const KEYS: usize> {
     fn key_hashes(&self) -> [u32; KEYS];
 }
 
+#[derive(Clone)]
 pub(crate) struct Builtin<T: 'static, const KEYS: usize> {
     /// The first row is blank, and stands for a missing object.
     pub(crate) rows: &'static [T],
@@ -19,6 +20,7 @@ pub(crate) struct Builtin<T: 'static, const KEYS: usize> {
 }
 
 /// Positions of rows, grouped by the low bits of a key's hash.
+#[derive(Clone, Copy)]
 pub(crate) struct Buckets {
     /// One more than a power of two.
     pub(crate) starts: &'static [[u8; 2]],
@@ -40,7 +42,7 @@ impl Buckets {
 
 #[derive(Clone)]
 pub(crate) struct Table<T: 'static, const KEYS: usize> {
-    builtin: &'static Builtin<T, KEYS>,
+    builtin: Builtin<T, KEYS>,
     user: Vec<T>,
     /// For each key, the positions of the user's live rows by hash.
     user_keys: [HashTable<(u32, Vec<u32>)>; KEYS],
@@ -59,6 +61,7 @@ fn spread(hash: u32) -> u64 {
 impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     pub(crate) fn new(builtin: &'static Builtin<T, KEYS>) -> Self {
         let (user_keys, user_hashes) = (std::array::from_fn(|_| HashTable::new()), Box::new([false; FILTER_SLOTS]));
+        let builtin = Builtin { rows: builtin.rows, by_oid: builtin.by_oid, keys: builtin.keys };
         Table { builtin, user: Vec::new(), user_keys, user_hashes, dropped: Vec::new() }
     }
 
@@ -80,8 +83,13 @@ impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     pub(crate) fn get(&self, oid: Oid) -> &T {
         match self.builtin.by_oid.get(oid.0 as usize) {
             Some(&position) => &self.builtin.rows[number(position)],
-            None => self.user.get(oid.0.wrapping_sub(FIRST_USER_OID) as usize).unwrap_or(&self.builtin.rows[0]),
+            None => self.user.get(oid.0.wrapping_sub(FIRST_USER_OID) as usize).unwrap_or_else(|| self.blank()),
         }
+    }
+
+    #[cold]
+    fn blank(&self) -> &T {
+        &self.builtin.rows[0]
     }
 
     /// Every row whose key number `key` hashes to `hash`, and perhaps some others.
@@ -95,7 +103,10 @@ impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     /// The first row of [`Self::bucket`] that `matches`; a built-in one is found without probing the user's table.
     #[inline(always)]
     pub(crate) fn find(&self, key: usize, hash: u32, matches: impl Fn(&T) -> bool) -> Option<&T> {
-        self.find_builtin(key, hash, &matches).or_else(|| self.find_users(key, hash, matches))
+        match self.find_builtin(key, hash, &matches) {
+            None => self.find_users(key, hash, matches),
+            found => found,
+        }
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use pgloop_memory::{Item, Mcx, Word};
 
 use crate::{Design, Handle, Layout, List, OwnedList, VarIter};
 
-/// Set in the state while others may hold the list. The bits above it are the version.
+/// Set in the state while others may hold the list. The bits above it count the changes.
 const SHARED: u64 = 1;
 
 /// A variable that holds a list, and changes it through `&self`. No use of it panics.
@@ -135,10 +135,10 @@ impl<'m, T: Item, D: Design> ListVar<'m, T, D> {
         self.handle.get()
     }
 
-    /// Changes whenever the list does, except by an append.
+    /// Changes whenever the list does, except by an append; and also when it is first shared.
     #[inline(always)]
     pub(crate) fn version(&self) -> u64 {
-        self.state.get() >> 1
+        self.state.get()
     }
 
     #[inline(always)]

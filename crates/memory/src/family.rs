@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::mem::transmute_copy;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 
 /// A family `Self` that can hold the pointer `P`. [`node_family!`](crate::node_family) implements it.
 pub trait Holds<P>: Copy {
@@ -48,18 +48,19 @@ impl<E: Copy> Packed<E> {
         unsafe {
             let Unpacked { variant, pointer } = transmute_copy(&kind);
             debug_assert_eq!(pointer.addr() >> 56, 0);
-            Packed(NonNull::new_unchecked(pointer.map_addr(|address| address << 8 | variant)), PhantomData)
+            let word = pointer.expose_provenance() << 8 | variant;
+            Packed(NonNull::new_unchecked(ptr::without_provenance_mut(word)), PhantomData)
         }
     }
 
     #[inline(always)]
     pub fn get(self) -> E {
-        let word = self.0.as_ptr();
-        let pointer = word.map_addr(|bits| bits >> 8);
-        // SAFETY: this undoes `new`, which was given an address that is not null.
+        // As an integer, since the optimizer cannot see through `map_addr` that the pointer is not null.
+        let word = self.0.addr().get();
+        // SAFETY: this undoes `new`, which was given an address that is not null, and exposed its provenance.
         unsafe {
-            std::hint::assert_unchecked(!pointer.is_null());
-            transmute_copy(&Unpacked { variant: word.addr() & 0xff, pointer })
+            std::hint::assert_unchecked(word > 0xff);
+            transmute_copy(&Unpacked { variant: word & 0xff, pointer: ptr::with_exposed_provenance_mut(word >> 8) })
         }
     }
 

@@ -11,6 +11,9 @@ pub(crate) type Chunk = NonNull<u8>;
 #[repr(C)]
 pub(crate) struct Header {
     pub(crate) methods: &'static Methods,
+    /// Copies of `alloc` and `alloc_list`. A server's palloc makes three loads, starting from a global. Ours starts from
+    /// a handle that its caller has loaded, and with these it too makes three in all.
+    pub(crate) allocs: [unsafe fn(*mut Header, usize) -> Chunk; 2],
     /// Stands for `CurrentMemoryContext`: the forms of palloc differ in who loads it. It points to this header.
     pub(crate) current: *mut Header,
     /// Room that a caller may bump into without a call. Empty, except in `bump`.
@@ -22,7 +25,14 @@ pub(crate) struct Header {
 
 impl Header {
     pub(crate) fn new(methods: &'static Methods, this: *mut Header, held: usize) -> Self {
-        Header { methods, current: this, window: Window::EMPTY, held, peak_held: held }
+        Header {
+            methods,
+            allocs: [methods.alloc, methods.alloc_list],
+            current: this,
+            window: Window::EMPTY,
+            held,
+            peak_held: held,
+        }
     }
 
     /// Accounts for `bytes` more, or aborts the statement with nothing changed.

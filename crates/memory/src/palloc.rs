@@ -129,8 +129,5 @@ unsafe fn window_is_full<const LIST: bool>(header: *mut Header, size: usize) -> 
 #[inline(always)]
 unsafe fn dispatch<const LIST: bool>(header: *mut Header, size: usize) -> Chunk {
     // SAFETY: the header is live, and these are its own methods.
-    unsafe {
-        let methods = (*header).methods;
-        (if LIST { methods.alloc_list } else { methods.alloc })(header, size)
-    }
+    unsafe { (*header).allocs[usize::from(LIST)](header, size) }
 }

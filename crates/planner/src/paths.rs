@@ -24,7 +24,8 @@ impl Cost {
     /// Compares by `criterion`, and then by the other cost.
     #[inline]
     pub(crate) fn compare(self, other: Cost, criterion: Criterion) -> Ordering {
-        let (startup, total) = (self.startup.total_cmp(&other.startup), self.total.total_cmp(&other.total));
+        let order = |own: f64, other: f64| (own > other).cmp(&(own < other));
+        let (startup, total) = (order(self.startup, other.startup), order(self.total, other.total));
         if criterion == Criterion::Startup { startup.then(total) } else { total.then(startup) }
     }
 
@@ -37,25 +38,40 @@ impl Cost {
         part(self).total_cmp(&part(other))
     }
 
-    /// `Less` if this is cheaper, and `None` if each has its use. `quick_start` says whose startup cost is of interest.
-    #[inline]
-    fn compare_fuzzily(self, other: Cost, fuzz: f64, quick_start: [bool; 2]) -> Option<Ordering> {
-        let starts_later = self.startup > other.startup * fuzz;
-        let starts_sooner = other.startup > self.startup * fuzz;
+    /// `quick_start` says whose startup cost is of interest.
+    #[inline(always)]
+    fn compare_fuzzily(self, other: Cost, fuzz: f64, quick_start: impl Fn(usize) -> bool) -> Leads {
+        let (starts_sooner, starts_later) =
+            (|| other.startup > self.startup * fuzz, || self.startup > other.startup * fuzz);
         if self.total > other.total * fuzz {
-            (!(quick_start[0] && starts_sooner)).then_some(Ordering::Greater)
+            if quick_start(0) && starts_sooner() { Leads::BOTH } else { Leads::SECOND }
         } else if other.total > self.total * fuzz {
-            (!(quick_start[1] && starts_later)).then_some(Ordering::Less)
+            if quick_start(1) && starts_later() { Leads::BOTH } else { Leads::FIRST }
         } else {
-            Some(starts_later.cmp(&starts_sooner))
+            Leads::of(starts_sooner(), starts_later())
         }
     }
 }
 
-/// Combines two verdicts in which `Less` is better; `None` if they disagree.
-#[inline]
-fn combine(first: Ordering, second: Ordering) -> Option<Ordering> {
-    (first == Ordering::Equal || first != second.reverse()).then(|| first.then(second))
+/// Which of two paths are better in some respect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Leads(u8);
+
+impl Leads {
+    const NEITHER: Leads = Leads(0);
+    const FIRST: Leads = Leads(1);
+    const SECOND: Leads = Leads(2);
+    const BOTH: Leads = Leads(3);
+
+    #[inline(always)]
+    fn of(first: bool, second: bool) -> Leads {
+        Leads(u8::from(first) | u8::from(second) << 1)
+    }
+
+    #[inline(always)]
+    fn and(self, other: Leads) -> Leads {
+        Leads(self.0 | other.0)
+    }
 }
 
 impl<'m, D: Design> RelOptInfo<'m, D> {
@@ -91,9 +107,9 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
                 return true;
             }
             match self.rank(new, old) {
-                Some(Ordering::Less) => return false,
-                Some(_) => beaten = true,
-                None => {}
+                Leads::FIRST => return false,
+                Leads::SECOND => beaten = true,
+                _ => {}
             }
             kept += 1;
             if new.total_cost() >= old.total_cost() {
@@ -104,26 +120,34 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
         (!beaten).then_some(position)
     }
 
-    /// `Less` if `new` is at least as good as `old` in cost, order, parameters and rows; `None` if both are needed.
-    #[inline]
-    fn rank(&self, new: &Path<'m, D>, old: &Path<'m, D>) -> Option<Ordering> {
-        let quick_start = [new, old].map(|path| self.wants_quick_start(path.param.is_some()));
-        let costs = new.cost.get().compare_fuzzily(old.cost.get(), FUZZ, quick_start)?;
+    /// Compares parameters, order, cost and rows. Of two paths that are alike in all, the old one leads.
+    #[inline(always)]
+    fn rank(&self, new: &Path<'m, D>, old: &Path<'m, D>) -> Leads {
         // The order of a parameterized path is of no use, since it will be the inner side of a nested loop.
-        let [new_keys, old_keys] = [new, old].map(|path| if path.param.is_some() { List::NIL } else { path.pathkeys });
-        let order = match compare_pathkeys(new_keys, old_keys) {
-            KeyOrder::Equal => Ordering::Equal,
-            KeyOrder::FirstIsLonger => Ordering::Less,
-            KeyOrder::SecondIsLonger => Ordering::Greater,
-            KeyOrder::Different => return None,
+        let mut leads = match (new.param, old.param) {
+            (None, None) => match compare_pathkeys(new.pathkeys, old.pathkeys) {
+                KeyOrder::Equal => Leads::NEITHER,
+                KeyOrder::FirstIsLonger => Leads::FIRST,
+                KeyOrder::SecondIsLonger => Leads::SECOND,
+                KeyOrder::Different => return Leads::BOTH,
+            },
+            (None, Some(_)) => Leads::FIRST,
+            (Some(_), None) => Leads::SECOND,
+            (Some(new), Some(old)) => {
+                let (new, old) = (new.required_outer, old.required_outer);
+                Leads::of(!old.is_subset(new), !new.is_subset(old))
+            }
         };
-        let verdict = combine(combine(costs, order)?, compare_sets(new.required_outer(), old.required_outer())?)?;
-        let rows = new.rows.total_cmp(&old.rows);
-        if verdict != Ordering::Equal {
-            return combine(verdict, rows);
+        if new.rows != old.rows {
+            leads = leads.and(if new.rows < old.rows { Leads::FIRST } else { Leads::SECOND });
         }
-        let closely = new.cost.get().compare_fuzzily(old.cost.get(), TIE_FUZZ, quick_start);
-        Some(rows.then(closely.unwrap_or(Ordering::Greater)))
+        let quick_start = |which: usize| self.wants_quick_start([new, old][which].param.is_some());
+        let costs = |fuzz| new.cost.get().compare_fuzzily(old.cost.get(), fuzz, quick_start);
+        match leads.and(costs(FUZZ)) {
+            Leads::NEITHER if costs(TIE_FUZZ) == Leads::FIRST => Leads::FIRST,
+            Leads::NEITHER => Leads::SECOND,
+            leads => leads,
+        }
     }
 
     #[inline]
@@ -132,7 +156,7 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
     }
 
     /// Whether a path that costs at least `cost` could be kept, and so is worth making.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn could_keep(&self, cost: Cost, pathkeys: PathKeys<'m, D>, required_outer: Relids<'_>) -> bool {
         let parameterized = !required_outer.is_empty();
         let quick_start = self.wants_quick_start(parameterized);

@@ -122,18 +122,22 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     #[inline(never)]
     fn unqualified_name(&self, name: Str<'m>, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
+        match self.find_local_column(name, reference.location)? {
+            Some((item, column)) => {
+                self.column_var(Found { item, level: self, levels_up: 0 }, column, reference.location)
+            }
+            None => self.name_of_no_local_column(name, reference),
+        }
+    }
+
+    #[inline(never)]
+    fn name_of_no_local_column(&self, name: Str<'m>, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
         let location = reference.location;
-        for (levels_up, level) in (0..).zip(self.levels()) {
+        for (levels_up, level) in (0..).zip(self.levels()).skip(1) {
             if let Some((item, column)) = level.find_local_column(name, location)? {
                 return self.column_var(Found { item, level, levels_up }, column, location);
             }
         }
-        self.name_of_no_column(name, reference)
-    }
-
-    #[inline(never)]
-    fn name_of_no_column(&self, name: Str<'m>, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
-        let location = reference.location;
         match self.find_table(Qualifier { schema: None, table: name }, location)? {
             Some(found) => self.whole_row(found, location),
             None => self.function_argument(reference)?.ok_or_else(|| self.missing_column_error(None, name, location)),

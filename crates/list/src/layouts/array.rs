@@ -160,7 +160,7 @@ unsafe impl Layout for Array {
     unsafe fn copy<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
         let (list, cells) = new_list(memory, count);
         // SAFETY: the contract of `Layout`; the list was made with room for these.
-        unsafe { cells.copy_from_nonoverlapping(parts(source).0.add(start), count) };
+        unsafe { slots::copy(cells, parts(source).0.add(start), count) };
         list
     }
 
@@ -169,7 +169,7 @@ unsafe impl Layout for Array {
         unsafe {
             let (added, count) = parts(source);
             let (cells, len) = lengthen(memory, list, count);
-            cells.add(len).copy_from_nonoverlapping(added, count);
+            slots::copy(cells.add(len), added, count);
         }
         list
     }

@@ -18,6 +18,13 @@ pub(super) unsafe fn insert(cells: NonNull<Word>, len: usize, index: usize, valu
     }
 }
 
+/// Copies `count` cells, at least one, to another list. One cell is too few to repay a call of `memcpy`.
+#[inline(always)]
+pub(super) unsafe fn copy(to: NonNull<Word>, from: NonNull<Word>, count: usize) {
+    // SAFETY: the caller passes `count` written cells, and as many others.
+    unsafe { if count == 1 { to.write(from.read()) } else { to.copy_from_nonoverlapping(from, count) } }
+}
+
 /// Closes the gap of the cell at `index`, which is below `len`.
 #[inline(always)]
 pub(super) unsafe fn remove(cells: NonNull<Word>, len: usize, index: usize) {

@@ -60,15 +60,15 @@ pub(super) struct Aset<F: Flavor> {
     blocks: Blocks<F::Source, BLOCK_HEADER>,
 }
 
-/// Looking a class up takes fewer instructions than working it out.
-static SMALL_CLASSES: [u8; SURELY_SMALL + 1] = {
-    let (mut classes, mut size) = ([0; SURELY_SMALL + 1], 0);
+/// For each small size, its class and what a chunk of that takes. Looking up costs less than working out.
+const fn small_sizes(chunk_header: usize) -> [[u16; 2]; SURELY_SMALL + 1] {
+    let (mut table, mut size) = ([[0; 2]; SURELY_SMALL + 1], 0);
     while size <= SURELY_SMALL {
-        classes[size] = class_of(size) as u8;
+        table[size] = [class_of(size) as u16, (class_size(class_of(size)) + chunk_header) as u16];
         size += 1;
     }
-    classes
-};
+    table
+}
 
 #[inline(always)]
 const fn class_of(size: usize) -> usize {
@@ -76,7 +76,7 @@ const fn class_of(size: usize) -> usize {
 }
 
 #[inline(always)]
-fn class_size(class: usize) -> usize {
+const fn class_size(class: usize) -> usize {
     8 << class
 }
 
@@ -108,6 +108,11 @@ impl<F: Flavor> Aset<F> {
         start.cast()
     }
 
+    #[inline(always)]
+    fn space_of(class: usize) -> usize {
+        class_size(class) + F::CHUNK_HEADER
+    }
+
     /// Writes a chunk's header at `start`.
     #[inline(always)]
     unsafe fn label(&self, start: NonNull<u8>, class: usize) -> Chunk {
@@ -123,9 +128,9 @@ impl<F: Flavor> Aset<F> {
     }
 
     #[inline(always)]
-    fn carve(&mut self, class: usize) -> Option<Chunk> {
+    fn carve(&mut self, class: usize, space: usize) -> Option<Chunk> {
         let start = self.unused.next;
-        let next = start.wrapping_add(class_size(class) + F::CHUNK_HEADER);
+        let next = start.wrapping_add(space);
         if next > self.unused.end {
             return None;
         }
@@ -134,8 +139,9 @@ impl<F: Flavor> Aset<F> {
         Some(unsafe { self.label(NonNull::new_unchecked(start), class) })
     }
 
+    /// `space` is [`Self::space_of`] the class.
     #[inline(always)]
-    fn alloc_small(&mut self, class: usize) -> Chunk {
+    fn alloc_small(&mut self, class: usize, space: usize) -> Chunk {
         // SAFETY: the class is that of a small size, and a free chunk's first word is its link.
         unsafe {
             let list = self.free_lists.get_unchecked_mut(class);
@@ -145,13 +151,16 @@ impl<F: Flavor> Aset<F> {
                 return chunk;
             }
         }
-        self.carve(class).unwrap_or_else(|| self.alloc_in_new_block(class))
+        self.carve(class, space).unwrap_or_else(|| self.alloc_in_new_block(class))
     }
 
     #[cold]
     #[inline(never)]
     fn alloc_unusual(&mut self, size: usize) -> Chunk {
-        if size > self.chunk_limit { self.alloc_dedicated(size) } else { self.alloc_small(class_of(size)) }
+        if size > self.chunk_limit {
+            return self.alloc_dedicated(size);
+        }
+        self.alloc_small(class_of(size), Self::space_of(class_of(size)))
     }
 
     #[inline(always)]
@@ -169,15 +178,15 @@ impl<F: Flavor> Aset<F> {
     fn alloc_in_new_block(&mut self, class: usize) -> Chunk {
         // The old block's tail is too short for this class, but not for smaller ones.
         for smaller in (0..class).rev() {
-            while let Some(chunk) = self.carve(smaller) {
+            while let Some(chunk) = self.carve(smaller, Self::space_of(smaller)) {
                 // SAFETY: the chunk is new.
                 unsafe { self.push_free(chunk, smaller) };
             }
         }
-        let block = self.blocks.add_next(&mut self.header, class_size(class) + F::CHUNK_HEADER);
+        let block = self.blocks.add_next(&mut self.header, Self::space_of(class));
         // SAFETY: the block is new.
         self.unused = unsafe { (*block).unused };
-        self.carve(class).expect("the new block fits the chunk")
+        self.carve(class, Self::space_of(class)).expect("the new block fits the chunk")
     }
 
     fn alloc_dedicated(&mut self, size: usize) -> Chunk {
@@ -196,8 +205,8 @@ impl<F: Flavor> Aset<F> {
 unsafe impl<F: Flavor> Allocate for Aset<F> {
     #[inline(always)]
     fn alloc(&mut self, size: usize) -> Chunk {
-        match SMALL_CLASSES.get(size) {
-            Some(&class) => self.alloc_small(class.into()),
+        match const { &small_sizes(F::CHUNK_HEADER) }.get(size) {
+            Some([class, space]) => self.alloc_small((*class).into(), (*space).into()),
             None => self.alloc_unusual(size),
         }
     }
@@ -233,7 +242,7 @@ unsafe impl<F: Flavor> Allocate for Aset<F> {
         unsafe {
             match stored_class(chunk) {
                 DEDICATED => Block::size(Self::dedicated_block(chunk)) - BLOCK_HEADER,
-                class => class_size(class) + F::CHUNK_HEADER,
+                class => Self::space_of(class),
             }
         }
     }

@@ -107,6 +107,8 @@ impl<'m> Const<'m> {
 
 /// A constant's value.
 #[derive(Clone, Copy, Tree)]
+// With a tag of one byte, each copy makes unaligned moves that stall.
+#[repr(u64)]
 pub enum Datum<'m> {
     Null,
     Bool(bool),

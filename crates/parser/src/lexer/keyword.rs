@@ -1,7 +1,5 @@
 //! Finds keywords in a hash table built at compile time, and says where each token may stand as a name.
 
-use wide::u8x16;
-
 use super::keyword_list::with_keywords;
 use super::{Scanner, Token};
 
@@ -148,15 +146,21 @@ const fn first_slot(key: u128) -> usize {
 }
 
 #[inline(always)]
-fn find(key: u8x16) -> Option<Token> {
-    let mut slot = first_slot(u128::from_le_bytes(key.to_array()));
+fn find(key: u128) -> Option<Token> {
+    let mut slot = first_slot(key);
     loop {
         match TABLE.slots[slot] {
             EMPTY => return None,
-            token if u8x16::from_array(TABLE.keys[token as usize].to_le_bytes()) == key => return Some(token),
+            token if differences(TABLE.keys[token as usize], key) == 0 => return Some(token),
             _ => slot = (slot + 1) % TABLE.slots.len(),
         }
     }
+}
+
+/// In whole words, since a trip through the vector registers makes each lookup wait twice as long.
+#[inline(always)]
+fn differences(first: u128, second: u128) -> u64 {
+    (first ^ second) as u64 | ((first ^ second) >> 64) as u64
 }
 
 /// The token for any word.
@@ -164,7 +168,7 @@ fn find(key: u8x16) -> Option<Token> {
 pub(super) fn word(word: &[u8]) -> Token {
     let long = Token::CurrentTimestamp;
     let keyword = match word.len() {
-        ..KEY_BYTES => find(u8x16::from_array(key_of(word).to_le_bytes())),
+        ..KEY_BYTES => find(key_of(word)),
         _ => word.eq_ignore_ascii_case(long.spelling().as_bytes()).then_some(long),
     };
     keyword.unwrap_or_else(|| if has_capital(word) { Token::MixedIdent } else { Token::Ident })
@@ -183,8 +187,7 @@ fn has_capital(word: &[u8]) -> bool {
 /// The keyword in the first `length` bytes of `window`, which are ASCII letters, digits or underscores.
 #[inline(always)]
 pub(super) fn short_keyword(window: &[u8; KEY_BYTES], length: usize) -> Option<Token> {
-    let key = (u8x16::from_array(*window) | u8x16::splat(FOLD)) & u8x16::from_array(TABLE.masks[length].to_le_bytes());
-    find(key)
+    find((u128::from_le_bytes(*window) | u128::from_le_bytes([FOLD; KEY_BYTES])) & TABLE.masks[length])
 }
 
 /// The `N` of `N'text'` stands for the type `NCHAR`.

@@ -168,8 +168,9 @@ impl Lexer<'_> {
     #[inline(always)]
     fn word_in(&mut self, window: &[u8; KEY_BYTES]) -> Token {
         let bytes = u8x16::from_array(*window);
-        let plain = within(bytes, b'a', b'z') | within(bytes, b'0', b'9') | bytes.simd_eq(u8x16::splat(b'_'));
-        let length = (plain | within(bytes, b'A', b'Z')).to_bitmask().trailing_ones() as usize;
+        let letters = within(bytes | u8x16::splat(0x20), b'a', b'z');
+        let others = within(bytes, b'0', b'9') | bytes.simd_eq(u8x16::splat(b'_'));
+        let length = (letters | others).to_bitmask().trailing_ones() as usize;
         let Some(&after) = window.get(length) else { return self.long_word() };
         if has(after, EXTENDS) {
             return self.by_rules();
@@ -178,7 +179,7 @@ impl Lexer<'_> {
         match keyword::short_keyword(window, length) {
             Some(token) if token.is(Class::LOOKS_AHEAD) => self.refine(token),
             Some(token) => token,
-            None if plain.to_bitmask().trailing_ones() as usize == length => Token::Ident,
+            None if within(bytes, b'A', b'Z').to_bitmask().trailing_zeros() as usize >= length => Token::Ident,
             None => Token::MixedIdent,
         }
     }

@@ -153,6 +153,7 @@ impl<'m, D: Design> PathTarget<'m, D> {
 }
 
 /// The average bytes in a value of `expr`.
+#[inline(always)]
 pub(crate) fn expr_width<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> i32 {
     let ExprKind::Var(var) = expr.kind() else { return type_width(root.catalog, expr.type_oid(), expr.typmod()) };
     let base = root.find_rel(var.rel.get()).and_then(|rel| rel.base.as_ref());

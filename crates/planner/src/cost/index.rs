@@ -37,8 +37,8 @@ impl<'m, D: Design> IndexScan<'m, D> {
         let is_btree = index.method.oid == oids::method::BTREE;
         // A B-tree of one page finds all of an array's elements in one descent.
         let descents: f64 = if is_btree { 1.0 } else { quals.iter().map(searches).product() };
-        let bounded = if is_btree { self.btree_tuples().round_ties_even() } else { 0.0 };
-        let visited = if bounded > 0.0 { bounded } else { (selectivity * table_tuples / descents).round_ties_even() };
+        let bounded = if is_btree { super::round_to_even(self.btree_tuples()) } else { 0.0 };
+        let visited = if bounded > 0.0 { bounded } else { super::round_to_even(selectivity * table_tuples / descents) };
         let reading = Reading {
             pages: index.pages,
             tuples: index.tuples,
@@ -60,10 +60,14 @@ impl<'m, D: Design> IndexScan<'m, D> {
 
     /// A partial index also filters by as much of its predicate as `quals` do not already imply.
     fn selectivity(self, quals: &Quals<'m, D>) -> f64 {
+        let estimator = Estimator::of_rel(self.root, self.rel);
+        if self.index.predicate.is_empty() {
+            return estimator.clauses(quals);
+        }
         let (prover, facts) = (Prover { catalog: self.root.catalog }, || quals.iter().map(|qual| qual.expr));
         let predicate = self.index.predicate.iter().filter(|&condition| !prover.implies(&facts, condition));
         let mut conditions = predicate.map(Condition::Bare).chain(quals.iter().map(Condition::Clause));
-        Estimator::of_rel(self.root, self.rel).conjunction(&mut conditions)
+        estimator.conjunction::<&mut dyn Iterator<Item = _>>(&mut conditions)
     }
 
     /// The entries that a B-tree scan passes: only equalities on leading columns, and what follows them, bound it.

@@ -2,7 +2,7 @@
 
 use super::{
     CPU_OPERATOR_COST, CPU_TUPLE_COST, HASH_BYTES, PAGE_BYTES, SEQ_PAGE_COST, WORK_BYTES, aligned, clamp_rows,
-    stored_bytes,
+    round_to_even, stored_bytes,
 };
 use crate::state::{Cost, QualCost};
 
@@ -27,7 +27,7 @@ impl FirstMatch {
     /// The outer rows that match, and the share of the inner side that each reads, allowing for an uneven spread.
     #[inline]
     fn matched_and_scanned(self, outer_rows: f64) -> (f64, f64) {
-        ((outer_rows * self.matched_share).round_ties_even(), 2.0 / (self.matches + 1.0))
+        (round_to_even(outer_rows * self.matched_share), 2.0 / (self.matches + 1.0))
     }
 }
 
@@ -67,6 +67,7 @@ impl NestLoopCost {
     }
 
     /// If an index enforces all the join's conditions, a row without a match costs next to nothing.
+    #[inline(always)]
     pub(crate) fn finish(&self, quals: QualCost, is_indexed: bool) -> Cost {
         let (outer_rows, inner_rows) = (self.outer.rows.max(1.0), self.inner.rows.max(1.0));
         let Some(first_match) = self.first_match else {
@@ -128,6 +129,7 @@ impl MergeCost {
     }
 
     /// The cost, and whether to materialize the inner side.
+    #[inline]
     pub(crate) fn finish(&self, work: &MergeWork) -> (Cost, bool) {
         let (outer_rows, inner_rows) = (self.outer.rows.max(1.0), self.inner.rows.max(1.0));
         let inner_reads =
@@ -177,7 +179,10 @@ impl HashCost {
     pub(crate) fn table(inner: JoinInput) -> (f64, bool) {
         const ROW_OVERHEAD: f64 = 32.0;
         const POINTER_BYTES: f64 = 8.0;
-        let buckets = (inner.rows.clamp(1024.0, 1e18) as u64).next_power_of_two() as f64;
+        let buckets = match inner.rows {
+            ..=1024.0 => 1024.0,
+            rows => (rows.min(1e18) as u64).next_power_of_two() as f64,
+        };
         (buckets, inner.rows * (ROW_OVERHEAD + aligned(inner.width)) + buckets * POINTER_BYTES > HASH_BYTES)
     }
 
@@ -195,6 +200,7 @@ impl HashCost {
     }
 
     /// Comparing hash values spares about half of the tests in a bucket, and nearly all where nothing matches.
+    #[inline]
     pub(crate) fn finish(&self, work: &HashWork) -> Cost {
         let (outer_rows, in_bucket) = (self.outer.rows, self.inner.rows * work.bucket_share);
         let (tests, passed) = match work.matching {

@@ -48,12 +48,15 @@ pub(crate) fn aligned(width: i32) -> f64 {
 
 /// `f64::ceil`, which is a call into libm on the default x86 target.
 #[inline]
-fn round_up(value: f64) -> f64 {
-    if !(0.0..ROUNDER).contains(&value) {
-        return value.ceil();
-    }
-    let nearest = (value + ROUNDER) - ROUNDER;
+pub(crate) fn round_up(value: f64) -> f64 {
+    let nearest = round_to_even(value);
     if nearest < value { nearest + 1.0 } else { nearest }
+}
+
+/// `f64::round_ties_even`, likewise.
+#[inline]
+fn round_to_even(value: f64) -> f64 {
+    if (0.0..ROUNDER).contains(&value) { (value + ROUNDER) - ROUNDER } else { value.round_ties_even() }
 }
 
 /// Adding and subtracting 2^52 rounds to even without a call into libm.

@@ -121,21 +121,18 @@ impl<'m, D: Design> Builder<'m, D> {
             return None;
         }
         let (mcx, base) = (self.mcx, path.parent.base());
-        let all = |types: &mut dyn Iterator<Item = FullType>| {
-            let columns = types
-                .zip(1..)
-                .map(|(ty, at)| TargetEntry::new(Expr::new(mcx, Var::new(base.index, at, ty)), at, None, false));
-            List::collect(mcx, columns.map(|entry| mcx.node(entry)))
-        };
+        let entry =
+            |(ty, at)| mcx.node(TargetEntry::new(Expr::new(mcx, Var::new(base.index, at, ty)), at, None, false));
+        let all = |types: &mut dyn Iterator<Item = FullType>| List::collect(mcx, types.zip(1..).map(entry));
         let targets = match (path.kind, base.rte.source.get()) {
             (PathKind::Index(IndexPath { index, index_only: true, .. }), _) => {
                 index.target_list.iter().all(|entry| !entry.junk.get()).then(|| index.target_list.copy_to(mcx))?
             }
             (_, RteSource::Relation { oid, .. }) => {
                 let columns = &self.root.catalog.relation(oid).columns;
-                let mut types =
+                let types =
                     columns.iter().map(|it| FullType { oid: it.type_oid, typmod: it.typmod, collation: it.collation });
-                columns.iter().all(|column| !column.dropped).then(|| all(&mut types))?
+                columns.iter().all(|column| !column.dropped).then(|| List::collect(mcx, types.zip(1..).map(entry)))?
             }
             (_, RteSource::Subquery { .. }) => {
                 let output = &base.subroot.get()?.target_list;

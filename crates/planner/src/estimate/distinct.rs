@@ -1,7 +1,7 @@
 //! How many distinct values an expression has.
 
 use pgloop_catalog::{oids, system_column};
-use pgloop_nodes::expr::{Expr, ExprKind};
+use pgloop_nodes::expr::{Expr, ExprKind, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, RteSource, SortGroupClauses, TargetEntry};
 use pgloop_nodes::tree::{Step, visit};
@@ -37,31 +37,34 @@ impl<'m, D: Design> Operand<'m, D> {
     pub(crate) fn examine(root: Root<'m, D>, expr: Expr<'m, D>, only: Option<usize>) -> Self {
         match expr.kind() {
             ExprKind::Const(_) | ExprKind::Param(_) => Operand { expr, varies: false, rel: None, unique: false },
-            _ => Operand::examine_any(root, expr, only),
+            _ => {
+                let expr = expr.strip_relabels();
+                let (rel, varies) = Self::sources(root, expr, only);
+                Operand { expr, varies, rel, unique: rel.is_some_and(|rel| is_unique(root, rel, expr)) }
+            }
         }
     }
 
+    /// The fields `rel` and `varies`.
+    #[inline(always)]
+    pub(super) fn sources(root: Root<'m, D>, expr: Expr<'m, D>, only: Option<usize>) -> (Option<Rel<'m, D>>, bool) {
+        let Some(var) = expr.get::<Var>() else { return Self::search_sources(root, expr, only) };
+        let varies = only.is_none_or(|only| only == var.rel.get());
+        (root.find_rel(var.rel.get()).filter(|_| varies), varies)
+    }
+
     #[inline(never)]
-    fn examine_any(root: Root<'m, D>, expr: Expr<'m, D>, only: Option<usize>) -> Self {
-        let expr = expr.strip_relabels();
+    fn search_sources(root: Root<'m, D>, expr: Expr<'m, D>, only: Option<usize>) -> (Option<Rel<'m, D>>, bool) {
         let (mut found, mut several, mut varies) = (None, false, false);
-        let mut note = |index: usize| {
-            several |= found.is_some_and(|found| found != index);
-            varies |= only.is_none_or(|only| only == index);
-            found = Some(index);
-        };
-        match expr.kind() {
-            ExprKind::Var(var) => note(var.rel.get()),
-            ExprKind::Const(_) | ExprKind::Param(_) => {}
-            _ => drop(visit(&expr, |expr| {
-                if let ExprKind::Var(var) = expr.kind() {
-                    note(var.rel.get());
-                }
-                Step::Descend
-            })),
-        }
-        let rel = found.filter(|_| varies && !several).and_then(|index| root.find_rel(index));
-        Operand { expr, varies, rel, unique: rel.is_some_and(|rel| is_unique(root, rel, expr)) }
+        visit(&expr, |expr| {
+            if let Some(index) = expr.get::<Var>().map(|var| var.rel.get()) {
+                several |= found.is_some_and(|found| found != index);
+                varies |= only.is_none_or(|only| only == index);
+                found = Some(index);
+            }
+            Step::Descend
+        });
+        (found.filter(|_| varies && !several).and_then(|index| root.find_rel(index)), varies)
     }
 
     #[inline(always)]
@@ -84,6 +87,7 @@ impl<'m, D: Design> Operand<'m, D> {
     }
 }
 
+#[inline(never)]
 fn is_unique<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, expr: Expr<'m, D>) -> bool {
     let attno = if let ExprKind::Var(var) = expr.kind() { Some(var.attno) } else { None };
     let is_key = |index: &IndexOptInfo<'m, D>| {

@@ -8,7 +8,7 @@ use pgloop_nodes::prelude::*;
 
 use super::Operand;
 use super::distinct::Distinct;
-use crate::cost::{array_length, clamp_rows};
+use crate::cost::{array_length, clamp_rows, round_up};
 use crate::order::known_equal;
 use crate::prep::{Pull, Treat, is_volatile, pull_vars};
 use crate::state::{Rel, Root};
@@ -62,7 +62,7 @@ pub(crate) fn count_groups<'m, D: Design>(root: Root<'m, D>, exprs: Exprs<'m, D>
         groups *= groups_in_rel(first.rel, &own);
         columns = others;
     }
-    Distinct { count: (groups * set_factor).ceil().clamp(1.0, rows), is_guess }
+    Distinct { count: round_up(groups * set_factor).clamp(1.0, rows), is_guess }
 }
 
 /// Adds a column once. Of two that are known to be equal, the one with fewer values is kept.

@@ -17,8 +17,9 @@ impl<'m, D: Design> Estimator<'m, D> {
     /// With `join`, the operands come from the two sides of that join.
     pub(super) fn operator(self, operator: Oid, args: Exprs<'m, D>, join: Option<JoinSides<'m>>) -> f64 {
         let operator = self.root.catalog.operator(operator);
-        let Some(args) = args.exactly() else { return 0.5 };
-        let [left, right] = args.map(|arg| Operand::examine(self.root, arg, self.only));
+        let Some([left, right]) = args.exactly() else { return 0.5 };
+        let left = Operand::examine(self.root, left, self.only);
+        let right = Operand::examine(self.root, right, self.only);
         match (join, operator.join) {
             (Some(join), Method::Equal) => equijoin(left, right, join),
             (Some(join), Method::NotEqual) if join.stops_at_first_match() => 1.0,
@@ -68,6 +69,7 @@ impl<'m, D: Design> Estimator<'m, D> {
 }
 
 /// Compares `column` with a value that is the same for the whole scan.
+#[inline(always)]
 fn restriction<'m, D: Design>(operator: &Operator, column: Operand<'m, D>, value: Expr<'m, D>, on_left: bool) -> f64 {
     let equality = || 1.0 / column.distinct().count;
     match (operator.restriction, value.constant()) {

@@ -18,7 +18,7 @@ const FUNCTION: f64 = 0.333_333_3;
 
 /// The share of rows for which all of `conditions` hold.
 pub(crate) fn conditions_selectivity<'m, D: Design>(root: Root<'m, D>, conditions: Exprs<'m, D>) -> f64 {
-    Estimator::of_scan(root).conjunction(&mut conditions.iter().map(Condition::Bare))
+    Estimator::of_scan(root).conjunction(conditions.iter().map(Condition::Bare))
 }
 
 /// Estimates clauses for one purpose.
@@ -79,18 +79,22 @@ impl<'m, D: Design> Estimator<'m, D> {
     /// The share of rows that pass all of `clauses`.
     #[inline]
     pub(crate) fn clauses(self, clauses: impl IntoIterator<Item = Clause<'m, D>>) -> f64 {
-        self.conjunction(&mut clauses.into_iter().map(Condition::Clause))
+        self.conjunction(clauses.into_iter().map(Condition::Clause))
+    }
+
+    #[inline(always)]
+    pub(crate) fn conjunction<I: Iterator<Item = Condition<'m, D>>>(self, mut conditions: I) -> f64 {
+        let Some(first) = conditions.next() else { return 1.0 };
+        match conditions.next() {
+            Some(second) => self.product([first, second], &mut conditions),
+            None => self.condition(first),
+        }
     }
 
     /// Conditions are taken to be independent, except for bounds on one expression.
-    pub(crate) fn conjunction(self, conditions: &mut dyn Iterator<Item = Condition<'m, D>>) -> f64 {
-        let mut conditions = conditions.peekable();
-        let Some(first) = conditions.next() else { return 1.0 };
-        if conditions.peek().is_none() {
-            return self.condition(first);
-        }
+    fn product(self, first: [Condition<'m, D>; 2], rest: &mut dyn Iterator<Item = Condition<'m, D>>) -> f64 {
         let (mut product, mut all_bounds) = (1.0, None::<Owned<'m, Bounds<'m, D>>>);
-        for condition in std::iter::once(first).chain(conditions) {
+        for condition in first.into_iter().chain(rest) {
             let selectivity = self.condition(condition);
             let Some((operand, is_upper)) = self.bound(condition) else {
                 product *= selectivity;
@@ -201,7 +205,6 @@ impl<'m, D: Design> Estimator<'m, D> {
 
     /// Whether `expr` reads more than one relation, and so is estimated as a join clause.
     fn reads_several(self, expr: Expr<'m, D>) -> bool {
-        let operand = super::Operand::examine(self.root, expr, None);
-        operand.varies && operand.rel.is_none()
+        matches!(super::Operand::sources(self.root, expr, None), (None, true))
     }
 }

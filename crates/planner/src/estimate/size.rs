@@ -3,7 +3,7 @@
 use std::ptr;
 
 use pgloop_catalog::{Catalog, Relation};
-use pgloop_nodes::expr::{ExprKind, Var};
+use pgloop_nodes::expr::ExprKind;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::JoinType;
 
@@ -24,21 +24,17 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     base.restriction_cost.set(clauses_cost(root.catalog, &base.restrictions));
 
     let (mut cost, mut width) = (QualCost::default(), 0i32);
-    // A whole row comes last, since it is as wide as the columns that are known.
-    let exprs = |whole| {
-        rel.target.get().exprs.iter().filter(move |it| it.get::<Var>().is_some_and(|var| var.attno == 0) == whole)
-    };
-    for expr in exprs(false).chain(exprs(true)) {
+    let mut whole_rows = 0;
+    for expr in &rel.target.get().exprs {
         width = width.saturating_add(match expr.kind() {
+            ExprKind::Var(var) if var.rel == base.index && var.attno == 0 => {
+                whole_rows += 1;
+                continue;
+            }
             ExprKind::Var(var) if var.rel == base.index => {
                 let known = &base.column(var.attno).width;
                 if known.get() == 0 {
-                    let is_row = var.attno == 0;
-                    known.set(if is_row {
-                        whole_row_width(root, rel)
-                    } else {
-                        type_width(root.catalog, var.ty.oid, var.ty.typmod)
-                    });
+                    known.set(type_width(root.catalog, var.ty.oid, var.ty.typmod));
                 }
                 known.get()
             }
@@ -51,6 +47,14 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
                 expr_width(root, expr)
             }
         });
+    }
+    // A whole row comes last, since it is as wide as the columns that are known.
+    if whole_rows > 0 {
+        let known = &base.column(0).width;
+        if known.get() == 0 {
+            known.set(whole_row_width(root, rel));
+        }
+        width = width.saturating_add(known.get().saturating_mul(whole_rows));
     }
     rel.target.get().cost.set(cost);
     rel.target.get().width.set(width);

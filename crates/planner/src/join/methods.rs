@@ -137,6 +137,9 @@ impl<'m, D: Design> Joining<'m, D> {
     /// What a join of two paths still needs from other relations.
     #[inline(always)]
     pub(super) fn required_outer(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>) -> OwnedBitset<'m> {
+        if outer.param.is_none() && inner.param.is_none() {
+            return OwnedBitset::new();
+        }
         let mut required = inner.required_outer().copy(self.root.mcx);
         required.insert_all(self.root.mcx, outer.required_outer());
         required.remove_all(self.outer.relids);
@@ -149,7 +152,7 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     /// [`required_outer`](Self::required_outer) for a merge or hash join, if a path with those parameters is of use.
-    #[inline]
+    #[inline(always)]
     pub(super) fn useful_parameters(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>) -> Option<OwnedBitset<'m>> {
         let required = self.required_outer(outer, inner);
         if self.are_useful_parameters(required.view()) {
@@ -175,20 +178,25 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     /// The join of two paths, which tests `clauses` and those that its parameters bring down to it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn join_path(
         &self,
         [outer, inner]: [PathRef<'m, D>; 2],
         clauses: Clauses<'m, D>,
         required: Relids<'m>,
     ) -> (JoinPath<'m, D>, Option<&'m ParamPathInfo<'m, D>>) {
-        let mut join = JoinPath { join_type: self.join_type, inner_unique: self.inner_unique, outer, inner, clauses };
-        let param = (!required.is_empty()).then(|| self.parameterize(&mut join, required));
-        (join, param)
+        let join =
+            |clauses| JoinPath { join_type: self.join_type, inner_unique: self.inner_unique, outer, inner, clauses };
+        if required.is_empty() {
+            return (join(clauses), None);
+        }
+        let mut whole = join(clauses);
+        let param = self.parameterize(&mut whole, required);
+        (join(whole.clauses), Some(param))
     }
 
     /// Offers a path, adding the cost of its target.
-    #[inline]
+    #[inline(always)]
     pub(super) fn offer(
         &self,
         kind: PathKind<'m, D>,

@@ -124,12 +124,12 @@ impl<'m, D: Design> EquivalenceMember<'m, D> {
     /// A constant is the same member only within one domain, since an outer join can null the rest of its class.
     #[inline(always)]
     fn is(&self, expr: Expr<'m, D>, type_oid: Oid, domain: &JoinDomain<'m>) -> bool {
-        let is_same = || match (self.expr.get::<Var>(), expr.get::<Var>()) {
+        let is_same = match (self.expr.get::<Var>(), expr.get::<Var>()) {
             (Some(own), Some(var)) => (own.attno, own.rel) == (var.attno, var.rel) && own.equal(var),
-            (None, None) => self.expr.equal(&expr),
+            (None, None) => self.type_oid == type_oid && self.expr.equal(&expr),
             _ => false,
         };
-        self.type_oid == type_oid && is_same() && (!self.is_const() || ptr::eq(self.domain, domain))
+        is_same && self.type_oid == type_oid && (!self.is_const() || ptr::eq(self.domain, domain))
     }
 }
 
@@ -159,7 +159,6 @@ pub(crate) fn absorb_equality<'m, D: Design>(
     }
 
     let find = |operand: Operand<'m, D>| {
-        root.classes.first()?;
         root.glob.spend(root.classes.len() / 16);
         let mut classes = root.classes.iter().filter(|class| !class.volatile && class.collation == collation);
         classes.find_map(|class| {
@@ -168,7 +167,7 @@ pub(crate) fn absorb_equality<'m, D: Design>(
             members.find(|member| member.is(operand.expr, operand.type_oid, domain)).map(|member| (class, member))
         })
     };
-    let (found_left, found_right) = (find(left), find(right));
+    let (found_left, found_right) = if root.classes.is_empty() { (None, None) } else { (find(left), find(right)) };
     let class = match (found_left, found_right) {
         (Some((class, _)), Some((other, _))) if !ptr::eq(class, other) => {
             class.absorb(root, other);
@@ -233,17 +232,21 @@ pub(crate) struct SortExpr<'m, D: Design> {
 
 impl<'m, D: Design> SortExpr<'m, D> {
     /// Its class, if it has one. It may be written in terms of the children among `rels`.
+    #[inline(always)]
     pub(crate) fn find_class(self, root: Root<'m, D>, rels: Relids<'m>) -> Option<Class<'m, D>> {
         self.find_exposed(root, expose(root, self.expr, self.type_oid, self.collation), rels)
     }
 
+    #[inline(always)]
     fn find_exposed(self, root: Root<'m, D>, expr: Expr<'m, D>, rels: Relids<'m>) -> Option<Class<'m, D>> {
         let domain = root.top_domain();
         root.glob.spend(root.classes.len() / 16);
+        let is_it = |member: Member<'m, D>| member.is(expr, self.type_oid, domain);
         root.classes.iter().find(|class| {
             class.collation == self.collation
                 && (!class.volatile || self.sort_ref != 0 && class.sort_ref == self.sort_ref)
-                && class.members_for(rels).any(|member| member.is(expr, self.type_oid, domain))
+                && (class.members.iter().any(is_it)
+                    || class.child_members.iter().any(|member| member.relids.get().overlaps(rels) && is_it(member)))
                 && class.families == self.families
         })
     }

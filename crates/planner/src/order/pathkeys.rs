@@ -25,13 +25,15 @@ pub(crate) fn compare_pathkeys<'m, D: Design>(first: PathKeys<'m, D>, second: Pa
     if first.is_same(second) {
         return KeyOrder::Equal;
     }
-    if common_pathkeys(first, second) < first.len().min(second.len()) {
-        return KeyOrder::Different;
-    }
-    match first.len().cmp(&second.len()) {
-        std::cmp::Ordering::Equal => KeyOrder::Equal,
-        std::cmp::Ordering::Greater => KeyOrder::FirstIsLonger,
-        std::cmp::Ordering::Less => KeyOrder::SecondIsLonger,
+    let (mut first, mut second) = (first.iter(), second.iter());
+    loop {
+        return match (first.next(), second.next()) {
+            (Some(own), Some(other)) if ptr::eq(own, other) => continue,
+            (Some(_), Some(_)) => KeyOrder::Different,
+            (Some(_), None) => KeyOrder::FirstIsLonger,
+            (None, Some(_)) => KeyOrder::SecondIsLonger,
+            (None, None) => KeyOrder::Equal,
+        };
     }
 }
 
@@ -70,6 +72,7 @@ pub(crate) fn canonical_pathkey<'m, D: Design>(root: Root<'m, D>, key: PathKey<'
 }
 
 /// `expr` as the B-tree `family` compares it.
+#[inline(always)]
 fn sort_expr<'m, D: Design>(
     root: Root<'m, D>,
     expr: Expr<'m, D>,

@@ -17,16 +17,22 @@ pub(crate) fn order_can_matter<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>
 }
 
 /// The leading keys that serve a merge join above `rel`, or the query's ordering, grouping or DISTINCT.
+#[inline(always)]
 pub(crate) fn useful_pathkeys<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
     pathkeys: PathKeys<'m, D>,
 ) -> PathKeys<'m, D> {
-    if pathkeys.is_empty() {
+    if pathkeys.is_empty() { pathkeys } else { cut_to_useful(root, rel, pathkeys) }
+}
+
+fn cut_to_useful<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, pathkeys: PathKeys<'m, D>) -> PathKeys<'m, D> {
+    let among = |wanted: PathKeys<'m, D>| pathkeys.iter().take_while(|&key| wanted.contains_same(key)).count();
+    let merged = pathkeys.iter().take_while(|key| serves_merge(root, rel, key)).count();
+    if merged == pathkeys.len() {
         return pathkeys;
     }
-    let among = |wanted: PathKeys<'m, D>| pathkeys.iter().take_while(|&key| wanted.contains_same(key)).count();
-    let useful = (pathkeys.iter().take_while(|key| serves_merge(root, rel, key)).count())
+    let useful = merged
         .max(common_pathkeys(root.query_pathkeys.get(), pathkeys))
         .max(among(root.group_pathkeys.get()))
         .max(among(root.distinct_pathkeys.get()));

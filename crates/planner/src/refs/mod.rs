@@ -86,7 +86,7 @@ impl<'m, D: Design> Statement<'m, D> {
     fn add_level(&self, root: Root<'m, D>, plan: PlanRef<'m, D>) -> PlanRef<'m, D> {
         let mcx = root.mcx;
         let level = Level { statement: self, root, offset: self.range_table.len() as u32 };
-        self.add_entries(mcx, root.query, |_| true);
+        self.add_entries(mcx, root.query, false);
         for (entry, index) in root.query.range_table.iter().zip(1..) {
             // A subquery that is known to be empty has no plan, but its tables' permissions are still checked.
             if let Some(query) = entry.subquery().filter(|_| !entry.inherits.get())
@@ -108,17 +108,17 @@ impl<'m, D: Design> Statement<'m, D> {
     }
 
     fn add_unplanned(&self, mcx: Mcx<'m, D>, query: &Query<'m, D>) {
-        self.add_entries(mcx, query, |entry| entry.permission_index.get() != 0);
+        self.add_entries(mcx, query, true);
         for subquery in query.range_table.iter().filter_map(RangeTblEntry::subquery) {
             guard(|| self.add_unplanned(mcx, subquery));
         }
     }
 
     /// Adds copies of entries without their expressions, which are now in the plan.
-    fn add_entries(&self, mcx: Mcx<'m, D>, query: &Query<'m, D>, is_wanted: fn(&RangeTblEntry<'m, D>) -> bool) {
+    fn add_entries(&self, mcx: Mcx<'m, D>, query: &Query<'m, D>, only_checked: bool) {
         let permission_offset = self.permissions.len() as u32;
         query.permissions.iter().for_each(|info| self.permissions.lappend(mcx, mcx.node(info.clone())));
-        for entry in query.range_table.iter().filter(|entry| is_wanted(entry)) {
+        for entry in query.range_table.iter().filter(|entry| !only_checked || entry.permission_index.get() != 0) {
             let source = match entry.source.get() {
                 RteSource::Relation { oid, .. } => {
                     self.relations.lappend(mcx, oid);

@@ -16,7 +16,8 @@ const TESTS_PER_ROW: f64 = 2.0;
 impl<'m, D: Design> Level<'_, 'm, D> {
     /// Resolves a node and all below it. Returns the node that takes its place.
     pub(super) fn finish(self, plan: PlanRef<'m, D>) -> PlanRef<'m, D> {
-        guard(|| match plan.kind.get() {
+        guard_by_calling!(self.finish(plan));
+        match plan.kind.get() {
             PlanKind::Scan { rel, method: ScanMethod::Subquery { plan: subplan } } => {
                 self.subquery_scan(plan, rel, subplan)
             }
@@ -27,7 +28,7 @@ impl<'m, D: Design> Level<'_, 'm, D> {
                 plan.inner.update(|input| input.map(|input| self.finish(input)));
                 plan
             }
-        })
+        }
     }
 
     fn input(self, side: RtIndex, input: &Cell<Option<PlanRef<'m, D>>>) -> Input<'m, D> {

@@ -309,6 +309,9 @@ pub(super) fn index_path<'m, D: Design>(
 /// How often a scan with parameters will run, at a guess: once for each row of the smallest relation that it needs.
 #[inline(always)]
 pub(super) fn loop_count<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, required_outer: Relids<'m>) -> f64 {
+    if required_outer.is_empty() {
+        return 1.0;
+    }
     let rows_of = |outer: Rel<'m, D>| {
         // The right side of a semijoin can only drive the loop once it is made unique.
         let semijoins = root.special_joins.iter().filter(|join| {

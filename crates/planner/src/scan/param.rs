@@ -15,11 +15,9 @@ pub(crate) struct Scan<'m, D: Design> {
 }
 
 impl<'m, D: Design> Scan<'m, D> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(root: Root<'m, D>, rel: Rel<'m, D>, required_outer: Relids<'m>) -> Self {
-        let known = || rel.param_infos.iter().find(|param| param.required_outer == required_outer);
-        let param =
-            (!required_outer.is_empty()).then(|| known().unwrap_or_else(|| parameterize(root, rel, required_outer)));
+        let param = if required_outer.is_empty() { None } else { Some(param_info(root, rel, required_outer)) };
         Scan { rel, param }
     }
 
@@ -58,11 +56,15 @@ impl<'m, D: Design> Scan<'m, D> {
 }
 
 /// Every scan with the same parameters tests all the clauses that it can, so they all give the same rows.
-fn parameterize<'m, D: Design>(
+#[inline(never)]
+fn param_info<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
     required_outer: Relids<'m>,
 ) -> &'m ParamPathInfo<'m, D> {
+    if let Some(known) = rel.param_infos.iter().find(|param| param.required_outer == required_outer) {
+        return known;
+    }
     let (mcx, base) = (root.mcx, rel.base());
     let available = rel.relids.union(mcx, required_outer);
     let mut clauses =

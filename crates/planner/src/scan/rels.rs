@@ -17,7 +17,8 @@ pub(crate) fn build_base_rels<D: Design>(root: Root<'_, D>) {
 }
 
 fn build_leaves<'m, D: Design>(root: Root<'m, D>, node: JoinNode<'m, D>) {
-    guard(|| match node.kind() {
+    guard_by_calling!(build_leaves(root, node));
+    match node.kind() {
         JoinNodeKind::RangeTblRef(leaf) => {
             let rel = build_base_rel(root, leaf.rel.get(), None);
             root.all_base_rels.set(root.all_base_rels.get().union(root.mcx, rel.relids));
@@ -27,7 +28,7 @@ fn build_leaves<'m, D: Design>(root: Root<'m, D>, node: JoinNode<'m, D>) {
             build_leaves(root, join.right.get());
         }
         JoinNodeKind::FromExpr(from) => from.items.iter().for_each(|item| build_leaves(root, item)),
-    })
+    }
 }
 
 /// Makes and registers the relation of one entry, which may be a member of the append relation `parent`.

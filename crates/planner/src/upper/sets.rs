@@ -32,7 +32,7 @@ impl<'m, D: Design> Stages<'m, D> {
     }
 
     /// What is in `input` has been computed already, sets included.
-    #[inline]
+    #[inline(always)]
     pub(super) fn split(root: Root<'m, D>, target: Target<'m, D>, input: Option<Target<'m, D>>) -> Self {
         if !root.query.has_target_srfs.get() || input.is_some_and(|input| std::ptr::eq(input, target)) {
             return Stages::only(target);
@@ -49,10 +49,15 @@ impl<'m, D: Design> Stages<'m, D> {
     }
 
     /// Adds the later stages to paths that compute the first.
+    #[inline(always)]
     pub(super) fn expand(&self, root: Root<'m, D>, rel: Rel<'m, D>) {
-        if self.later.is_empty() {
-            return;
+        if !self.later.is_empty() {
+            self.add_later(root, rel);
         }
+    }
+
+    #[cold]
+    fn add_later(&self, root: Root<'m, D>, rel: Rel<'m, D>) {
         let mut finish = |path: PathRef<'m, D>| {
             let finished = self.later.iter().fold(path, |path, stage| match stage.expands {
                 true => steps::project_set(root, rel, path, stage.target),
@@ -121,6 +126,7 @@ struct Splitter<'m, D: Design> {
 
 impl<'m, D: Design> Splitter<'m, D> {
     /// Peels stages off the top until no set is left.
+    #[cold]
     fn stages(&self) -> Stages<'m, D> {
         let mcx = self.root.mcx;
         let (mut target, mut later) = (self.whole, OwnedList::new());

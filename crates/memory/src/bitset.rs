@@ -62,21 +62,17 @@ impl<'m> Bitset<'m> {
 
     #[inline]
     pub fn is_subset(self, of: Bitset<'_>) -> bool {
-        match (self.words(), of.words()) {
-            ([], _) => true,
-            (_, []) => false,
-            ([left], [right, ..]) => left & !right == 0,
-            (left, right) => is_wide_subset(left, right),
+        match (self.first_word(), of.first_word()) {
+            (None, _) => true,
+            (_, None) => false,
+            (Some(own), Some(other)) => own & !other == 0 && (self.is_narrow() || is_wide_subset(self, of)),
         }
     }
 
     #[inline]
     pub fn overlaps(self, other: Bitset<'_>) -> bool {
-        match (self.words(), other.words()) {
-            ([], _) | (_, []) => false,
-            ([left], [right, ..]) => left & right != 0,
-            (left, right) => have_common(left, right),
-        }
+        let (Some(own), Some(others)) = (self.first_word(), other.first_word()) else { return false };
+        own & others != 0 || !self.is_narrow() && have_common(self.words(), other.words())
     }
 
     /// The members, lowest first.
@@ -117,6 +113,7 @@ impl<'m> Bitset<'m> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn with_high<D: Calling>(self, mcx: Mcx<'m, D>, member: usize) -> Self {
         if self.contains(member) {
@@ -154,6 +151,7 @@ impl<'m> Bitset<'m> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn combine_wide<D: Calling>(self, mcx: Mcx<'m, D>, other: Bitset<'_>, join: impl Fn(u64, u64) -> u64) -> Self {
         build(mcx, self.words().len().max(other.words().len()), |at| join(self.word(at), other.word(at)))
@@ -167,6 +165,17 @@ impl<'m> Bitset<'m> {
             [word] => Some(*word),
             _ => None,
         }
+    }
+
+    #[inline(always)]
+    fn first_word(self) -> Option<u64> {
+        // SAFETY: the first word follows the count, and always exists.
+        self.0.map(|start| unsafe { start.add(1).read() })
+    }
+
+    #[inline(always)]
+    fn is_narrow(self) -> bool {
+        self.words().len() <= 1
     }
 
     #[inline(always)]
@@ -193,11 +202,14 @@ fn bit(member: usize) -> u64 {
     1 << (member % 64)
 }
 
+#[cold]
 #[inline(never)]
-fn is_wide_subset(left: &[u64], right: &[u64]) -> bool {
+fn is_wide_subset(left: Bitset<'_>, right: Bitset<'_>) -> bool {
+    let (left, right) = (left.words(), right.words());
     left.len() <= right.len() && left.iter().zip(right).all(|(left, right)| left & !right == 0)
 }
 
+#[cold]
 #[inline(never)]
 fn have_common(left: &[u64], right: &[u64]) -> bool {
     left.iter().zip(right).any(|(left, right)| left & right != 0)
@@ -222,6 +234,7 @@ fn build<'m, D: Calling>(mcx: Mcx<'m, D>, count: usize, word: impl Fn(usize) -> 
     Bitset(Some(start), PhantomData)
 }
 
+#[cold]
 #[inline(never)]
 fn add_words(own: &mut [u64], other: &[u64]) {
     own.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
@@ -301,6 +314,7 @@ impl<'m> OwnedBitset<'m> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn mask_wide(&mut self, mask: impl Fn(usize) -> u64) {
         let words = self.words_mut();

@@ -101,10 +101,26 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
 
     #[inline(never)]
     fn make_room_among_others(&self, mcx: Mcx<'m, D>, new: &Path<'m, D>) -> Option<usize> {
-        let (mut beaten, mut kept, mut position) = (false, 0, 0);
+        let mut position = 0;
+        for (at, old) in self.paths.iter().enumerate() {
+            match self.rank(new, old) {
+                Leads::FIRST => return self.drop_beaten(mcx, new, at, position),
+                Leads::SECOND => return None,
+                _ if new.total_cost() >= old.total_cost() => position = at + 1,
+                _ => {}
+            }
+        }
+        Some(position)
+    }
+
+    /// Goes on from `first`, the place of the first path that `new` beats.
+    #[inline(never)]
+    fn drop_beaten(&self, mcx: Mcx<'m, D>, new: &Path<'m, D>, first: usize, mut position: usize) -> Option<usize> {
+        let (mut beaten, mut seen, mut kept) = (false, 0, first);
         self.paths.retain(mcx, |old| {
-            if beaten {
-                return true;
+            seen += 1;
+            if seen <= first + 1 || beaten {
+                return seen != first + 1;
             }
             match self.rank(new, old) {
                 Leads::FIRST => return false,
@@ -165,8 +181,10 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
                 break;
             }
             if (!quick_start || cost.startup > old.startup_cost() * FUZZ)
-                && required_outer == old.required_outer()
-                && (parameterized || pathkeys_contained_in(pathkeys, old.pathkeys))
+                && match old.param {
+                    None => !parameterized && pathkeys_contained_in(pathkeys, old.pathkeys),
+                    Some(param) => parameterized && param.required_outer == required_outer,
+                }
             {
                 return false;
             }
@@ -223,8 +241,8 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
     ) -> Option<PathRef<'m, D>> {
         let mut best: Option<PathRef<'m, D>> = None;
         for path in &self.paths {
-            if best.is_none_or(|best| path.cost.get().compare(best.cost.get(), criterion).is_lt())
-                && pathkeys_contained_in(pathkeys, path.pathkeys)
+            if pathkeys_contained_in(pathkeys, path.pathkeys)
+                && best.is_none_or(|best| path.cost.get().compare(best.cost.get(), criterion).is_lt())
                 && path.required_outer().is_subset(allowed_outer)
             {
                 best = Some(path);

@@ -28,16 +28,8 @@ impl<'m, D: Design> Joining<'m, D> {
         if !matches!(self.made_unique, MadeUnique::Neither) {
             return self.try_hash(outer, inner, keys);
         }
-        for outer in
-            self.outer.cheapest_parameterized.get().iter().filter(|it| !it.required_outer().overlaps(self.inner.relids))
-        {
-            for inner in self
-                .inner
-                .cheapest_parameterized
-                .get()
-                .iter()
-                .filter(|it| !it.required_outer().overlaps(self.outer.relids))
-            {
+        for outer in self.outer.cheapest_parameterized.get().iter().filter(|it| !it.needs(self.inner.relids)) {
+            for inner in self.inner.cheapest_parameterized.get().iter().filter(|it| !it.needs(self.outer.relids)) {
                 self.try_hash(outer, inner, keys);
             }
         }

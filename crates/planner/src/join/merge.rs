@@ -57,10 +57,12 @@ impl<'m, D: Design> Joining<'m, D> {
     pub(super) fn add_presorted_merges(
         &self,
         merging: MergeClauses<'m, D>,
-        outer: PathRef<'m, D>,
+        [outer, cheapest]: [PathRef<'m, D>; 2],
         pathkeys: PathKeys<'m, D>,
     ) {
-        let Some(cheapest) = self.cheapest_inner() else { return };
+        if outer.pathkeys.is_empty() && !merging.clauses.is_empty() {
+            return;
+        }
         let usable = merging.for_outer_order(outer.pathkeys);
         let needs_all = self.keeps_inner_rows();
         if if needs_all { usable.clauses.len() < merging.clauses.len() } else { usable.clauses.is_empty() } {
@@ -77,13 +79,10 @@ impl<'m, D: Design> Joining<'m, D> {
             let is_whole = count == inner_keys.len();
             let keys = if is_whole { inner_keys } else { inner_keys.copy_range(self.root.mcx, 0..count).share() };
             for (at, criterion) in [Criterion::Total, Criterion::Startup].into_iter().enumerate() {
-                let is_better = |path: &PathRef<'m, D>| {
-                    best[at].is_none_or(|best| path.cost.get().compare(best.cost.get(), criterion).is_lt())
-                };
-                let Some(inner) = self.inner.cheapest_with_order(keys, Relids::EMPTY, criterion).filter(is_better)
-                else {
+                let Some(inner) = self.inner.cheapest_with_order(keys, Relids::EMPTY, criterion) else { break };
+                if best[at].is_some_and(|best| inner.cost.get().compare(best.cost.get(), criterion).is_ge()) {
                     continue;
-                };
+                }
                 if !best[0].is_some_and(|tried| ptr::eq(tried, inner)) {
                     let clauses = if is_whole { usable.clauses } else { usable.for_inner_order(keys).clauses };
                     self.try_merge((outer, List::NIL), (inner, List::NIL), clauses, pathkeys);

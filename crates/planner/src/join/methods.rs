@@ -77,16 +77,20 @@ impl<'m, D: Design> Joining<'m, D> {
         }
         let loops = self.nest_loop_inners();
         let only = if let MadeUnique::Outer(path) = self.made_unique { Some(path) } else { None };
-        for outer in self.outer.paths.iter().take_while(|_| only.is_none()).chain(only) {
-            if outer.required_outer().overlaps(self.inner.relids) {
+        let presorting = merging.zip(self.cheapest_inner()).filter(|_| only.is_none());
+        let mut outers = self.outer.paths.iter();
+        let mut next = only.or_else(|| outers.next());
+        while let Some(outer) = next {
+            next = if only.is_some() { None } else { outers.next() };
+            if outer.needs(self.inner.relids) {
                 continue;
             }
             let pathkeys = self.output_order(outer.pathkeys);
             if let Some(loops) = &loops {
                 self.add_nest_loops(outer, loops, pathkeys);
             }
-            if let Some(merging) = merging.filter(|_| only.is_none()) {
-                self.add_presorted_merges(merging, outer, pathkeys);
+            if let Some((merging, inner)) = presorting {
+                self.add_presorted_merges(merging, [outer, inner], pathkeys);
             }
         }
         self.add_hash_joins();
@@ -124,14 +128,14 @@ impl<'m, D: Design> Joining<'m, D> {
     #[inline]
     pub(super) fn cheapest_outer(&self) -> Option<PathRef<'m, D>> {
         let path = if let MadeUnique::Outer(path) = self.made_unique { path } else { self.outer.cheapest() };
-        (!path.required_outer().overlaps(self.inner.relids)).then_some(path)
+        (!path.needs(self.inner.relids)).then_some(path)
     }
 
     /// The cheapest path of the inner side, unless it needs the outer.
     #[inline]
     pub(super) fn cheapest_inner(&self) -> Option<PathRef<'m, D>> {
         let path = if let MadeUnique::Inner(path) = self.made_unique { path } else { self.inner.cheapest() };
-        (!path.required_outer().overlaps(self.outer.relids)).then_some(path)
+        (!path.needs(self.outer.relids)).then_some(path)
     }
 
     /// What a join of two paths still needs from other relations.

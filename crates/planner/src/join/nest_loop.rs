@@ -1,6 +1,6 @@
 //! Nested loops, whose inner side may be parameterized, materialized or memoized.
 
-use pgloop_nodes::expr::Expr;
+use pgloop_nodes::expr::{Expr, Exprs};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::JoinType;
 
@@ -12,7 +12,7 @@ use crate::cost::{
 };
 use crate::estimate::count_groups;
 use crate::prep::is_volatile;
-use crate::state::{Cost, JoinPath, Path, PathKeys, PathKind, PathRef, Paths, Root};
+use crate::state::{Cost, JoinPath, Path, PathKeys, PathKind, PathRef, Paths, Relids, Root};
 
 /// The inner paths to try under each outer path.
 pub(super) struct Inners<'m, D: Design> {
@@ -56,7 +56,18 @@ impl<'m, D: Design> Joining<'m, D> {
         }
     }
 
+    /// Most pairs are refused, and this part is small so that they cost little.
+    #[inline(never)]
     fn try_nest_loop(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>, pathkeys: PathKeys<'m, D>) {
+        if outer.param.is_none() && inner.param.is_none() {
+            self.cost_nest_loop(outer, inner, OwnedBitset::new(), pathkeys);
+        } else {
+            self.try_with_parameters(outer, inner, pathkeys);
+        }
+    }
+
+    #[inline(never)]
+    fn try_with_parameters(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>, pathkeys: PathKeys<'m, D>) {
         let (root, parameters) = (self.root, inner.required_outer());
         let required = self.required_outer(outer, inner);
         // In a star schema, the large table takes its parameters from several small ones, one loop at a time.
@@ -67,14 +78,35 @@ impl<'m, D: Design> Joining<'m, D> {
         if !is_useful {
             return required.free(root.mcx);
         }
-        let cost = NestLoopCost {
-            outer: outer.into(),
-            inner: inner.into(),
-            rescan: rescan_cost(root, inner),
-            first_match: self.first_match,
-        };
-        let Some(required) = self.admit(required, cost.lower_bound(), pathkeys) else { return };
-        let clauses = match parameters.overlaps(self.outer.relids) {
+        self.cost_nest_loop(outer, inner, required, pathkeys);
+    }
+
+    #[inline(always)]
+    fn cost_nest_loop(
+        &self,
+        outer: PathRef<'m, D>,
+        inner: PathRef<'m, D>,
+        required: OwnedBitset<'m>,
+        pathkeys: PathKeys<'m, D>,
+    ) {
+        let rescan = rescan_cost(self.root, inner);
+        let cost = NestLoopCost { outer: outer.into(), inner: inner.into(), rescan, first_match: self.first_match };
+        if let Some(required) = self.admit(required, cost.lower_bound(), pathkeys) {
+            self.add_nest_loop([outer, inner], rescan, required, pathkeys);
+        }
+    }
+
+    #[inline(never)]
+    fn add_nest_loop(
+        &self,
+        [outer, inner]: [PathRef<'m, D>; 2],
+        rescan: Cost,
+        required: Relids<'m>,
+        pathkeys: PathKeys<'m, D>,
+    ) {
+        let root = self.root;
+        let cost = NestLoopCost { outer: outer.into(), inner: inner.into(), rescan, first_match: self.first_match };
+        let clauses = match inner.needs(self.outer.relids) {
             true => List::collect(root.mcx, self.clauses.iter().filter(|clause| !inner.has_taken_over(clause))),
             false => self.clauses,
         };
@@ -161,7 +193,7 @@ fn stores_its_rows<D: Design>(path: &Path<'_, D>) -> bool {
 }
 
 /// The cost of reading `path` again, which is less than the first time if it keeps something.
-#[inline]
+#[inline(always)]
 fn rescan_cost<'m, D: Design>(root: Root<'m, D>, path: &Path<'m, D>) -> Cost {
     let rereading = |per_row: f64| Cost::running(per_row * path.rows + spill_cost(path.rows, path.width()));
     match path.kind {
@@ -171,12 +203,15 @@ fn rescan_cost<'m, D: Design>(root: Root<'m, D>, path: &Path<'m, D>) -> Cost {
         }
         PathKind::CteScan(_) | PathKind::WorkTableScan => rereading(CPU_TUPLE_COST),
         PathKind::Material { .. } => rereading(CPU_OPERATOR_COST),
-        PathKind::Memoize { subpath, keys, calls, .. } => {
-            // A cache that rests on a guess could be all misses, so it is costed as that.
-            let distinct = Some(count_groups(root, keys, calls)).filter(|it| !it.is_guess).map_or(calls, |it| it.count);
-            let key_bytes = keys.iter().map(|key| f64::from(expr_width(root, key))).sum();
-            memoized_rescan_cost(subpath.into(), key_bytes, calls, distinct)
-        }
+        PathKind::Memoize { subpath, keys, calls, .. } => cached_rescan_cost(root, subpath, keys, calls),
         _ => path.cost.get(),
     }
+}
+
+#[inline(never)]
+fn cached_rescan_cost<'m, D: Design>(root: Root<'m, D>, subpath: &Path<'m, D>, keys: Exprs<'m, D>, calls: f64) -> Cost {
+    // A cache that rests on a guess could be all misses, so it is costed as that.
+    let distinct = Some(count_groups(root, keys, calls)).filter(|it| !it.is_guess).map_or(calls, |it| it.count);
+    let key_bytes = keys.iter().map(|key| f64::from(expr_width(root, key))).sum();
+    memoized_rescan_cost(subpath.into(), key_bytes, calls, distinct)
 }

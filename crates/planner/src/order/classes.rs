@@ -237,16 +237,17 @@ impl<'m, D: Design> SortExpr<'m, D> {
         self.find_exposed(root, expose(root, self.expr, self.type_oid, self.collation), rels)
     }
 
-    #[inline(always)]
     fn find_exposed(self, root: Root<'m, D>, expr: Expr<'m, D>, rels: Relids<'m>) -> Option<Class<'m, D>> {
         let domain = root.top_domain();
         root.glob.spend(root.classes.len() / 16);
-        let is_it = |member: Member<'m, D>| member.is(expr, self.type_oid, domain);
-        root.classes.iter().find(|class| {
+        let rel = expr.get::<Var>().filter(|var| var.levels_up == 0).map(|var| var.rel.get());
+        let may_have_it = |class: &Class<'m, D>| {
+            rel.is_none_or(|rel| class.relids.get().contains(rel)) || !class.child_members.is_empty()
+        };
+        root.classes.iter().filter(may_have_it).find(|class| {
             class.collation == self.collation
                 && (!class.volatile || self.sort_ref != 0 && class.sort_ref == self.sort_ref)
-                && (class.members.iter().any(is_it)
-                    || class.child_members.iter().any(|member| member.relids.get().overlaps(rels) && is_it(member)))
+                && class.members_for(rels).any(|member| member.is(expr, self.type_oid, domain))
                 && class.families == self.families
         })
     }

@@ -73,8 +73,16 @@ impl<'m, D: Design> IndexColumn<'m, D> {
     }
 
     /// How this column can test `clause`, if it can.
-    #[inline]
+    #[inline(always)]
     pub(super) fn match_clause(self, clause: Clause<'m, D>) -> Option<&'m IndexClause<'m, D>> {
+        // Most clauses are operators on other columns.
+        let is_unrelated =
+            binary_operands(clause.expr).is_some_and(|(_, left, right)| !self.is(left) && !self.is(right));
+        if is_unrelated && self.key.input_type != oids::BOOL { None } else { self.match_any(clause) }
+    }
+
+    #[inline(never)]
+    fn match_any(self, clause: Clause<'m, D>) -> Option<&'m IndexClause<'m, D>> {
         let as_it_is = |fits: bool| fits.then(|| (List::of(self.root.mcx, [clause]), false));
         let (quals, lossy) = match clause.expr.kind() {
             _ if self.key.input_type == oids::BOOL

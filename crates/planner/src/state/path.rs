@@ -74,6 +74,12 @@ impl<'m, D: Design> Path<'m, D> {
     pub(crate) fn required_outer(&self) -> Relids<'m> {
         self.param.map_or(Relids::EMPTY, |param| param.required_outer)
     }
+
+    /// Whether it needs values from any of `rels`.
+    #[inline]
+    pub(crate) fn needs(&self, rels: Relids<'_>) -> bool {
+        self.param.is_some_and(|param| param.required_outer.overlaps(rels))
+    }
 }
 
 /// A scan tests its relation's restrictions and its [`ParamPathInfo::clauses`], but for those that an index enforces.

@@ -89,6 +89,7 @@ impl<D: Design> Stages<D> {
 }
 
 /// A server checks foreign keys with AFTER triggers.
+#[inline]
 fn queues_events(catalog: &Catalog, table: Oid) -> bool {
     let table = catalog.relation(table);
     table.triggers.iter().any(|trigger| trigger.timing == TriggerTiming::After)

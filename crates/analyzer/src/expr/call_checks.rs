@@ -48,6 +48,7 @@ impl Decorations {
 
 impl Checks<'_> {
     /// The checks that come before the arguments are cast.
+    #[inline]
     pub(super) fn kind(&self, candidate: &Candidate<'_, '_>) -> Result<()> {
         let (has, name) = (self.has, self.name);
         match candidate.function().kind {
@@ -65,6 +66,7 @@ impl Checks<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn undecorated(&self) -> Result<()> {
         let (has, name) = (self.has, self.name);
         let what = match has {

@@ -143,6 +143,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 /// No built-in function with defaults or a variadic list can be mistaken for another, so an exact match ends the search.
+#[inline]
 fn exact_builtin<'m>(catalog: &'m Catalog, call: &Call<'_>) -> Option<&'m Function> {
     let builtin =
         call.path.get(..1).filter(|first| first[0] == oids::namespace::PG_CATALOG && call.names.is_empty())?;

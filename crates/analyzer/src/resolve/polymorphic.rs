@@ -126,6 +126,7 @@ impl Bindings {
     }
 
     /// The type that `declared` stands for, which is itself unless it is polymorphic.
+    #[inline]
     pub(crate) fn resolve(&self, catalog: &Catalog, declared: Oid) -> Result<Oid> {
         let family = if is_simple(declared) { &self.simple } else { &self.compatible };
         let element = family.element.valid().unwrap_or(TEXT);

@@ -150,10 +150,12 @@ impl<'m> Nearest<'m> {
     }
 
     /// The nearer of `known` and a level that is counted from the current subquery, unless that is inside the call.
+    #[inline]
     fn nearer(&self, known: Option<u32>, levels_up: u32) -> Option<u32> {
         levels_up.checked_sub(self.depth).into_iter().chain(known).min()
     }
 
+    #[inline]
     fn check_ctes(&self, level: u32, location: Location) -> Result<()> {
         match self.cte {
             Some((own, name)) if own < level => {

@@ -20,6 +20,7 @@ pub(super) fn starts_literal(keyword: T, next: T) -> bool {
 }
 
 /// Whether `keyword` starts one of the standard's spellings of a type.
+#[inline]
 fn is_type_keyword(keyword: T) -> bool {
     keyword == T::National || starts_literal(keyword, T::PlainString)
 }

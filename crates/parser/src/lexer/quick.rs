@@ -136,7 +136,7 @@ impl Lexer<'_> {
         Token::Eof
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn other(&mut self, first: u8) -> Token {
         match first {
             b'$' => self.digits(self.start + 1, Token::Param),

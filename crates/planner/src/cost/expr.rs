@@ -173,6 +173,7 @@ pub(crate) fn type_width(catalog: &Catalog, type_oid: Oid, typmod: i32) -> i32 {
     }
 }
 
+#[inline]
 fn varying_width(type_oid: Oid, typmod: i32) -> i32 {
     const GUESS: i32 = 32;
     const LENGTH_WORD: i32 = 4;

@@ -152,6 +152,7 @@ impl Reading {
     }
 
     /// `depth` gives the comparisons that it takes to find one of so many entries.
+    #[inline(always)]
     fn of_tree(&self, depth: fn(f64) -> f64) -> Cost {
         let comparisons = if self.tuples > 1.0 { round_up(depth(self.tuples)) } else { 0.0 };
         let (leaves, descent) = (self.of_leaves(), comparisons * CPU_OPERATOR_COST + PAGE_CPU_COST);

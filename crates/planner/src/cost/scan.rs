@@ -52,6 +52,7 @@ pub(crate) fn pages_touched(fetches: f64, pages: f64) -> f64 {
 }
 
 /// The cost of reading, in page order, the pages that hold `fetched` rows. Repeated scans share what they cache.
+#[inline]
 pub(crate) fn bitmap_heap_cost(fetched: f64, pages: f64, loops: f64) -> f64 {
     let touched = round_up(pages_touched(fetched * loops, pages) / loops);
     let saving =

@@ -7,6 +7,7 @@ use crate::state::Cost;
 const MERGE_ORDER: f64 = 15.0;
 
 /// The cost of a sort, with that of its input. With a `limit`, only that many rows are kept.
+#[inline]
 pub(crate) fn sort_cost(input_total: f64, rows: f64, width: i32, limit: Option<f64>) -> Cost {
     let input_bytes = stored_bytes(rows, width);
     let rows = rows.max(2.0);

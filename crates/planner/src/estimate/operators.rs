@@ -119,6 +119,7 @@ impl JoinSides<'_> {
 }
 
 /// The selectivity of an operator when nothing is known about its operands.
+#[inline]
 fn default_selectivity(operator: &Operator, method: Method) -> f64 {
     let name = operator.name.as_str();
     match method {

@@ -13,6 +13,7 @@ use crate::cost::{clamp_rows, clauses_cost, expr_cost, expr_width, type_width};
 use crate::state::{Clause, Clauses, ForeignKeyColumn, ForeignKeyInfo, QualCost, Rel, Relids, Root};
 
 /// The width of a table's rows, without their headers.
+#[inline]
 pub(crate) fn row_width(catalog: &Catalog, relation: &Relation) -> i32 {
     relation.live_columns().map(|column| type_width(catalog, column.type_oid, column.typmod)).sum()
 }

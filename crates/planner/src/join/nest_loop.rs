@@ -20,6 +20,7 @@ pub(super) struct Inners<'m, D: Design> {
     plain: Paths<'m, D>,
     /// A stored copy of the cheapest, or else the side made unique.
     extra: Option<PathRef<'m, D>>,
+    can_cache: bool,
 }
 
 impl<'m, D: Design> Joining<'m, D> {
@@ -30,7 +31,7 @@ impl<'m, D: Design> Joining<'m, D> {
         }
         let cheapest = self.cheapest_inner();
         if let MadeUnique::Inner(_) = self.made_unique {
-            return Some(Inners { plain: List::NIL, extra: cheapest });
+            return Some(Inners { plain: List::NIL, extra: cheapest, can_cache: false });
         }
         let material = cheapest.filter(|path| !stores_its_rows(path)).map(|subpath| {
             let cost = Cell::new(material_cost(subpath.cost.get(), subpath.rows, subpath.width()));
@@ -41,13 +42,26 @@ impl<'m, D: Design> Joining<'m, D> {
                 ..*subpath
             })
         });
-        Some(Inners { plain: self.inner.cheapest_parameterized.get(), extra: material })
+        let plain = self.inner.cheapest_parameterized.get();
+        let can_cache = plain.last().is_some_and(|path| path.param.is_some()) && self.is_inner_repeatable();
+        Some(Inners { plain, extra: material, can_cache })
+    }
+
+    /// Whether the inner side will be read again, and then gives the same rows for the same parameters.
+    fn is_inner_repeatable(&self) -> bool {
+        let Some(base) = self.inner.base.as_ref().filter(|_| self.outer.rows.get() >= 2.0) else { return false };
+        let mut placeholders = self.root.placeholders.iter();
+        !placeholders.any(|it| !it.lateral.get().is_empty() && it.eval_at.get() == self.inner.relids)
+            && !base.restrictions.iter().any(|clause| clause.volatile)
+            && !is_volatile(self.root.catalog, &self.inner.target.get().exprs)
     }
 
     pub(super) fn add_nest_loops(&self, outer: PathRef<'m, D>, inners: &Inners<'m, D>, pathkeys: PathKeys<'m, D>) {
         for inner in inners.plain {
             self.try_nest_loop(outer, inner, pathkeys);
-            if let Some(memoized) = self.memoize(inner, outer.rows) {
+            if inners.can_cache
+                && let Some(memoized) = self.memoize(inner, outer.rows)
+            {
                 self.try_nest_loop(outer, memoized, pathkeys);
             }
         }
@@ -138,17 +152,7 @@ impl<'m, D: Design> Joining<'m, D> {
         // A scan that stops at its first match leaves an entry incomplete, unless that match is known to be all of it.
         let reads_all = self.first_match.is_none()
             || self.inner_unique && self.clauses.iter().all(|clause| param.serials.contains(clause.serial as usize));
-        let is_repeatable = || {
-            !base.restrictions.iter().chain(param.clauses).any(|clause| clause.volatile)
-                && !is_volatile(catalog, &self.inner.target.get().exprs)
-        };
-        let has_other_inputs = || {
-            self.root
-                .placeholders
-                .iter()
-                .any(|it| !it.lateral.get().is_empty() && it.eval_at.get() == self.inner.relids)
-        };
-        if self.outer.rows.get() < 2.0 || !reads_all || has_other_inputs() || !is_repeatable() {
+        if !reads_all || param.clauses.iter().any(|clause| clause.volatile) {
             return None;
         }
         let (mut keys, mut operators, mut binary) =

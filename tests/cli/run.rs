@@ -117,3 +117,18 @@ fn sort_and_queue_free_all_that_they_allocate() {
         );
     }
 }
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_large_statement_does_not_fault_its_pages_in_on_every_pass() {
+    let page_faults = |transactions: &str| {
+        // The field is the faults of the shell's finished children.
+        let script = r#""$0" run -b many-joins -t "$1" > /dev/null && cut -d ' ' -f 11 /proc/$$/stat"#;
+        let arguments = ["-c", script, env!("CARGO_BIN_EXE_pgloop"), transactions];
+        let output = std::process::Command::new("sh").args(arguments).output().unwrap();
+        String::from_utf8(output.stdout).unwrap().trim().parse::<i64>().unwrap()
+    };
+    // A trimmed heap takes over 200 for each.
+    let for_twenty_more = page_faults("22") - page_faults("2");
+    assert!(for_twenty_more < 1000, "{for_twenty_more}");
+}

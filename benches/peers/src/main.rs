@@ -47,6 +47,7 @@ fn main() -> Result<()> {
     let workload = Workload::load(&options.files, &Default::default())?;
     let schema = schema_files(&options.schemas)?;
     pgloop_postgres::stay_on_this_cpu();
+    pgloop_memory::settle_heap();
     let installation = match &options.server {
         Some(path) => Some(Installation::find(path)?),
         None => {

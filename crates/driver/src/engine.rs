@@ -41,6 +41,7 @@ impl Job {
         client: usize,
         probe: Option<Rc<dyn Probe>>,
     ) -> Result<Box<dyn Engine>, Failure> {
+        pgloop_memory::settle_heap();
         Ok(match self {
             Job::Sql(sql) => Box::new(sql.engine(variant, client, probe)?),
             Job::Sort(sort) => (variant.front_end.sort)(*sort, variant.setup.allocator, probe),

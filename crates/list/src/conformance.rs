@@ -179,6 +179,7 @@ impl<'m, D: Design> Modelled<'m, D> {
             (list.len(), list.first(), list.last()),
             (model.len(), model.first().copied(), model.last().copied())
         );
+        assert_eq!(list.single(), model.first().copied().filter(|_| model.len() == 1));
         for index in [1, model.len() / 2, model.len()] {
             assert_eq!(list.nth(index), model.get(index).copied(), "nth({index})");
         }

@@ -72,6 +72,13 @@ pub unsafe trait Layout: 'static {
         (0..=index).fold(Word::ZERO, |_, at| unsafe { Self::step(list, at, &mut place) })
     }
 
+    /// The cell, if there is just one.
+    #[inline(always)]
+    unsafe fn only(list: Handle) -> Option<Word> {
+        // SAFETY: the caller's contract, and a list has a first cell.
+        unsafe { if Self::len(list) == 1 { Some(Self::step(list, 0, &mut { Word::ZERO })) } else { None } }
+    }
+
     /// A new list of `count` cells of `source`, from `start`. They are at least one, and within the length.
     unsafe fn copy<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
         // SAFETY: the caller's contract; the new list's handles are its only ones.

@@ -38,7 +38,8 @@ macro_rules! reading_methods {
         /// The item, if there is exactly one.
         #[inline]
         pub fn single(&self) -> Option<T> {
-            if self.len() == 1 { self.first() } else { None }
+            // SAFETY: the list is live, and its cells hold `T`s.
+            unsafe { Some(T::from_word(D::Layout::only(self.handle()?)?)) }
         }
 
         /// The items, if there are exactly `N`: `if let Some([left, right]) = args.exactly()`.

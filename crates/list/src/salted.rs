@@ -57,6 +57,7 @@ unsafe impl<L: Layout> Layout for Salted<L> {
     forward! {
         fn len(list: Handle) -> usize;
         fn nth(list: Handle, index: usize) -> Word;
+        fn only(list: Handle) -> Option<Word>;
         fn contiguous(list: Handle) -> Option<NonNull<[Word]>>;
         fn append<C>(memory: ListMemory<'_, C>, list: Handle, cell: Word) -> Handle;
         fn insert<C>(memory: ListMemory<'_, C>, list: Handle, index: usize, cell: Word) -> Handle;

@@ -106,7 +106,7 @@ fn growth_by_repalloc_comes_at_the_described_lengths() {
     }
     assert_eq!(growths::<Array>(), [17, 33]);
     assert_eq!(growths::<Prealloc8Grow>(), [9, 17, 25, 33]);
-    assert_eq!(growths::<Slim>(), [8, 16, 32]);
+    assert_eq!(growths::<Slim>(), [8, 32]);
 }
 
 #[test]

@@ -29,7 +29,7 @@ mod palloc;
 mod string;
 mod word;
 
-pub use allocators::{Allocator, Sizes};
+pub use allocators::{Allocator, Sizes, settle_heap};
 pub use bitset::{Bitset, Members, OwnedBitset};
 pub use buffer::Buffer;
 pub use context::{Context, Usage};

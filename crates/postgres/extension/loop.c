@@ -15,6 +15,15 @@ PG_MODULE_MAGIC;
 
 PG_FUNCTION_INFO_V1(pgloop_loop);
 
+void		_PG_init(void);
+
+/* As pgloop does to its own heap: once a large block has been freed, glibc no longer trims after each large statement. */
+void
+_PG_init(void)
+{
+	pfree(palloc(8 * 1024 * 1024));
+}
+
 static int64
 nanoseconds(void)
 {

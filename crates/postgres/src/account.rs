@@ -30,8 +30,7 @@ impl Account {
 
     /// A command in `home`, with nothing in its environment that could lead it to another cluster.
     pub(crate) fn command(&self, program: &Path, home: &Path) -> Command {
-        const KEPT: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "GLIBC_TUNABLES"];
-        let kept = env::vars_os().filter(|(name, _)| KEPT.iter().any(|kept| name == kept));
+        let kept = env::vars_os().filter(|(name, _)| name == "PATH" || name == "LD_LIBRARY_PATH");
         let mut command = Command::new(program);
         command.env_clear().envs(kept).env("HOME", home).env("LC_ALL", "C").current_dir(home);
         if let Some(user) = &self.0 {

@@ -2,9 +2,10 @@
 //! allocated at all: the handle is the element, with the top bit set.
 //!
 //! A longer list is one chunk, with a header of one word. It is exact when made or copied, and otherwise fills a power
-//! of two: 7 cells, then 15, 31... It grows by repalloc, which is safe here because a changing list has only one handle.
+//! of two: 7 cells, then 31, 63... It grows by repalloc, which is safe here because a changing list has only one handle.
 
-use std::ptr::NonNull;
+use std::hint::select_unpredictable;
+use std::ptr::{self, NonNull};
 
 use pgloop_memory::{ListMemory, Palloc, Word};
 
@@ -14,6 +15,7 @@ use crate::{Handle, Layout};
 /// No address has this bit. An element that does, such as another list of one, goes in a chunk.
 const SINGLE: usize = 1 << 63;
 const FIRST_CAPACITY: usize = 7;
+const SECOND_CAPACITY: usize = 31;
 
 /// The `slim` layout.
 pub struct Slim;
@@ -26,7 +28,19 @@ struct Header {
 
 #[inline(always)]
 fn single(list: Handle) -> Option<Word> {
-    (list.addr().get() & SINGLE != 0).then(|| Word(list.as_ptr().map_addr(|bits| bits & !SINGLE)))
+    (list.addr().get() & SINGLE != 0).then(|| Word(ptr::with_exposed_provenance_mut(list.addr().get() & !SINGLE)))
+}
+
+/// What is read in place of a single's chunk: a full one, whose cell cancels the handle's top bit.
+#[repr(C)]
+struct StandIn(Header, usize);
+
+/// A chunk to read, and the bits to flip in its cells. A branch here would be in every loop, and costs 5% in all.
+#[inline(always)]
+fn readable(list: Handle) -> (Handle, usize) {
+    let (bits, stand_in) = (list.addr().get(), const { &StandIn(Header { len: 1, capacity: 1 }, SINGLE) });
+    let is_single = bits & SINGLE != 0;
+    (select_unpredictable(is_single, NonNull::from(stand_in).cast(), list), select_unpredictable(is_single, bits, 0))
 }
 
 #[inline(always)]
@@ -59,7 +73,10 @@ fn one_in_chunk<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
 
 #[inline(always)]
 fn capacity_for(len: usize) -> usize {
-    (len.max(FIRST_CAPACITY) + 1).next_power_of_two() - 1
+    match len {
+        ..=FIRST_CAPACITY => FIRST_CAPACITY,
+        _ => (len.max(SECOND_CAPACITY) + 1).next_power_of_two() - 1,
+    }
 }
 
 /// Adds `more` unwritten cells at the end. Returns the list, now surely a chunk, its cells, and how many there were.
@@ -90,6 +107,16 @@ unsafe fn lengthen<C: Palloc>(
 /// Apart from `append`, which is then small enough to inline.
 #[inline(never)]
 unsafe fn append_with_growth<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
+    // SAFETY: the caller has the only handle to a live list in this context.
+    let Some(first) = single(list) else { return unsafe { append_to_full(memory, list, value) } };
+    let (list, cells) = new_chunk(memory, 2, FIRST_CAPACITY);
+    // SAFETY: the chunk was made with room for these.
+    unsafe { slots::fill(cells, first, &[value]) };
+    list
+}
+
+#[inline(never)]
+unsafe fn append_to_full<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
     // SAFETY: the caller has the only handle to a live list in this context; the new cell is written at once.
     unsafe {
         let (list, cells, len) = lengthen(memory, list, 1);
@@ -145,7 +172,7 @@ unsafe impl Layout for Slim {
             return one_in_chunk(memory, value);
         }
         // SAFETY: a word with a bit set is not null.
-        unsafe { NonNull::new_unchecked(value.0.map_addr(|bits| bits | SINGLE)) }
+        unsafe { NonNull::new_unchecked(ptr::without_provenance_mut(value.0.expose_provenance() | SINGLE)) }
     }
 
     #[inline]
@@ -159,7 +186,7 @@ unsafe impl Layout for Slim {
     #[inline(always)]
     unsafe fn len(list: Handle) -> usize {
         // SAFETY: the contract of `Layout`.
-        if single(list).is_some() { 1 } else { unsafe { parts(list).1 } }
+        unsafe { parts(readable(list).0).1 }
     }
 
     #[inline(always)]
@@ -170,15 +197,24 @@ unsafe impl Layout for Slim {
 
     #[inline(always)]
     unsafe fn nth(list: Handle, index: usize) -> Word {
+        let (chunk, flipped) = readable(list);
         // SAFETY: the contract of `Layout`.
-        single(list).unwrap_or_else(|| unsafe { parts(list).0.add(index).read() })
+        let cell = unsafe { parts(chunk).0.add(index).read() };
+        Word(ptr::with_exposed_provenance_mut(cell.0.expose_provenance() ^ flipped))
+    }
+
+    #[inline(always)]
+    unsafe fn only(list: Handle) -> Option<Word> {
+        // SAFETY: the contract of `Layout`; what is not a single is a chunk, which has a first cell.
+        single(list).or_else(|| unsafe { (parts(list).1 == 1).then(|| parts(list).0.read()) })
     }
 
     #[inline]
     unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
-        // SAFETY: the contract of `Layout`; the cell is written only if the list is a chunk with room.
+        // SAFETY: the contract of `Layout`; the cell is written only if the list has room, which a single never has.
         unsafe {
-            if single(list).is_some() || (*header(list)).len == (*header(list)).capacity {
+            let read = header(readable(list).0);
+            if (*read).len == (*read).capacity {
                 return append_with_growth(memory, list, value);
             }
             let (cells, len) = parts(list);

@@ -14,6 +14,7 @@ use self::aset::Aset;
 use self::bump::Bump;
 use self::direct::Direct;
 use self::generation::Generation;
+pub use self::source::settle_heap;
 use self::source::{Libc, Mimalloc};
 use crate::header::Header;
 

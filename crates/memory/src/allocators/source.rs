@@ -44,6 +44,15 @@ impl Source for Libc {
     const FREE: unsafe extern "C" fn(*mut c_void) = libc::free;
 }
 
+/// Leaves the C library as it is in a backend that has once freed a block of 8 MB. Call it before timing anything.
+///
+/// Until then glibc gives a free top of 128 kB back to the kernel. Whether a large statement's blocks are at the top is
+/// an accident, which can double its time.
+pub fn settle_heap() {
+    // SAFETY: the block is new, and is never used.
+    unsafe { Libc::give_back(std::hint::black_box(Libc::take(8 << 20)).as_ptr()) }
+}
+
 pub(crate) struct Mimalloc;
 
 impl Source for Mimalloc {

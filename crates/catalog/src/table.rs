@@ -61,8 +61,7 @@ fn spread(hash: u32) -> u64 {
 impl<T: Keyed<KEYS>, const KEYS: usize> Table<T, KEYS> {
     pub(crate) fn new(builtin: &'static Builtin<T, KEYS>) -> Self {
         let (user_keys, user_hashes) = (std::array::from_fn(|_| HashTable::new()), Box::new([false; FILTER_SLOTS]));
-        let builtin = Builtin { rows: builtin.rows, by_oid: builtin.by_oid, keys: builtin.keys };
-        Table { builtin, user: Vec::new(), user_keys, user_hashes, dropped: Vec::new() }
+        Table { builtin: Builtin { ..*builtin }, user: Vec::new(), user_keys, user_hashes, dropped: Vec::new() }
     }
 
     /// The row's place among all rows, built-in ones first; 0 if there is none.

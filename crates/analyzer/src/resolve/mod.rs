@@ -11,7 +11,7 @@ mod type_name;
 
 pub(crate) use common::common_typmod;
 pub(crate) use function::{Call, Candidate, PerArgument, Resolution};
-use pgloop_catalog::{Catalog, oids};
+use pgloop_catalog::Catalog;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::Names;
 pub(crate) use polymorphic::Bindings;
@@ -33,10 +33,6 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let Some([schema, name]) = names.exactly() else {
             return Err(too_many_names(names.len(), &dotted(names)));
         };
-        // The parser writes this before the name of each type and function that has a syntax of its own.
-        if schema == name!("pg_catalog") {
-            return Ok((&[oids::namespace::PG_CATALOG], name));
-        }
         match self.catalog.find_namespace(schema.name()) {
             Some(namespace) => Ok((namespace.path(), name)),
             None => bail!(INVALID_SCHEMA_NAME, at location, "schema \"{schema}\" does not exist"),

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
+use std::sync::Once;
 
 use crate::header::system_is_full;
 
@@ -49,8 +50,9 @@ impl Source for Libc {
 /// Until then glibc gives a free top of 128 kB back to the kernel. Whether a large statement's blocks are at the top is
 /// an accident, which can double its time.
 pub fn settle_heap() {
+    static SETTLED: Once = Once::new();
     // SAFETY: the block is new, and is never used.
-    unsafe { Libc::give_back(std::hint::black_box(Libc::take(8 << 20)).as_ptr()) }
+    SETTLED.call_once(|| unsafe { Libc::give_back(std::hint::black_box(Libc::take(8 << 20)).as_ptr()) });
 }
 
 pub(crate) struct Mimalloc;

@@ -66,8 +66,7 @@ impl<'m, D: Design> IndexScan<'m, D> {
         }
         let (prover, facts) = (Prover { catalog: self.root.catalog }, || quals.iter().map(|qual| qual.expr));
         let predicate = self.index.predicate.iter().filter(|&condition| !prover.implies(&facts, condition));
-        let mut conditions = predicate.map(Condition::Bare).chain(quals.iter().map(Condition::Clause));
-        estimator.conjunction::<&mut dyn Iterator<Item = _>>(&mut conditions)
+        estimator.conjunction(predicate.map(Condition::Bare).chain(quals.iter().map(Condition::Clause)))
     }
 
     /// The entries that a B-tree scan passes: only equalities on leading columns, and what follows them, bound it.

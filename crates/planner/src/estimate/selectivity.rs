@@ -83,7 +83,7 @@ impl<'m, D: Design> Estimator<'m, D> {
     }
 
     #[inline(always)]
-    pub(crate) fn conjunction<I: Iterator<Item = Condition<'m, D>>>(self, mut conditions: I) -> f64 {
+    pub(crate) fn conjunction(self, mut conditions: impl Iterator<Item = Condition<'m, D>>) -> f64 {
         let Some(first) = conditions.next() else { return 1.0 };
         match conditions.next() {
             Some(second) => self.product([first, second], &mut conditions),

@@ -78,10 +78,7 @@ impl<'m, D: Design> Joining<'m, D> {
         let loops = self.nest_loop_inners();
         let only = if let MadeUnique::Outer(path) = self.made_unique { Some(path) } else { None };
         let presorting = merging.zip(self.cheapest_inner()).filter(|_| only.is_none());
-        let mut outers = self.outer.paths.iter();
-        let mut next = only.or_else(|| outers.next());
-        while let Some(outer) = next {
-            next = if only.is_some() { None } else { outers.next() };
+        for outer in self.outer.paths.iter().take_while(|_| only.is_none()).chain(only) {
             if outer.needs(self.inner.relids) {
                 continue;
             }

@@ -57,7 +57,7 @@ fn find_or_add<'m, D: Design>(
     required_outer: Relids<'m>,
     rows: impl FnOnce() -> f64,
 ) -> &'m ParamPathInfo<'m, D> {
-    rel.param_infos.iter().find(|param| param.required_outer == required_outer).unwrap_or_else(|| {
+    rel.find_param_info(required_outer).unwrap_or_else(|| {
         let param =
             root.mcx.node(ParamPathInfo { required_outer, rows: rows(), clauses: List::NIL, serials: Bitset::EMPTY });
         rel.param_infos.lappend(root.mcx, param);

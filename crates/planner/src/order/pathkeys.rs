@@ -40,8 +40,7 @@ pub(crate) fn compare_pathkeys<'m, D: Design>(first: PathKeys<'m, D>, second: Pa
 /// Whether rows in the order `have` are also in the order `wanted`.
 #[inline]
 pub(crate) fn pathkeys_contained_in<'m, D: Design>(wanted: PathKeys<'m, D>, have: PathKeys<'m, D>) -> bool {
-    let mut have = have.iter();
-    wanted.iter().all(|key| have.next().is_some_and(|own| ptr::eq(own, key)))
+    wanted.is_empty() || common_pathkeys(wanted, have) == wanted.len()
 }
 
 /// How many leading keys two orders share.

@@ -62,7 +62,7 @@ fn param_info<'m, D: Design>(
     rel: Rel<'m, D>,
     required_outer: Relids<'m>,
 ) -> &'m ParamPathInfo<'m, D> {
-    if let Some(known) = rel.param_infos.iter().find(|param| param.required_outer == required_outer) {
+    if let Some(known) = rel.find_param_info(required_outer) {
         return known;
     }
     let (mcx, base) = (root.mcx, rel.base());

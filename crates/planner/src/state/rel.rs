@@ -129,6 +129,12 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
         self.target.get().width.get()
     }
 
+    /// What its paths that need `required_outer` share, if one has been made.
+    #[inline]
+    pub(crate) fn find_param_info(&self, required_outer: Relids<'_>) -> Option<&'m ParamPathInfo<'m, D>> {
+        self.param_infos.iter().find(|param| param.required_outer == required_outer)
+    }
+
     /// Whether it is known to have no rows. Its one path is then an Append of nothing.
     #[inline]
     pub(crate) fn is_dummy(&self) -> bool {

@@ -88,6 +88,9 @@ pub trait Probe: Observer {
     /// The phase is over. What it allocated is still there, and lists have their final lengths.
     fn leave(&self) {}
 
+    /// What follows, up to [`warmed_up`](Self::warmed_up), need not be observed.
+    fn warming_up(&self) {}
+
     /// What came before only warmed the engine's caches, and does not count.
     fn warmed_up(&self);
 }

@@ -73,6 +73,9 @@ impl Sql {
             client: self.clients[client % self.clients.len()].clone(),
             workload: Arc::clone(&self.workload),
         };
+        if let Some(probe) = &probe {
+            probe.warming_up();
+        }
         for (index, statement, _) in self.mix() {
             engine.run_statement(index, &statement.text)?;
         }

@@ -47,7 +47,7 @@ pub struct Sites {
 /// Traces every palloc of a mean transaction. Whole stacks take several times as long as sites.
 pub fn trace_sites(job: &Job, variant: Variant, whole_stacks: bool) -> Result<Sites, Failure> {
     let frames = if whole_stacks { STACK_FRAMES } else { SITE_FRAMES };
-    let tracer = Rc::new(Tracer { frames, phase: Cell::new(None), traces: RefCell::default() });
+    let tracer = Rc::new(Tracer { frames, ..Tracer::default() });
     let mut mean = Traces::new();
     let mut tally = |times: f64| {
         for (trace, (pallocs, bytes)) in tracer.traces.take() {
@@ -73,8 +73,10 @@ struct Trace {
 /// Pallocs and bytes.
 type Traces = HashMap<Trace, (f64, f64)>;
 
+#[derive(Default)]
 struct Tracer {
     frames: usize,
+    is_warming_up: Cell<bool>,
     phase: Cell<Option<Phase>>,
     traces: RefCell<Traces>,
 }
@@ -95,15 +97,19 @@ impl Observer for Tracer {
 
 impl Probe for Tracer {
     fn enter(&self, phase: Phase) {
-        self.phase.set(Some(phase));
+        self.phase.set((!self.is_warming_up.get()).then_some(phase));
     }
 
     fn leave(&self) {
         self.phase.set(None);
     }
 
+    fn warming_up(&self) {
+        self.is_warming_up.set(true);
+    }
+
     fn warmed_up(&self) {
-        self.traces.take();
+        self.is_warming_up.set(false);
     }
 }
 

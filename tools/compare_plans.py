@@ -5,7 +5,7 @@ Give --schema and --file, or folders that each hold schema.sql and cases.jsonl (
 The PG* variables say which server. Each schema is loaded into a database of its own, which is dropped afterwards.
 
 A plan counts under `nodes` if it has as many nodes of each type as the server's, under `costs` if its total cost is
-also within 1%, and under `exact` if all that EXPLAIN says of it is the same.
+also within 1%, and under `exact` if all that EXPLAIN says of the planner's work is the same.
 """
 
 import argparse
@@ -91,6 +91,12 @@ def node_types(plans: list[Json]) -> Counter[str]:
     return types
 
 
+def without_executor_keys(node: Json) -> Json:
+    """A server's executor works these out, when it starts."""
+    kept = {key: value for key, value in node.items() if key not in ("Planned Partitions", "Subplans Removed")}
+    return kept | ({"Plans": [without_executor_keys(child) for child in node["Plans"]]} if "Plans" in node else {})
+
+
 def levels_reached(ours: Json, theirs: list[Json]) -> int:
     if "error" in ours:
         return 0
@@ -100,7 +106,7 @@ def levels_reached(ours: Json, theirs: list[Json]) -> int:
     own, real = (sum(plan["Plan"]["Total Cost"] for plan in side) for side in (plans, theirs))
     if abs(own - real) > 0.01 * real + 0.01:
         return 2
-    return 4 if plans == theirs else 3
+    return 4 if plans == [{"Plan": without_executor_keys(plan["Plan"])} for plan in theirs] else 3
 
 
 def difference(arguments: argparse.Namespace, server: Connection, suite: Suite, sql: str) -> str:

@@ -42,6 +42,12 @@ fn json_has_the_servers_keys() {
 }
 
 #[test]
+fn json_lists_target_tables_as_objects() {
+    let plan = on_sql(&format!("show plan --format json {SCHEMA}"), "DELETE FROM sale WHERE day = 150").json();
+    assert_eq!(plan["Plan"]["Target Tables"], serde_json::json!([{"Relation Name": "sale_late", "Alias": "sale_1"}]));
+}
+
+#[test]
 fn only_plans_can_be_verified() {
     on_sql("check --verify --stage rewrite", "SELECT 1").fails(2, "makes no plan to verify");
 }

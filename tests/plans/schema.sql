@@ -71,3 +71,7 @@ CREATE FUNCTION square(n float8) RETURNS float8 LANGUAGE sql AS 'SELECT n * n';
 CREATE FUNCTION or_zero(n integer) RETURNS integer LANGUAGE sql STRICT AS 'SELECT coalesce(n, 0)';
 CREATE FUNCTION rows_of(integer) RETURNS SETOF b LANGUAGE sql STABLE AS 'SELECT * FROM b WHERE x = $1';
 CREATE FUNCTION fresh_rows_of(integer) RETURNS SETOF b LANGUAGE sql AS 'SELECT * FROM b WHERE x = $1';
+
+-- For proofs that compare two columns.
+CREATE TABLE span (tag varchar PRIMARY KEY, low integer, high integer);
+CREATE INDEX span_wide ON span (high) WHERE low <= high;

@@ -16,8 +16,12 @@ const TIE_FUZZ: f64 = 1.000_000_000_1;
 /// Which of a path's two costs matters.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Criterion {
-    Startup,
     Total,
+    Startup,
+}
+
+impl Criterion {
+    pub(crate) const BOTH: [Criterion; 2] = [Criterion::Total, Criterion::Startup];
 }
 
 impl Cost {
@@ -239,16 +243,28 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
         allowed_outer: Relids<'m>,
         criterion: Criterion,
     ) -> Option<PathRef<'m, D>> {
-        let mut best: Option<PathRef<'m, D>> = None;
+        self.both_cheapest_with_order(pathkeys, allowed_outer).map(|both| both[criterion as usize])
+    }
+
+    /// The same by each of [`Criterion::BOTH`], in one pass.
+    #[inline]
+    pub(crate) fn both_cheapest_with_order(
+        &self,
+        pathkeys: PathKeys<'m, D>,
+        allowed_outer: Relids<'m>,
+    ) -> Option<[PathRef<'m, D>; 2]> {
+        let mut both = None;
         for path in &self.paths {
-            if pathkeys_contained_in(pathkeys, path.pathkeys)
-                && best.is_none_or(|best| path.cost.get().compare(best.cost.get(), criterion).is_lt())
-                && path.required_outer().is_subset(allowed_outer)
-            {
-                best = Some(path);
+            if !pathkeys_contained_in(pathkeys, path.pathkeys) || !path.required_outer().is_subset(allowed_outer) {
+                continue;
+            }
+            for (best, criterion) in both.get_or_insert([path; 2]).iter_mut().zip(Criterion::BOTH) {
+                if path.cost.get().compare(best.cost.get(), criterion).is_lt() {
+                    *best = path;
+                }
             }
         }
-        best
+        both
     }
 }
 

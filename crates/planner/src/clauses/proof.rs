@@ -156,8 +156,32 @@ impl Prover<'_> {
         if let Some((operand, true)) = null_test(fact) {
             return goal == Goal::NotTrue && self.fails_for_null(claim, operand);
         }
-        let (Some(fact), Some(claim)) = (self.comparison(fact), self.comparison(claim)) else { return false };
-        self.prove_comparison(fact, claim, goal == Goal::True).unwrap_or(false)
+        let wanted = goal == Goal::True;
+        let proved = match (self.comparison(fact), self.comparison(claim), fact, claim) {
+            (Some(fact), Some(claim), ..) => self.prove_comparison(fact, claim, wanted),
+            (None, None, Term::Whole(fact), Term::Whole(claim)) => self.prove_by_operators(fact, claim, wanted),
+            _ => None,
+        };
+        proved.unwrap_or(false)
+    }
+
+    /// Two operators on the same operands, in either order.
+    fn prove_by_operators<'m, D: Design>(self, fact: Expr<'m, D>, claim: Expr<'m, D>, wanted: bool) -> Option<bool> {
+        let ((fact, left, right), (claim, first, second)) = (binary_operands(fact)?, binary_operands(claim)?);
+        let operator = if fact.input_collation != claim.input_collation {
+            return None;
+        } else if left.equal(&first) && right.equal(&second) {
+            fact.operator
+        } else if left.equal(&second) && right.equal(&first) {
+            self.catalog.operator(fact.operator).commutator.valid()?
+        } else {
+            return None;
+        };
+        if claim.operator == if wanted { operator } else { self.catalog.operator(operator).negator } {
+            return Some(true);
+        }
+        let (family, known) = self.outcomes(operator, None)?;
+        Some(settles(known, self.outcomes(claim.operator, Some(family))?.1, wanted))
     }
 
     fn are_opposites<'m, D: Design>(self, first: Expr<'m, D>, second: Expr<'m, D>) -> bool {
@@ -237,7 +261,7 @@ impl Prover<'_> {
             None if known == EQUAL => LESS | GREATER,
             _ => return None,
         };
-        Some(possible & if wanted { !claimed } else { claimed } == 0)
+        Some(settles(possible, claimed, wanted))
     }
 
     /// The results of a B-tree comparison for which `operator` is true.
@@ -261,6 +285,11 @@ impl Prover<'_> {
 const LESS: u8 = 1;
 const EQUAL: u8 = 2;
 const GREATER: u8 = 4;
+
+/// Whether a claim that holds for the outcomes `claimed` is `wanted` for every one that is `possible`.
+fn settles(possible: u8, claimed: u8, wanted: bool) -> bool {
+    possible & if wanted { !claimed } else { claimed } == 0
+}
 
 /// Conditions that are all true.
 pub(crate) trait Facts<'m, D: Design> {

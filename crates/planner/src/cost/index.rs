@@ -49,8 +49,8 @@ impl<'m, D: Design> IndexScan<'m, D> {
             arguments: quals.iter().map(|qual| self.argument_cost(qual)).sum(),
         };
         match index.method.oid {
-            oids::method::BTREE => (reading.of_tree(f64::log2), selectivity),
-            oids::method::GIST | oids::method::SPGIST => (reading.of_tree(f64::ln), selectivity),
+            oids::method::BTREE => (reading.of_tree(log2_rounded_up), selectivity),
+            oids::method::GIST | oids::method::SPGIST => (reading.of_tree(|tuples| round_up(tuples.ln())), selectivity),
             oids::method::GIN => (reading.of_inverted(quals.iter().map(entries).sum()), selectivity),
             // With no known correlation, every block range may match.
             oids::method::BRIN => (Cost::running(index.pages * RANDOM_PAGE_COST + 0.03), 1.0),
@@ -131,6 +131,12 @@ fn entries<D: Design>(qual: Clause<'_, D>) -> f64 {
     }
 }
 
+/// For a number above 1.
+#[inline]
+fn log2_rounded_up(number: f64) -> f64 {
+    f64::from(u64::BITS - (round_up(number) as u64 - 1).leading_zeros())
+}
+
 struct Reading {
     pages: f64,
     tuples: f64,
@@ -153,14 +159,14 @@ impl Reading {
     /// `depth` gives the comparisons that it takes to find one of so many entries.
     #[inline(always)]
     fn of_tree(&self, depth: fn(f64) -> f64) -> Cost {
-        let comparisons = if self.tuples > 1.0 { round_up(depth(self.tuples)) } else { 0.0 };
+        let comparisons = if self.tuples > 1.0 { depth(self.tuples) } else { 0.0 };
         let (leaves, descent) = (self.of_leaves(), comparisons * CPU_OPERATOR_COST + PAGE_CPU_COST);
         Cost { startup: leaves.startup + descent, total: leaves.total + descent * self.descents }
     }
 
     /// Each key takes a page of its own, after the page that they all start from.
     fn of_inverted(&self, keys: f64) -> Cost {
-        let per_key = 3.0 * PAGE_CPU_COST + self.tuples.max(2.0).log2().ceil() * CPU_OPERATOR_COST;
+        let per_key = 3.0 * PAGE_CPU_COST + log2_rounded_up(self.tuples.max(2.0)) * CPU_OPERATOR_COST;
         let entries = self.visited * (CPU_INDEX_TUPLE_COST + CPU_OPERATOR_COST * self.operators);
         Cost::running(self.page_cost(1.0 + keys, 1.0) + PAGE_CPU_COST + keys * per_key + self.arguments + entries)
     }

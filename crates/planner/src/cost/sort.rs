@@ -9,21 +9,31 @@ const MERGE_ORDER: f64 = 15.0;
 /// The cost of a sort, with that of its input. With a `limit`, only that many rows are kept.
 #[inline]
 pub(crate) fn sort_cost(input_total: f64, rows: f64, width: i32, limit: Option<f64>) -> Cost {
+    sorted_output_cost(sorting_cost(rows, width, limit) + input_total, rows)
+}
+
+/// The cost of a sort that has its first row after `startup`.
+#[inline]
+pub(crate) fn sorted_output_cost(startup: f64, rows: f64) -> Cost {
+    Cost { startup, total: startup + CPU_OPERATOR_COST * rows.max(2.0) }
+}
+
+/// The cost of putting rows in order.
+#[inline]
+pub(crate) fn sorting_cost(rows: f64, width: i32, limit: Option<f64>) -> f64 {
     let input_bytes = stored_bytes(rows, width);
     let rows = rows.max(2.0);
     let kept = limit.filter(|&limit| limit > 0.0 && limit < rows);
     let kept_bytes = kept.map_or(input_bytes, |kept| stored_bytes(kept, width));
     let comparisons = 2.0 * CPU_OPERATOR_COST * rows;
-    let sorting = if kept_bytes > WORK_BYTES {
+    if kept_bytes > WORK_BYTES {
         let passes = (input_bytes / WORK_BYTES).log(MERGE_ORDER).ceil().max(1.0);
         let page_accesses = 2.0 * (input_bytes / PAGE_BYTES).ceil() * passes;
         comparisons * rows.log2() + page_accesses * (0.75 * SEQ_PAGE_COST + 0.25 * RANDOM_PAGE_COST)
     } else {
         let heap = kept.filter(|kept| rows > 2.0 * kept || input_bytes > WORK_BYTES);
         comparisons * heap.map_or(rows, |kept| 2.0 * kept).log2()
-    };
-    let startup = sorting + input_total;
-    Cost { startup, total: startup + CPU_OPERATOR_COST * rows }
+    }
 }
 
 /// The cost of sorting each of `groups` runs of an input that is in order by its leading keys.

@@ -249,7 +249,8 @@ impl<'a, 'm, D: Design> Node<'a, 'm, D> {
     fn detail_scan(&mut self, method: &ScanMethod<'m, D>) {
         match *method {
             ScanMethod::Index(search) | ScanMethod::BitmapIndex(search) | ScanMethod::IndexOnly { search, .. } => {
-                self.conditions("Index Cond", search.recheck);
+                let is_index_only = matches!(method, ScanMethod::IndexOnly { .. });
+                self.conditions("Index Cond", if is_index_only { search.conditions } else { search.recheck });
                 self.conditions("Order By", search.order_by);
             }
             ScanMethod::BitmapHeap { recheck } => self.conditions("Recheck Cond", recheck),
@@ -287,8 +288,9 @@ impl<'a, 'm, D: Design> Node<'a, 'm, D> {
     fn detail_modify(&mut self, modify: &ModifyTable<'m, D>) {
         let targets = modify.result_relations.get();
         if targets.single() != Some(modify.nominal_relation.get()) {
-            let lines = targets.iter().map(|rel| verb(modify.command).to_owned() + &self.target(rel, None).0);
-            self.step.details.push(("Target Tables", Value::Lines(lines.collect())));
+            let tables = targets.iter().map(|rel| self.target(rel, None));
+            let tables = tables.map(|(text, facts)| (verb(modify.command).to_owned() + &text, facts)).collect();
+            self.step.details.push(("Target Tables", Value::Tables(tables)));
         }
         let Some(clause) = &modify.on_conflict else { return };
         self.step.details.push(("Conflict Resolution", if clause.updates { "UPDATE" } else { "NOTHING" }.into()));

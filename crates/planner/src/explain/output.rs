@@ -36,8 +36,8 @@ pub(super) enum Value {
     /// The text form shows it only if it is set.
     Flag(bool),
     List(Vec<String>),
-    /// The text form gives each a line, with no label.
-    Lines(Vec<String>),
+    /// The text form gives each a line, with no label, and the JSON form has its properties.
+    Tables(Vec<(String, Properties)>),
     GroupingSets(Vec<GroupingPass>),
 }
 
@@ -92,7 +92,7 @@ fn write_detail(f: &mut Formatter<'_>, indent: usize, label: &str, value: &Value
         Value::Flag(true) => line(f, indent, format_args!("{label}: true\n")),
         Value::Flag(false) => Ok(()),
         Value::List(items) => line(f, indent, format_args!("{label}: {}\n", items.join(", "))),
-        Value::Lines(lines) => lines.iter().try_for_each(|text| line(f, indent, format_args!("{text}\n"))),
+        Value::Tables(tables) => tables.iter().try_for_each(|(text, _)| line(f, indent, format_args!("{text}\n"))),
         Value::GroupingSets(passes) => passes.iter().try_for_each(|pass| write_pass(f, indent, pass)),
     }
 }
@@ -153,9 +153,18 @@ impl Serialize for Value {
         match self {
             Value::Text(text) => text.serialize(serializer),
             Value::Flag(flag) => flag.serialize(serializer),
-            Value::List(items) | Value::Lines(items) => items.serialize(serializer),
+            Value::List(items) => items.serialize(serializer),
+            Value::Tables(tables) => serializer.collect_seq(tables.iter().map(|(_, facts)| Object(facts))),
             Value::GroupingSets(passes) => passes.serialize(serializer),
         }
+    }
+}
+
+struct Object<'a>(&'a Properties);
+
+impl Serialize for Object<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(label, value)| (label, value)))
     }
 }
 

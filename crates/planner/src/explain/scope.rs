@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use pgloop_base::limits::MAX_NAME_BYTES;
 use pgloop_catalog::Catalog;
 use pgloop_nodes::expr::{Expr, ExprKind, SubPlan, Var};
 use pgloop_nodes::plan::{Join, JoinMethod, Plan, PlanKind, PlannedStmt, ScanMethod};
@@ -102,7 +103,8 @@ fn unique_names(wanted: Vec<Option<&str>>) -> Vec<Option<String>> {
         while repeats.contains_key(&unique) {
             let count = repeats.entry(name.to_owned()).or_default();
             *count += 1;
-            unique = format!("{name}_{count}");
+            let suffix = format!("_{count}");
+            unique = format!("{}{suffix}", &name[..name.floor_char_boundary(MAX_NAME_BYTES - suffix.len())]);
         }
         repeats.insert(unique.clone(), 0);
         unique

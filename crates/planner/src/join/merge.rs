@@ -6,10 +6,10 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::JoinType;
 
 use super::methods::{Joining, MadeUnique};
-use crate::cost::{JoinInput, MergeCost, MergeWork, sort_cost};
+use crate::cost::{JoinInput, MergeCost, MergeWork, sorted_output_cost, sorting_cost};
 use crate::order::{MergeClauses, common_pathkeys, pathkeys_contained_in};
 use crate::paths::Criterion;
-use crate::state::{Clause, Clauses, MergeInfo, Path, PathKeys, PathKind, PathRef, Relids};
+use crate::state::{Clause, Clauses, Cost, MergeInfo, Path, PathKeys, PathKind, PathRef, Relids};
 use crate::upper::partial_sort_cost;
 
 /// An input, and the order that it is to be put in.
@@ -78,8 +78,8 @@ impl<'m, D: Design> Joining<'m, D> {
         for count in (1..=inner_keys.len()).rev().take(if needs_all { 1 } else { usize::MAX }) {
             let is_whole = count == inner_keys.len();
             let keys = if is_whole { inner_keys } else { inner_keys.copy_range(self.root.mcx, 0..count).share() };
-            for (at, criterion) in [Criterion::Total, Criterion::Startup].into_iter().enumerate() {
-                let Some(inner) = self.inner.cheapest_with_order(keys, Relids::EMPTY, criterion) else { break };
+            let Some(cheapest) = self.inner.both_cheapest_with_order(keys, Relids::EMPTY) else { continue };
+            for (at, (inner, criterion)) in cheapest.into_iter().zip(Criterion::BOTH).enumerate() {
                 if best[at].is_some_and(|best| inner.cost.get().compare(best.cost.get(), criterion).is_ge()) {
                     continue;
                 }
@@ -125,11 +125,21 @@ impl<'m, D: Design> Joining<'m, D> {
         let input = JoinInput::from(path);
         let cost = match (keys.len(), presorted) {
             (0, _) => input.cost,
-            (_, 0) => sort_cost(input.cost.total, input.rows, input.width, None),
+            (_, 0) => whole_sort_cost(path),
             _ => partial_sort_cost(self.root, path, keys, presorted, None),
         };
         JoinInput { cost, ..input }
     }
+}
+
+/// The paths of a relation are sorted for many joins, and nearly all have the same rows.
+#[inline]
+fn whole_sort_cost<D: Design>(path: &Path<'_, D>) -> Cost {
+    let (size, known) = ((path.rows, path.width()), &path.parent.last_sort);
+    if known.get().0 != size {
+        known.set((size, sorting_cost(size.0, size.1, None)));
+    }
+    sorted_output_cost(known.get().1 + path.total_cost(), path.rows)
 }
 
 /// Whether it can mark a row and later go back to it.

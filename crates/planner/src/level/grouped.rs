@@ -1,6 +1,6 @@
 //! The target list and HAVING of a level that has groups.
 
-use pgloop_nodes::expr::{Expr, ExprKind};
+use pgloop_nodes::expr::{Expr, ExprKind, PlaceHolderVar};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{RtIndex, RteSource, add_nulling_rels, conjunction, conjuncts};
 use pgloop_nodes::tree::any;
@@ -19,12 +19,22 @@ pub(super) fn substitute_keys<'m, D: Design>(root: Root<'m, D>, group: RtIndex, 
     {
         let marked = keys.iter().zip(query.group_clause.get()).map(|(key, clause)| {
             let is_in_all = grouping_sets.iter().all(|set| set.contains(clause.target_ref as usize));
-            if is_in_all { key } else { add_nulling_rels(mcx, &key, None, Bitset::of(mcx, group.get())) }
+            if is_in_all { key } else { nulled_by(root, key, Bitset::of(mcx, group.get())) }
         });
         source.set(RteSource::Group(List::collect(mcx, marked)));
     }
     query.target_list.set(prep::flatten_group_vars(root, &query.target_list.get()));
     query.having.set(prep::flatten_group_vars(root, &query.having.get()));
+}
+
+/// A key without columns has nothing to carry the mark, and would pass for a constant, so it gets a placeholder. One that
+/// is volatile or returns a set is never taken for a constant.
+fn nulled_by<'m, D: Design>(root: Root<'m, D>, key: Expr<'m, D>, group: Bitset<'m>) -> Expr<'m, D> {
+    if !prep::rels_of(root, &key).is_empty() || prep::is_volatile(root.catalog, &key) || prep::returns_set(&key) {
+        return add_nulling_rels(root.mcx, &key, None, group);
+    }
+    let rels = prep::join_tree_rels(root.mcx, (&root.query.join_tree).into(), prep::JoinRels::None);
+    Expr::new(root.mcx, PlaceHolderVar { nulling_rels: group, ..*prep::placeholder(root, key, rels) })
 }
 
 /// Tests conditions of HAVING before the rows are grouped, where that gives the same groups.

@@ -28,7 +28,8 @@ pub(crate) fn useful_pathkeys<'m, D: Design>(
 
 fn cut_to_useful<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, pathkeys: PathKeys<'m, D>) -> PathKeys<'m, D> {
     let among = |wanted: PathKeys<'m, D>| pathkeys.iter().take_while(|&key| wanted.contains_same(key)).count();
-    let merged = pathkeys.iter().take_while(|key| serves_merge(root, rel, key)).count();
+    let merges_again = rel.has_class_joins.get() || !rel.join_clauses.is_empty();
+    let merged = pathkeys.iter().take_while(|key| merges_again && serves_merge(root, rel, key)).count();
     if merged == pathkeys.len() {
         return pathkeys;
     }

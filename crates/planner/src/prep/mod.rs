@@ -47,4 +47,5 @@ pub(crate) use simplify::{simplify, simplify_all};
 pub(crate) use strictness::{forced_null_var, nonnullable_rels};
 pub(crate) use sublinks::pull_up_sublinks;
 pub(crate) use subqueries::pull_up_subqueries;
+pub(crate) use substitution::placeholder;
 pub(crate) use union_all::flatten_union_all;

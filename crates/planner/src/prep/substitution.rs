@@ -133,7 +133,7 @@ impl<'m, D: Design> Update<'m, D> for Substitution<'m, D> {
 }
 
 /// A new placeholder for `arg`, which is computed from `rels`.
-pub(super) fn placeholder<'m, D: Design>(
+pub(crate) fn placeholder<'m, D: Design>(
     root: Root<'m, D>,
     arg: Expr<'m, D>,
     rels: Bitset<'m>,

@@ -137,10 +137,10 @@ pub(super) fn check_predicates<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>
     let implied = implied_join_clauses(root, others.union(mcx, rel.relids), others, rel);
     known.append_all(mcx, implied.iter().filter(|clause| !clause.barred.overlaps(rel.relids)));
 
-    // A row that is changed or locked is tested again in its newest version, without the index.
+    // A row that is changed or marked may be tested again, without the index.
     let top = rel.top_parent().base().index;
     let is_rechecked =
-        root.query.result_relation.get() == Some(top) || root.query.row_marks.iter().any(|mark| mark.rel.get() == top);
+        root.query.result_relation.get() == Some(top) || root.row_marks.iter().any(|mark| mark.rel.get() == top);
     for index in indexes.iter().filter(|index| !index.predicate.is_empty()) {
         let facts = || known.iter().map(|clause| clause.expr);
         index.predicate_holds.set(index.predicate.iter().all(|condition| prover.implies(&facts, condition)));

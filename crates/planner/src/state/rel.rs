@@ -30,6 +30,8 @@ pub(crate) struct RelOptInfo<'m, D: Design> {
     /// The cheapest path without parameters, and then all those with some.
     pub(crate) cheapest_parameterized: Cell<List<'m, PathRef<'m, D>, D>>,
     pub(crate) param_infos: ListVar<'m, &'m ParamPathInfo<'m, D>, D>,
+    /// The rows and width of the last path that a merge join wanted sorted, and the cost of sorting so much.
+    pub(crate) last_sort: Cell<((f64, i32), f64)>,
 
     /// The clauses that need it and some other relation, apart from those that classes imply.
     pub(crate) join_clauses: ListVar<'m, Clause<'m, D>, D>,
@@ -99,6 +101,7 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
             cheapest_unique: Cell::new(None),
             cheapest_parameterized: Cell::default(),
             param_infos: ListVar::new(),
+            last_sort: Cell::new(((0.0, -1), 0.0)),
             join_clauses: ListVar::new(),
             has_class_joins: Cell::new(false),
             class_positions: Cell::default(),

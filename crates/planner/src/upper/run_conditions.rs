@@ -41,7 +41,11 @@ fn run_condition<'m, D: Design>(
         _ => return None,
     };
     let value = target_expr(subquery.target_list.get(), column.attno)?.strip_relabels();
-    let call = value.get::<WindowFunc<D>>().filter(|_| !prep::has_subplans(&bound))?;
+    let call = value.get::<WindowFunc<D>>()?;
+    // Rows that are skipped would change how often a volatile argument is computed.
+    if prep::has_subplans(&bound) || prep::has_subplans(&value) || prep::is_volatile(catalog, &value) {
+        return None;
+    }
     let member = catalog.btree_memberships(operator).next().filter(|_| prep::is_pseudo_constant(catalog, bound))?;
     let strategy = match (member.strategy, trend(subquery, call)?) {
         (own, (true, true)) | (own @ (LESS | LESS_OR_EQUAL), (true, _)) | (own @ GREATER_OR_EQUAL.., (_, true)) => own,

@@ -48,6 +48,13 @@ fn json_lists_target_tables_as_objects() {
 }
 
 #[test]
+fn json_rounds_costs_as_text_does() {
+    let sql = "SELECT copies FROM stock WHERE book_id = 1 AND lower(shop) = 'a' AND NOT closed";
+    let plan = on_sql(&format!("show plan --format json {SCHEMA}"), sql).json();
+    assert_eq!((&plan["Plan"]["Startup Cost"], &plan["Plan"]["Total Cost"]), (&0.12.into(), &8.14.into()));
+}
+
+#[test]
 fn only_plans_can_be_verified() {
     on_sql("check --verify --stage rewrite", "SELECT 1").fails(2, "makes no plan to verify");
 }

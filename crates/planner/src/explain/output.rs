@@ -127,10 +127,11 @@ impl Serialize for Subtree<'_> {
         let Some(step) = self.steps.get(self.root) else { return map.end() };
         step.identity.iter().try_for_each(|(label, value)| map.serialize_entry(label, value))?;
         if let Some(estimate) = step.estimate {
-            let cents = |cost: f64| (cost * 100.0).round() / 100.0;
+            // The digits of the text form, in which 0.125 is 0.12.
+            let cents = |cost: f64| format!("{cost:.2}").parse().unwrap_or(cost);
             map.serialize_entry("Startup Cost", &cents(estimate.startup_cost))?;
             map.serialize_entry("Total Cost", &cents(estimate.total_cost))?;
-            match estimate.rows.round() {
+            match estimate.rows.round_ties_even() {
                 rows if rows < u64::MAX as f64 => map.serialize_entry("Plan Rows", &(rows as u64))?,
                 rows => map.serialize_entry("Plan Rows", &rows)?,
             }

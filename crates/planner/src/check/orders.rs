@@ -42,7 +42,16 @@ pub(super) fn check_level<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'m, D>
         Some((entry.expr.get(), Direction { descending: clause.descending, nulls_first: clause.nulls_first }))
     });
     let needs: Vec<_> = written.map(|(value, direction)| (checker.key(value), Some(direction))).collect();
-    checker.require(&order, &needs, "ORDER BY")
+    let checked = checker.require(&order, &needs, "ORDER BY");
+    // A set operation may sort its operand's finished rows again, within the operand's level.
+    let is_operand = root.upper.set_operation_pathkeys.get().is_some();
+    match (plan.kind.get(), plan.outer.get()) {
+        (PlanKind::Sort { .. }, Some(finished)) if is_operand && checked.is_err() => {
+            let order = checker.order_of(finished)?;
+            checker.require(&order, &needs, "ORDER BY")
+        }
+        _ => checked,
+    }
 }
 
 struct Checker<'m, D: Design> {

@@ -182,6 +182,29 @@ pub(crate) fn convert_subquery_pathkeys<'m, D: Design>(
     keys.share()
 }
 
+/// The order of `subpath`, an operand of a set operation, in terms of `columns`, which has a key for each of its columns.
+pub(crate) fn operand_pathkeys<'m, D: Design>(
+    root: Root<'m, D>,
+    subpath: PathRef<'m, D>,
+    columns: PathKeys<'m, D>,
+) -> PathKeys<'m, D> {
+    let keys = subpath.pathkeys.iter().map_while(|key| {
+        let (_, column) = subpath.target.get().exprs.iter().zip(columns).find(|(output, column)| {
+            (key.family, key.class.collation) == (column.family, column.class.collation)
+                && member_type(key.class, *output).is_some()
+        })?;
+        Some(canonical_pathkey(root, PathKey { class: column.class, ..*key }))
+    });
+    List::collect(root.mcx, keys)
+}
+
+/// The type under which `class` has the value of `output`, if it has.
+fn member_type<'m, D: Design>(class: Class<'m, D>, output: Expr<'m, D>) -> Option<Oid> {
+    let bare = output.strip_relabels();
+    let member = class.members.iter().find(|member| !class.volatile && member.expr.strip_relabels().equal(&bare))?;
+    Some(member.type_oid)
+}
+
 /// The class of column `attno` of `rel`, if what the subquery computes for it, `output`, is in the class `inner`.
 fn outer_class<'m, D: Design>(
     root: Root<'m, D>,
@@ -190,11 +213,10 @@ fn outer_class<'m, D: Design>(
     attno: AttrNumber,
     output: Expr<'m, D>,
 ) -> Option<Class<'m, D>> {
-    let (base, bare) = (rel.base(), output.strip_relabels());
-    let member = inner.members.iter().find(|member| !inner.volatile && member.expr.strip_relabels().equal(&bare))?;
+    let (base, type_oid) = (rel.base(), member_type(inner, output)?);
     let is_column =
         |expr: &Expr<'m, D>| matches!(expr.kind(), ExprKind::Var(var) if (var.rel, var.attno) == (base.index, attno));
     let expr = rel.target.get().exprs.iter().find(is_column)?;
     let (families, collation) = (inner.families, inner.collation);
-    SortExpr { expr, families, type_oid: member.type_oid, collation, sort_ref: 0 }.find_class(root, rel.relids)
+    SortExpr { expr, families, type_oid, collation, sort_ref: 0 }.find_class(root, rel.relids)
 }

@@ -16,7 +16,7 @@ use crate::cost::{CPU_OPERATOR_COST, CPU_TUPLE_COST, HASH_BYTES, aligned};
 use crate::estimate::estimate_groups;
 use crate::estimate::size_subquery;
 use crate::level::{Goal, plan_level};
-use crate::order::{pathkeys_contained_in, pathkeys_for_clauses};
+use crate::order::{operand_pathkeys, pathkeys_contained_in, pathkeys_for_clauses};
 use crate::scan::append::{append_path, merge_append_path};
 use crate::scan::rels::build_base_rel;
 use crate::scan::subquery::subquery_scan_path;
@@ -112,13 +112,17 @@ impl<'m, D: Design> SetPlanner<'m, D> {
         let (root, rel) = (self.root, input.rel);
         let Some(subroot) = input.subroot else { return rel.rows.get() };
         let (result, query) = (subroot.final_rel(), subroot.query);
-        let scan =
-            |path, pathkeys| rel.add_path(root.mcx, subquery_scan_path(root, rel, path, pathkeys, Relids::EMPTY));
-        scan(result.cheapest(), List::NIL);
-        if let Some(order) = subroot.upper.set_operation_pathkeys.get().filter(|_| !pathkeys.is_empty()) {
+        let order = subroot.upper.set_operation_pathkeys.get().filter(|_| !pathkeys.is_empty());
+        // With an order of its own, the cheapest path is not displaced by a sorted one that costs nearly the same.
+        let scan = |path| {
+            let own = if order.is_some() { operand_pathkeys(root, path, pathkeys) } else { List::NIL };
+            rel.add_path(root.mcx, subquery_scan_path(root, rel, path, own, Relids::EMPTY))
+        };
+        scan(result.cheapest());
+        if let Some(order) = order {
             let sorted =
                 |path| steps::ordered(subroot, result, path, result.cheapest(), order, subroot.limit_tuples.get());
-            result.paths.iter().filter_map(sorted).for_each(|path| scan(path, pathkeys));
+            result.paths.iter().filter_map(sorted).for_each(scan);
         }
         rel.set_cheapest(root.mcx);
         let rows = rel.cheapest().rows;

@@ -74,6 +74,8 @@ impl<'m, D: Design> Path<'m, D> {
                 join.clauses.iter().any(|own| own.serial == clause.serial)
                     || guard(|| join.outer.has_taken_over(clause) || join.inner.has_taken_over(clause))
             }
+            // An empty relation tests nothing, and an outer join above it still gives rows.
+            PathKind::Append { children } if children.is_empty() => false,
             PathKind::Append { children } => guard(|| children.iter().all(|child| child.has_taken_over(clause))),
             PathKind::Material { subpath }
             | PathKind::Memoize { subpath, .. }

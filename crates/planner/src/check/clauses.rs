@@ -5,7 +5,8 @@
 //! the same reach, as far as reordered joins allow.
 //!
 //! Some conditions are taken on trust: those that were handed to a subquery, where they are part of that level's WHERE,
-//! and those that name a relation that was found to be empty or needless.
+//! those that name a relation that was found to be empty or needless, and those between a UNION ALL and a relation whose
+//! columns it returns, where a member's form of the condition does not show which value came from which.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -337,6 +338,13 @@ impl<'m, D: Design> Checker<'m, D> {
         let is_subquery = |rel: usize| self.root.rte(RtIndex::new(rel)).subquery().is_some();
         rels.iter().any(|rel| !self.scanned.contains(rel))
             || (rels.len() == 1 && rels.iter().all(|&rel| is_subquery(rel)))
+            || self.has_union_returning_another(&rels)
+    }
+
+    fn has_union_returning_another(&self, rels: &BTreeSet<usize>) -> bool {
+        let members = self.root.append_rels.iter().filter(|member| rels.contains(&member.parent.get().get()));
+        let mut values = members.flat_map(|member| member.translated_vars.get()).flatten();
+        values.any(|value| !rels_in(value).is_disjoint(rels))
     }
 
     fn follows(&mut self, condition: Expr<'m, D>, known: &mut Known<'m, D>) -> bool {

@@ -88,6 +88,7 @@ fn plan_first_row<'m, D: Design>(
     let mcx = root.mcx;
     let subroot = first_row_level(root, arg);
     let clauses = List::of(mcx, [mcx.node(clause)]);
+    subroot.query.sort_clause.set(clauses);
     let rel = plan_scan_join(subroot, &mut || {
         subroot.query_pathkeys.set(pathkeys_for_clauses(subroot, clauses, &subroot.target_list));
         Ok(())

@@ -39,10 +39,13 @@ impl<'m, D: Design> Targets<'m, D> {
             false => sort_input(root, output, has_limit),
         };
         let grouped = if windows.is_empty() { sort_input } else { window_input(root, output, grouping, windows) };
-        let scan_join = grouping.map_or(grouped, |grouping| group_input(root, output, grouping));
+        // The same values have two forms: as the grouping gives them, and before any grouping set has nulled them.
+        let given = grouping.map_or(grouped, |grouping| group_input(root, output, grouping));
+        let has_rollups = grouping.is_some_and(|grouping| grouping.rollups.is_some());
+        let scan_join = if has_rollups { ungrouped_target(root, given) } else { given };
         Targets {
             scan_join: Stages::split(root, scan_join, None),
-            grouped: Stages::split(root, grouped, Some(scan_join)),
+            grouped: Stages::split(root, grouped, Some(given)),
             sort_input: Stages::split(root, sort_input, Some(grouped)),
             output: Stages::split(root, output, Some(sort_input)),
             postpones_sets,
@@ -170,11 +173,10 @@ fn names<D: Design>(clauses: SortGroupClauses<'_, D>, reference: u32) -> bool {
 
 fn group_input<'m, D: Design>(root: Root<'m, D>, output: Target<'m, D>, grouping: &Grouping<'m, D>) -> Target<'m, D> {
     let having = root.query.having.get();
-    let target = before(root, output, having, Inputs::Columns, &mut |_, reference| names(grouping.clauses, reference));
-    if grouping.rollups.is_none() {
-        return target;
-    }
-    // Below the grouping, no grouping set has nulled a column yet.
+    before(root, output, having, Inputs::Columns, &mut |_, reference| names(grouping.clauses, reference))
+}
+
+fn ungrouped_target<'m, D: Design>(root: Root<'m, D>, target: Target<'m, D>) -> Target<'m, D> {
     let mut builder = TargetBuilder::new(root);
     target.columns().for_each(|(expr, reference)| builder.include(ungrouped(root, expr), reference));
     builder.finish()

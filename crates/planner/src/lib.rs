@@ -18,7 +18,7 @@
 //! # Invariants
 //! - Planning changes the query in place, so a query is planned once. A subquery is copied before it is planned.
 //! - Costs are the server's defaults, and sizes its guesses for tables that are empty and were never analyzed.
-//! - A `$n` is an unknown value, as in a generic plan. No plan is parallel.
+//! - A `$n` is an unknown value, as in a generic plan, unless [`Draft::bound`] is given its value. No plan is parallel.
 //! - Only [`explain()`], the checks and errors touch the global heap.
 #![forbid(unsafe_code)]
 
@@ -43,6 +43,7 @@ mod upper;
 
 use pgloop_catalog::Catalog;
 use pgloop_nodes::definitions::Definitions;
+use pgloop_nodes::expr::Datum;
 use pgloop_nodes::plan::{Plan, PlannedStmt};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::Query;
@@ -76,7 +77,18 @@ impl<'m, D: Design> Draft<'m, D> {
         definitions: &'m dyn Definitions<D>,
         query: &'m Query<'m, D>,
     ) -> Result<Self> {
-        let glob = state::PlannerGlobal::new(mcx, catalog, definitions);
+        Draft::bound(mcx, catalog, definitions, query, &[])
+    }
+
+    /// The same for a custom plan, in which `$1`, `$2` and so on are constants, as far as `values` reaches.
+    pub fn bound(
+        mcx: Mcx<'m, D>,
+        catalog: &'m Catalog,
+        definitions: &'m dyn Definitions<D>,
+        query: &'m Query<'m, D>,
+        values: &'m [Datum<'m>],
+    ) -> Result<Self> {
+        let glob = state::PlannerGlobal::new(mcx, catalog, definitions, values);
         let root = level::plan_level(glob, query, None, level::Goal::default())?;
         Ok(Draft { root, plan: create::create_plan(root, root.final_rel().cheapest())? })
     }

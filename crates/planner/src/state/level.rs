@@ -3,7 +3,7 @@
 use pgloop_base::abort;
 use pgloop_catalog::Catalog;
 use pgloop_nodes::definitions::Definitions;
-use pgloop_nodes::expr::{Expr, PlaceHolderVar};
+use pgloop_nodes::expr::{Datum, Expr, PlaceHolderVar};
 use pgloop_nodes::plan::{PlanRowMark, Shortcut, Shortcuts};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Query, RangeTblEntry, RtIndex, TargetEntry};
@@ -18,6 +18,8 @@ pub(crate) struct PlannerGlobal<'m, D: Design> {
     pub(crate) mcx: Mcx<'m, D>,
     pub(crate) catalog: &'m Catalog,
     pub(crate) definitions: &'m dyn Definitions<D>,
+    /// The values of `$1`, `$2` and so on. A generic plan has none.
+    pub(crate) bound_values: &'m [Datum<'m>],
     /// The types of the parameters that plan nodes pass to each other, by id.
     pub(crate) exec_param_types: ListVar<'m, Oid, D>,
     pub(crate) last_placeholder_id: Cell<u32>,
@@ -27,11 +29,17 @@ pub(crate) struct PlannerGlobal<'m, D: Design> {
 }
 
 impl<'m, D: Design> PlannerGlobal<'m, D> {
-    pub(crate) fn new(mcx: Mcx<'m, D>, catalog: &'m Catalog, definitions: &'m dyn Definitions<D>) -> &'m Self {
+    pub(crate) fn new(
+        mcx: Mcx<'m, D>,
+        catalog: &'m Catalog,
+        definitions: &'m dyn Definitions<D>,
+        bound_values: &'m [Datum<'m>],
+    ) -> &'m Self {
         mcx.node(PlannerGlobal {
             mcx,
             catalog,
             definitions,
+            bound_values,
             exec_param_types: ListVar::new(),
             last_placeholder_id: Cell::new(0),
             subplans: Default::default(),

@@ -10,7 +10,7 @@ mod inline;
 mod logic;
 
 use pgloop_catalog::Catalog;
-use pgloop_nodes::expr::{Const, Datum, Expr, ExprKind as Kind, Exprs};
+use pgloop_nodes::expr::{Const, Datum, Expr, ExprKind as Kind, Exprs, Param};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::{Mutator, Walk};
 
@@ -94,8 +94,16 @@ impl<'m, D: Design> Simplifier<'m, D> {
             // Its cast has a `CaseTestExpr` of its own.
             Kind::JsonConstructorExpr(_) => self.with_case_value(None, |this| expr.mutate_children(this.mcx, this)),
             Kind::SubPlan(_) => expr,
+            Kind::Param(param) => self.bound(expr, param).unwrap_or_else(|| expr.mutate_children(self.mcx, self)),
             _ => expr.mutate_children(self.mcx, self),
         }
+    }
+
+    /// In a custom plan, `$n` is a constant. The value is copied, since a plan can outlive its parameters.
+    fn bound(&self, expr: Expr<'m, D>, param: &Param) -> Option<Expr<'m, D>> {
+        let value = self.root.glob.bound_values.get(parameter_number(expr)? as usize - 1)?;
+        let constant = Const::new(expr.full_type(), value.copy_to(self.mcx));
+        Some(Expr::new(self.mcx, Const { location: param.location, ..constant }))
     }
 
     fn each(&mut self, exprs: Exprs<'m, D>) -> Exprs<'m, D> {

@@ -74,7 +74,7 @@ fn splice(sql: &str, donor: &str, max_size: usize, rng: &mut Rng) -> Option<Stri
             _ => part.to_owned(),
         };
         let edited = [sql[..hole.start].trim_end_matches(' '), &new, sql[hole.end..].trim_start_matches(' ')].join(" ");
-        (edited.len() <= max_size && PARSER.with_borrow_mut(|parser| parser.run(0, &edited).is_ok())).then_some(edited)
+        (edited.len() <= max_size && PARSER.with_borrow_mut(|parser| parser.run(&edited).is_ok())).then_some(edited)
     })
 }
 

@@ -56,7 +56,7 @@ fn pgloop(name: &str, front_end: FrontEnd, allocator: Allocator, catalog: &Arc<C
         stage,
         // A utility statement is only recognized, which would flatter pgloop.
         accepts: Box::new(move |sql| !matches!(examiner.examine(sql, None), Ok(Examined::Skipped(_)))),
-        ..in_process(name, move |sql| timed.run(0, sql).is_ok())
+        ..in_process(name, move |sql| timed.run(sql).is_ok())
     }
 }
 

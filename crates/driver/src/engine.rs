@@ -27,7 +27,7 @@ pub trait Engine {
     }
 }
 
-/// Is given a statement's index and its time. `None` stands for ending one transaction and starting the next.
+/// Is given a statement's index and its time. `None` stands for what comes between two passes.
 pub type Items<'i> = &'i mut dyn FnMut(Option<usize>, Duration);
 
 /// What to loop.
@@ -96,6 +96,8 @@ pub enum Phase {
     Stage(Stage),
     /// Copying a plan into the plan cache.
     PlanCache,
+    Portal,
+    Protocol,
     Sort,
     Queue,
 }
@@ -107,6 +109,8 @@ impl Phase {
             Phase::Transaction => "transaction",
             Phase::Stage(stage) => stage.name(),
             Phase::PlanCache => "plan_cache",
+            Phase::Portal => "portal",
+            Phase::Protocol => "protocol",
             Phase::Sort => "sort",
             Phase::Queue => "queue",
         }

@@ -11,9 +11,10 @@ use pgloop_memory::{Allocator, Palloc};
 use pgloop_nodes::plan::Shortcuts;
 use pgloop_nodes::tree::Inspect;
 use pgloop_planner::{ExplainOptions, Explained};
-use pgloop_workload::{QueryMode, Statement};
+use pgloop_workload::{QueryMode, Sent, Statement};
 
 use crate::pipeline::Pipeline;
+use crate::transaction::{Needs, Snapshot};
 use crate::{Engine, Probe, Queue, SearchPath, Setup, Sort, Stage, queue, sort};
 
 type OptionalProbe = Option<Rc<dyn Probe>>;
@@ -64,13 +65,21 @@ impl fmt::Debug for FrontEnd {
 
 /// One client's front end. A text may hold several statements, as an entry of a log does.
 pub trait Session {
-    /// Takes the workload's statement number `index` through the stages, and drops the result.
-    ///
-    /// Returns whether it changes a table that has triggers or foreign keys.
-    fn run(&mut self, index: usize, text: &str) -> Result<bool>;
+    /// Does what a server does with a client's statement under the session's mode, short of executing it.
+    fn serve(&mut self, sent: Sent<'_>, snapshot: Snapshot, needs: Needs<'_>) -> Result<()>;
+
+    /// Answers a Sync message of the extended protocol.
+    fn sync(&mut self, is_in_block: bool);
+
+    /// Takes a text through the stages, with no plan cache, and drops the result.
+    fn run(&mut self, text: &str) -> Result<()>;
 
     /// Takes a text through the stages, and says what it returns. `show` is lent each tree of the last stage.
     fn examine(&mut self, text: &str, show: Option<Show<'_>>) -> Result<Examined>;
+
+    /// From now on [`run`](Self::run) and [`examine`](Self::examine) have this statement's search path, and plan for
+    /// the values of its parameters, unless the session's mode would settle on a generic plan.
+    fn use_statement(&mut self, statement: &Statement);
 
     /// From now on names are looked up on this path, or on the catalog's. See [`search_path_of`].
     fn use_search_path(&mut self, path: Option<Rc<SearchPath>>);

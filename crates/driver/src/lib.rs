@@ -11,26 +11,36 @@
 //! # Contexts
 //! | Context | Holds | Is reset |
 //! | --- | --- | --- |
-//! | message | a statement's trees and plans | after each statement |
+//! | message | a statement's trees and plans; a message of the extended protocol | after each message |
 //! | transaction | start-of-transaction state | at each commit |
-//! | cached plan | one statement's plans | deleted when replaced (`extended`) or with the client (`prepared`) |
+//! | unnamed statement | its raw tree and its queries | deleted when replaced |
+//! | source, queries | copies of a prepared statement's raw tree, and of a named one's queries | deleted with the statement |
+//! | plan | a copy of one statement's plans | deleted with the portal if custom, and else with the statement |
+//! | portal | the values of parameters | deleted after each execution |
+//! | lasting | portals, resource owners, snapshots and locks | never: each is freed |
 //! | definition | the tree of a view, default or index expression | deleted with the client |
 #![forbid(unsafe_code)]
 
 mod clients;
 mod definitions;
 mod engine;
+mod extended;
 mod fit;
 mod front_end;
 mod lap;
 mod pipeline;
+mod plan_cache;
+mod portal;
+mod protocol;
 mod queue;
+mod resources;
 mod setup;
 mod shortcuts;
 pub mod sort;
 mod sql;
 mod stages;
 mod transaction;
+mod triggers;
 
 pub use clients::{Length, Progress, run_clients};
 pub use engine::{Engine, Failure, Items, Job, Phase, Probe, Variant};

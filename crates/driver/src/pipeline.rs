@@ -1,44 +1,44 @@
-//! One client's session: the stages, the context that they work in, and the plan cache.
+//! One client's session: it sends each statement down the path of its protocol.
 
-use std::hint::black_box;
-use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use pgloop_base::abort;
 use pgloop_catalog::Catalog;
-use pgloop_memory::{Context, Family, Kept, Sizes};
+use pgloop_memory::Sizes;
 use pgloop_nodes::plan::{PlannedStmt, Shortcuts};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::Query;
 use pgloop_nodes::raw::StmtKind;
 use pgloop_nodes::tree::Inspect;
 use pgloop_planner::{ExplainOptions, Explained};
-use pgloop_workload::QueryMode;
+use pgloop_workload::{Parameters, QueryMode, Sent, Statement};
 
-use crate::engine::{in_phase, new_context};
+use crate::extended::PreparedStatements;
+use crate::plan_cache::Costs;
+use crate::portal::Backend;
+use crate::protocol::Fields;
 use crate::stages::{Made, Stages};
+use crate::transaction::{Need, Needs, Snapshot};
 use crate::{
     DescribedColumn, Description, Examined, Phase, Probe, SearchPath, Session, Setup, Show, Shown, ShownPlan, Stage,
+    search_path_of,
 };
 
 pub(crate) struct Pipeline<D: Design> {
     stages: Stages<D>,
-    message: Context,
+    backend: Backend,
     mode: QueryMode,
-    /// Under `prepared`, by statement. Under `extended`, the unnamed statement alone.
-    plan_cache: Vec<Option<CachedPlan<D>>>,
+    prepared: PreparedStatements<D>,
+    /// Under `prepared` with no plans to keep: by statement, what is left to do for one that has been sent.
+    needs: Vec<Option<Vec<Need>>>,
+    /// Those of [`Session::use_statement`].
+    parameters: Parameters,
 }
 
-struct CachedPlan<D: Design> {
-    plans: Kept<Plans<D>>,
-    uses_triggers: bool,
-}
-
-struct Plans<D>(PhantomData<D>);
-
-impl<D: Design> Family for Plans<D> {
-    type Of<'m> = List<'m, &'m PlannedStmt<'m, D>, D>;
+/// Whether statements run in portals. A loop that stops before planning has nothing to put in one.
+pub(crate) fn has_portals(mode: QueryMode, setup: Setup) -> bool {
+    mode != QueryMode::Simple && setup.stage == Stage::Plan
 }
 
 impl<D: Design> Pipeline<D> {
@@ -48,57 +48,91 @@ impl<D: Design> Pipeline<D> {
         mode: QueryMode,
         probe: Option<Rc<dyn Probe>>,
     ) -> Box<dyn Session> {
-        let message = new_context(setup.allocator, Sizes::Default, &probe);
+        let stages = Stages::new(catalog, setup, probe);
+        let (backend, prepared) = (Backend::new(stages.new_context(Sizes::Default)), PreparedStatements::new());
         Box::new(Pipeline::<D> {
-            stages: Stages::new(catalog, setup.stage, probe),
-            message,
+            stages,
+            backend,
             mode,
-            plan_cache: Vec::new(),
+            prepared,
+            needs: Vec::new(),
+            parameters: Parameters::default(),
         })
     }
 
-    /// Prepares `text` unless `slot` has its plans, and fetches them as an executor would.
-    fn execute_cached(&mut self, slot: usize, text: &str) -> Result<bool> {
-        if self.plan_cache.len() <= slot {
-            self.plan_cache.resize_with(slot + 1, || None);
-        }
-        let cached = match &mut self.plan_cache[slot] {
-            Some(cached) => cached,
-            empty => empty.insert(prepare(&self.stages, &mut self.message, text)?),
-        };
-        cached.plans.read(|plans| plans.iter().for_each(|plan| _ = black_box(plan.plan)));
-        Ok(cached.uses_triggers)
+    #[inline]
+    fn run_stages(&mut self, text: &str, needs: Needs<'_>) -> Result<()> {
+        let sent = (text, &self.parameters);
+        self.backend.message.scope(&self.stages, |mcx, stages| stages.run(mcx, sent, needs, None))
     }
-}
 
-/// Plans in the message context, and copies the result to a context of its own, as a server's plan cache does.
-fn prepare<D: Design>(stages: &Stages<D>, message: &mut Context, text: &str) -> Result<CachedPlan<D>> {
-    let own_context = message.sibling(Sizes::StartSmall);
-    message.scope(stages, |mcx, stages| {
-        let mut plans = OwnedList::new();
-        let mut collect = |made| {
-            if let Made::Planned(more) = made {
-                in_phase(&stages.probe, Phase::PlanCache, || plans.extend(mcx, more));
-            }
-            Ok(())
-        };
-        let uses_triggers = stages.run(mcx, text, Some(&mut collect))?;
-        let plans = plans.share();
-        let keep = || Kept::new(own_context, |own: Mcx<'_, D>| Ok::<_, Error>(plans.copy_to(own)));
-        Ok(CachedPlan { plans: in_phase(&stages.probe, Phase::PlanCache, keep)?, uses_triggers })
-    })
+    fn run_stages_once(&mut self, sent: Sent<'_>, needs: Needs<'_>) -> Result<()> {
+        if self.needs.len() <= sent.index {
+            self.needs.resize(sent.index + 1, None);
+        }
+        if self.needs[sent.index].is_none() {
+            let mut own = Vec::new();
+            self.run_stages(sent.text, &mut |need| own.push(need))?;
+            self.needs[sent.index] = Some(own);
+        }
+        self.needs[sent.index].iter().flatten().copied().for_each(needs);
+        Ok(())
+    }
+
+    /// Whether a named statement that always got these values would come to use its generic plan.
+    fn settles_on_generic_plan(&mut self, Statement { text, parameters, .. }: &Statement) -> Result<bool> {
+        let mut costs = Costs::default();
+        for parameters in [parameters, &Parameters::default()] {
+            self.backend.message.scope(&self.stages, |mcx, stages| {
+                let mut note = |made: Made<'_, D>| {
+                    match made {
+                        Made::Planned(plans) if parameters.is_empty() => costs.note_generic(plans),
+                        Made::Planned(plans) => costs.note_custom(plans),
+                        _ => {}
+                    }
+                    Ok(())
+                };
+                stages.run(mcx, (text, parameters), &mut |_| {}, Some(&mut note))
+            })?;
+        }
+        Ok(!costs.is_generic_dearer())
+    }
 }
 
 impl<D: Design> Session for Pipeline<D> {
-    fn run(&mut self, index: usize, text: &str) -> Result<bool> {
-        abort::catch(|| match self.mode {
-            QueryMode::Simple => self.message.scope(&self.stages, |mcx, stages| stages.run(mcx, text, None)),
-            QueryMode::Extended => {
-                self.plan_cache.clear();
-                self.execute_cached(0, text)
+    fn serve(&mut self, sent: Sent<'_>, snapshot: Snapshot, needs: Needs<'_>) -> Result<()> {
+        abort::catch(|| match (self.mode, has_portals(self.mode, self.stages.setup)) {
+            (QueryMode::Simple, _) | (QueryMode::Extended, false) => self.run_stages(sent.text, needs),
+            (QueryMode::Prepared, false) => self.run_stages_once(sent, needs),
+            (QueryMode::Extended, true) => {
+                self.prepared.execute_unnamed(&mut self.backend, &self.stages, sent, snapshot, needs)
             }
-            QueryMode::Prepared => self.execute_cached(index, text),
+            (QueryMode::Prepared, true) => {
+                self.prepared.execute_named(&mut self.backend, &self.stages, sent, snapshot, needs)
+            }
         })
+    }
+
+    fn sync(&mut self, is_in_block: bool) {
+        let Backend { message, replies, .. } = &mut self.backend;
+        message.scope(&(), |mcx: Mcx<'_, D>, _| {
+            self.stages.within(Phase::Protocol, || {
+                Fields::sync(mcx);
+                replies.ready(mcx, is_in_block);
+            });
+        });
+    }
+
+    fn run(&mut self, text: &str) -> Result<()> {
+        abort::catch(|| self.run_stages(text, &mut |_| {}))
+    }
+
+    fn use_statement(&mut self, statement: &Statement) {
+        self.stages.search_path = search_path_of(statement, &self.stages.catalog);
+        let may_settle = self.mode == QueryMode::Prepared && !statement.parameters.is_empty();
+        // A statement that fails here keeps its values, and so fails again for the caller.
+        let is_generic = may_settle && abort::catch(|| self.settles_on_generic_plan(statement)).unwrap_or(false);
+        self.parameters = if is_generic { Parameters::default() } else { statement.parameters.clone() };
     }
 
     fn use_search_path(&mut self, path: Option<Rc<SearchPath>>) {
@@ -110,13 +144,13 @@ impl<D: Design> Session for Pipeline<D> {
     }
 
     fn examine(&mut self, text: &str, mut show: Option<Show<'_>>) -> Result<Examined> {
-        let last = self.stages.last;
+        let last = self.stages.setup.stage;
         let mut show =
             |stage, shown: Shown<'_>| show.as_mut().filter(|_| stage == last).map_or(Ok(()), |show| show(shown));
         let (mut utility, mut has_others, mut description) = (None, false, None);
         let mut shortcuts = Shortcuts::default();
         abort::catch(|| {
-            self.message.scope(&self.stages, |mcx, stages| {
+            self.backend.message.scope(&self.stages, |mcx, stages| {
                 let mut receive = |made: Made<'_, D>| match made {
                     Made::Raw(raw) => match raw.stmt.kind() {
                         StmtKind::Utility(statement) => {
@@ -141,7 +175,7 @@ impl<D: Design> Session for Pipeline<D> {
                         show(Stage::Plan, Shown::Plan(&LentPlan { catalog: &stages.catalog, plan }))
                     }),
                 };
-                stages.run(mcx, text, Some(&mut receive))
+                stages.run(mcx, (text, &self.parameters), &mut |_| {}, Some(&mut receive))
             })
         })?;
         Ok(match (utility, description) {

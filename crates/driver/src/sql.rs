@@ -7,9 +7,12 @@ use std::time::Instant;
 
 use pgloop_base::{Diagnostic, Error};
 use pgloop_catalog::Catalog;
-use pgloop_workload::{Client, QueryMode, Reason, Statement, Stratum, Workload};
+use pgloop_workload::{Client, QueryMode, Reason, Sent, Statement, Stratum, Workload};
 
-use crate::transaction::Transaction;
+use crate::pipeline::has_portals;
+use crate::plan_cache::FIRST_CUSTOM_PLANS;
+use crate::transaction::{Needs, Snapshot, Transaction, Transactions};
+use crate::triggers::AfterTriggers;
 use crate::{
     Engine, Examined, Failure, Items, Lap, Probe, SearchPath, Session, TakenShortcuts, Variant, search_path_of,
 };
@@ -23,6 +26,7 @@ pub struct Sql {
     clients: Arc<[Client]>,
     frequencies: Arc<[f64]>,
     strata: Arc<[Stratum]>,
+    triggers: Arc<AfterTriggers>,
 }
 
 impl Sql {
@@ -31,7 +35,8 @@ impl Sql {
         let clients: Arc<[Client]> = workload.clients()?.into();
         let frequencies = clients[0].frequencies()?.into();
         let strata = [clients[0].whole()].into();
-        Ok(Sql { catalog, workload: Arc::new(workload), mode, clients, frequencies, strata })
+        let triggers = Arc::new(AfterTriggers::new(&catalog));
+        Ok(Sql { catalog, workload: Arc::new(workload), mode, clients, frequencies, strata, triggers })
     }
 
     /// With its transactions in strata by their cost, so that rare, slow ones can be timed apart and then weighted.
@@ -51,7 +56,7 @@ impl Sql {
         for variant in variants {
             let mut engine = self.engine(*variant, 0, None)?;
             for (index, statement, _) in self.mix() {
-                let lap = Lap::of(|| engine.run_statement(index, &statement.text).map(drop))?;
+                let lap = Lap::of(|| engine.server.serve_sample(statement.sample(index), &mut |_| {}))?;
                 costs[index] = costs[index].max(lap.worked().as_nanos() as f32);
             }
         }
@@ -75,26 +80,32 @@ impl Sql {
 
     /// Runs what a mean transaction is made of, under `probe`, and tells `tally` after each part how often it occurs.
     ///
-    /// So a mix of statements is counted exactly, where running transactions would only sample it.
+    /// So a mix of statements is counted exactly, where running transactions would only sample it. The parts are each
+    /// statement of the [`mix`](Self::mix), and then each script's transactions and Sync messages without the statements.
     pub fn run_parts(&self, variant: Variant, probe: Rc<dyn Probe>, mut tally: impl FnMut(f64)) -> Result<(), Failure> {
-        let mut engine = self.engine(variant, 0, Some(probe))?;
-        engine.transaction.begin();
-        tally(1.0);
-        let mut trigger_uses = 0.0;
+        let SqlEngine { mut server, mut transactions, mut client, .. } = self.engine(variant, 0, Some(probe))?;
+        let mut needs = vec![Vec::new(); self.frequencies.len()];
         for (index, statement, runs) in self.mix() {
-            if engine.run_statement(index, &statement.text)? {
-                trigger_uses += runs;
-            }
+            server.serve_sample(statement.sample(index), &mut |need| needs[index].push(need))?;
             tally(runs);
         }
-        if trigger_uses > 0.0 {
-            engine.transaction.use_triggers();
-            tally(f64::min(trigger_uses, 1.0));
+        for kind in client.kinds() {
+            client.keep_to(&kind);
+            for _ in 0..kind.passes_to_sample() {
+                transactions.pass(|transaction| {
+                    client.send(|sent| {
+                        needs[sent.index].iter().for_each(|need| transaction.meet(*need));
+                        server.end_message(sent, transaction);
+                        Ok::<_, Failure>(())
+                    })
+                })?;
+            }
+            tally(kind.share / kind.passes_to_sample() as f64);
         }
         Ok(())
     }
 
-    fn search_paths(&self) -> SearchPaths {
+    fn search_paths(&self) -> Vec<Option<Rc<SearchPath>>> {
         let (statements, mut known) = (self.workload.statements(), HashMap::new());
         let is_needed = statements.iter().any(|statement| statement.search_path.is_some());
         let mut paths = Vec::new();
@@ -102,7 +113,7 @@ impl Sql {
             let path = known.entry(&statement.search_path).or_insert_with(|| search_path_of(statement, &self.catalog));
             paths.push(path.clone());
         }
-        SearchPaths(paths)
+        paths
     }
 
     pub(crate) fn engine(
@@ -111,19 +122,30 @@ impl Sql {
         client: usize,
         probe: Option<Rc<dyn Probe>>,
     ) -> Result<SqlEngine, Failure> {
+        let has_portals = has_portals(self.mode, variant.setup);
         let mut engine = SqlEngine {
-            session: variant.front_end.open(Arc::clone(&self.catalog), variant.setup, self.mode, probe.clone()),
-            transaction: Transaction::new(variant.setup, probe.clone()),
+            server: Server {
+                session: variant.front_end.open(Arc::clone(&self.catalog), variant.setup, self.mode, probe.clone()),
+                workload: Arc::clone(&self.workload),
+                search_paths: self.search_paths(),
+                has_portals,
+            },
+            transactions: Transactions::new(variant.setup, has_portals, Arc::clone(&self.triggers), probe.clone()),
             client: self.clients[client % self.clients.len()].clone(),
-            workload: Arc::clone(&self.workload),
             strata: Arc::clone(&self.strata),
-            search_paths: self.search_paths(),
         };
         if let Some(probe) = &probe {
             probe.warming_up();
         }
         for (index, statement, _) in self.mix() {
-            engine.run_statement(index, &statement.text)?;
+            // The execution after the first custom plans makes the generic one, and so settles the choice.
+            let has_choice = has_portals && self.mode == QueryMode::Prepared && !statement.parameters.is_empty();
+            for _ in 0..if has_choice { FIRST_CUSTOM_PLANS + 1 } else { 1 } {
+                engine.server.serve_sample(statement.sample(index), &mut |_| {})?;
+            }
+        }
+        if has_portals {
+            engine.server.session.sync(false);
         }
         if let Some(probe) = probe {
             probe.warmed_up();
@@ -144,7 +166,7 @@ pub fn leave_out_what_cannot_run(
     let (mut failures, mut shortcuts) = (Vec::new(), TakenShortcuts::default());
     for index in 0..workload.statements().len() {
         let statement @ Statement { text, origin, calls, .. } = &workload.statements()[index];
-        session.use_search_path(search_path_of(statement, catalog));
+        session.use_statement(statement);
         match session.examine(text, None) {
             Ok(Examined::Skipped(tag)) => workload.leave_out(index, Reason::Utility(tag)),
             Ok(examined) => shortcuts.note(origin, &examined),
@@ -156,56 +178,61 @@ pub fn leave_out_what_cannot_run(
 }
 
 pub(crate) struct SqlEngine {
-    session: Box<dyn Session>,
-    transaction: Transaction,
+    server: Server,
+    transactions: Transactions,
     client: Client,
-    workload: Arc<Workload>,
     strata: Arc<[Stratum]>,
-    search_paths: SearchPaths,
 }
 
-/// By statement; empty if all have the catalog's.
-struct SearchPaths(Vec<Option<Rc<SearchPath>>>);
+/// A session that knows the workload's statements.
+struct Server {
+    session: Box<dyn Session>,
+    workload: Arc<Workload>,
+    /// By statement; empty if all have the catalog's.
+    search_paths: Vec<Option<Rc<SearchPath>>>,
+    has_portals: bool,
+}
 
-impl SearchPaths {
+impl Server {
     #[inline]
-    fn run(&self, session: &mut dyn Session, index: usize, text: &str) -> Result<bool, Error> {
-        if let Some(path) = self.0.get(index) {
-            session.use_search_path(path.clone());
+    fn serve(&mut self, sent: Sent<'_>, snapshot: Snapshot, needs: Needs<'_>) -> Result<(), Failure> {
+        if let Some(path) = self.search_paths.get(sent.index) {
+            self.session.use_search_path(path.clone());
         }
-        session.run(index, text)
+        self.session.serve(sent, snapshot, needs).map_err(|error| failure(&self.workload, sent, error))
+    }
+
+    /// Outside any transaction.
+    fn serve_sample(&mut self, sent: Sent<'_>, needs: Needs<'_>) -> Result<(), Failure> {
+        self.serve(sent, Snapshot::default(), needs)
+    }
+
+    /// Commits an implicit transaction, unless the client sends more before it waits.
+    #[inline]
+    fn end_message(&mut self, sent: Sent<'_>, transaction: &mut Transaction<'_, '_>) {
+        if !sent.is_joined {
+            let is_in_block = transaction.end_message();
+            if self.has_portals {
+                self.session.sync(is_in_block);
+            }
+        }
     }
 }
 
 impl SqlEngine {
-    fn run_statement(&mut self, index: usize, text: &str) -> Result<bool, Failure> {
-        self.search_paths
-            .run(&mut *self.session, index, text)
-            .map_err(|error| failure(&self.workload, index, text, error))
-    }
-
     #[inline]
-    fn run_transactions(
-        &mut self,
-        transactions: u64,
-        mut after_each: impl FnMut(Option<usize>),
-    ) -> Result<(), Failure> {
-        let SqlEngine { session, transaction, client, workload, search_paths, .. } = self;
-        for _ in 0..transactions {
-            transaction.begin();
-            after_each(None);
-            let outcome = client.transaction(|index, text| {
-                if search_paths
-                    .run(&mut **session, index, text)
-                    .map_err(|error| failure(workload, index, text, error))?
-                {
-                    transaction.use_triggers();
-                }
-                after_each(Some(index));
-                Ok::<_, Failure>(())
-            });
-            transaction.commit();
-            outcome?;
+    fn run_transactions(&mut self, passes: u64, mut after_each: impl FnMut(Option<usize>)) -> Result<(), Failure> {
+        let SqlEngine { server, transactions, client, .. } = self;
+        for _ in 0..passes {
+            transactions.pass(|transaction| {
+                after_each(None);
+                client.send(|sent| {
+                    server.serve(sent, transaction.snapshot(), &mut |need| transaction.meet(need))?;
+                    server.end_message(sent, transaction);
+                    after_each(Some(sent.index));
+                    Ok::<_, Failure>(())
+                })
+            })?;
         }
         Ok(())
     }
@@ -232,7 +259,7 @@ impl Engine for SqlEngine {
 }
 
 #[cold]
-fn failure(workload: &Workload, index: usize, text: &str, error: Error) -> Failure {
-    let origin = workload.statements()[index].origin.clone();
-    Failure::Statement(Box::new(Diagnostic::new(error, text).with_origin(origin)))
+fn failure(workload: &Workload, sent: Sent<'_>, error: Error) -> Failure {
+    let origin = workload.statements()[sent.index].origin.clone();
+    Failure::Statement(Box::new(Diagnostic::new(error, sent.text).with_origin(origin)))
 }

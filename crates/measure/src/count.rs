@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use pgloop_base::Result;
 use pgloop_catalog::Catalog;
-use pgloop_driver::{Failure, Job, Phase, Probe, SearchPath, Session, Variant};
+use pgloop_driver::{Failure, Job, Phase, Probe, Session, Variant};
 use pgloop_memory::{Event, Meter, Observer, Traffic};
-use pgloop_workload::QueryMode;
+use pgloop_workload::{QueryMode, Statement};
 use serde::{Deserialize, Serialize, Serializer};
 
 /// The traffic of one phase. The figures are whole unless they are the mean of a mix of statements.
@@ -137,11 +137,11 @@ pub(crate) fn count_parts(
     };
     let stages = variant.setup.stage.and_earlier().map(Phase::Stage);
     let mut mean = PhaseCounts::zeros(stages.chain([Phase::Transaction]));
-    // The parts are the transaction's start, each statement, and at last what triggers need.
-    let mut statements = std::iter::once(None).chain(sql.mix().map(|(index, ..)| Some(index)));
+    // The first parts are the statements.
+    let mut statements = sql.mix().map(|(index, ..)| index);
     sql.run_parts(variant, counter.clone(), |times| {
         let counts = counter.phases.take();
-        statements.next().flatten().into_iter().for_each(|index| each(index, times, &counts));
+        statements.next().into_iter().for_each(|index| each(index, times, &counts));
         mean.add(&counts, times);
     })?;
     Ok(mean)
@@ -161,11 +161,11 @@ impl StatementCounter {
         StatementCounter { session, counter, variant }
     }
 
-    /// The traffic of `text`. The caches of catalog text are not observed, so the first run counts as any other.
-    pub fn count(&mut self, text: &str, path: Option<Rc<SearchPath>>) -> Result<PhaseCounts> {
-        self.session.use_search_path(path);
+    /// The traffic of `statement`. The caches of catalog text are not observed, so the first run counts as any other.
+    pub fn count(&mut self, statement: &Statement) -> Result<PhaseCounts> {
+        self.session.use_statement(statement);
         self.counter.phases.replace(PhaseCounts::zeros(self.variant.setup.stage.and_earlier().map(Phase::Stage)));
-        self.session.run(0, text)?;
+        self.session.run(&statement.text)?;
         Ok(self.counter.phases.take())
     }
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use pgloop_base::Result;
 use pgloop_catalog::Catalog;
-use pgloop_driver::{Failure, FrontEnd, Phase, Probe, SearchPath, Session, Setup, Sql, Variant};
+use pgloop_driver::{Failure, FrontEnd, Phase, Probe, Session, Setup, Sql, Variant};
 use pgloop_list::{Layout, Operation, OwnedList, Record, Using, layouts};
 use pgloop_memory::{Allocator, Context, Event, Mcx, Meter, Observer};
-use pgloop_workload::QueryMode;
+use pgloop_workload::{QueryMode, Statement};
 
 /// The lists of one phase, or of several.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -63,12 +63,12 @@ impl StatementRecorder {
         }
     }
 
-    pub fn record(&mut self, text: &str, path: Option<Rc<SearchPath>>) -> Result<PhaseLists> {
-        self.session.use_search_path(path);
+    pub fn record(&mut self, statement: &Statement) -> Result<PhaseLists> {
+        self.session.use_statement(statement);
         // The first run fills the caches of catalog text, whose lists are recorded like any others.
         for _ in 0..2 {
             self.recorder.warmed_up();
-            self.session.run(0, text)?;
+            self.session.run(&statement.text)?;
         }
         Ok(self.recorder.phases.take())
     }

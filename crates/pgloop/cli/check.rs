@@ -2,14 +2,15 @@
 
 use clap::Args;
 use pgloop_catalog::quote_identifier;
-use pgloop_driver::{Examined, Stage, search_path_of};
-use pgloop_workload::{QueryMode, Statement};
+use pgloop_driver::{Examined, Stage};
+use pgloop_workload::Statement;
 use serde::Serialize;
 
 use super::design_args::DesignArgs;
 use super::input_args::InputArgs;
-use super::inputs::{Line, Loaded, for_each_statement, warn_of_shortcuts};
+use super::inputs::Loaded;
 use super::output::Output;
+use super::statements::{Passed, for_each_statement};
 use super::{Exit, Outcome};
 use crate::Description;
 use crate::designs::Designs;
@@ -37,23 +38,18 @@ impl Check {
             return Err(Exit::usage(format_args!("--stage {} makes no plan to verify", variant.setup.stage)));
         }
         let Loaded { catalog, mut workload } = self.inputs.load_for(variant)?;
-        let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
+        let mut session = variant.front_end.open(catalog.clone(), variant.setup, self.inputs.mode, None);
         if self.verify {
             session.verify_plans();
         }
-        for_each_statement(&self.inputs, &mut workload, out, |_, statement, out| {
-            session.use_search_path(search_path_of(statement, &catalog));
+        for_each_statement(&self.inputs, &mut workload, &mut *session, None, out, |passed, out| {
+            let Passed { statement, examined, .. } = passed;
             let description =
-                match session.examine(&statement.text, None).inspect(|it| warn_of_shortcuts(statement, it)) {
-                    Err(error) => return Ok(Err(error)),
-                    Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),
-                    Ok(Examined::Parsed) => None,
-                    Ok(Examined::Described(found)) => Some(Description::new(&catalog, found)),
-                };
+                if let Examined::Described(found) = examined { Some(Description::new(&catalog, found)) } else { None };
             let answer =
                 description.as_ref().map(|description| Answer::new(statement, description)).unwrap_or_default();
             out.result(&answer, || format!("{}: {}\n", statement.origin, answer.text()))?;
-            Ok(Ok(Line::Written))
+            Ok(Ok(()))
         })
     }
 }

@@ -4,18 +4,17 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pgloop_base::{Result, SourceFile};
+use pgloop_base::SourceFile;
 use pgloop_catalog::Catalog;
-use pgloop_driver::{Examined, Job, Queue, Sort, Sql, TakenShortcuts, Variant, fit, leave_out_what_cannot_run};
+use pgloop_driver::{Job, Queue, Sort, Sql, Variant, fit, leave_out_what_cannot_run};
 use pgloop_measure::redact;
 use pgloop_report::counted;
 use pgloop_schema::{Includes, SchemaFile};
-use pgloop_workload::{Coverage, Omission, Options, QueryMode, Reason, Statement, Workload, split_search_path};
+use pgloop_workload::{Coverage, Omission, Options, QueryMode, Reason, Workload, split_search_path};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::input_args::InputArgs;
-use super::output::{Output, note, warn};
+use super::output::{note, warn};
 use super::{Exit, Outcome};
 use crate::builtin::{BUILTINS, Builtin, BuiltinSchema, PGBENCH_SCHEMA};
 
@@ -159,7 +158,7 @@ impl InputArgs {
         self.sum_up_omissions(workload)
     }
 
-    fn sum_up_omissions(&self, workload: &Workload) -> Outcome {
+    pub(super) fn sum_up_omissions(&self, workload: &Workload) -> Outcome {
         let omissions = workload.omissions();
         let skipped = omissions.iter().filter_map(utility_tag).count();
         if skipped > 0 {
@@ -289,55 +288,4 @@ fn coverage_text(coverage: &Coverage) -> String {
         text += &format!("; {} of unknown length taken as one item", counted(coverage.folded_lists as u64, "list"));
     }
     text
-}
-
-/// Says where the planner did other work on `statement` than a server's does.
-pub(super) fn warn_of_shortcuts(statement: &Statement, examined: &Examined) {
-    let mut taken = TakenShortcuts::default();
-    taken.note(&statement.origin, examined);
-    taken.warnings().for_each(warn);
-}
-
-/// What became of one statement, in a command that has a line for each.
-pub(super) enum Line {
-    Written,
-    /// A utility statement, with its command tag.
-    Skipped(String),
-}
-
-/// Runs `each` on every statement and its index, and writes the lines of those that are skipped or fail.
-///
-/// The outer result of `each` is the command's, and the inner the statement's.
-pub(super) fn for_each_statement(
-    inputs: &InputArgs,
-    workload: &mut Workload,
-    out: &mut Output,
-    mut each: impl FnMut(usize, &Statement, &mut Output) -> Outcome<Result<Line>>,
-) -> Outcome {
-    workload.omissions().iter().for_each(|omission| warn(format_args!("left out {omission}")));
-    let (total, mut failed) = (workload.statements().len(), 0);
-    for index in 0..total {
-        let statement = &workload.statements()[index];
-        match each(index, statement, out)? {
-            Ok(Line::Written) => {}
-            Ok(Line::Skipped(tag)) => {
-                out.result(&json!({ "skipped": tag }), || format!("{}: skipped {tag}\n", statement.origin))?;
-                workload.leave_out(index, Reason::Utility(tag));
-            }
-            Err(error) => {
-                failed += 1;
-                out.statement_error(statement, error.clone())?;
-                workload.leave_out(index, Reason::Failed(error));
-            }
-        }
-    }
-    out.flush()?;
-    if total == 0 {
-        warn("the workload has no statements");
-    }
-    inputs.sum_up_omissions(workload)?;
-    match failed {
-        0 => Ok(()),
-        _ => Err(Exit::failed(format_args!("{failed} of {} failed", counted(total as u64, "statement")))),
-    }
 }

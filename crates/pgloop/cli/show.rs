@@ -1,15 +1,15 @@
 //! `pgloop show`.
 
 use clap::{Args, ValueEnum};
-use pgloop_driver::{Examined, Shown, Stage, search_path_of};
+use pgloop_driver::{Shown, Stage};
 use pgloop_nodes::{raw, tree};
 use pgloop_planner::ExplainOptions;
-use pgloop_workload::QueryMode;
 
 use super::design_args::DesignArgs;
 use super::input_args::InputArgs;
-use super::inputs::{Line, Loaded, for_each_statement, warn_of_shortcuts};
+use super::inputs::Loaded;
 use super::output::{Format, Output};
+use super::statements::{Passed, for_each_statement};
 use super::{Exit, Outcome};
 use crate::designs::Designs;
 
@@ -57,27 +57,19 @@ impl Show {
             (_, last) => return Err(Exit::usage(format_args!("--stage {last} stops before that tree is made"))),
         };
         let Loaded { catalog, mut workload } = self.inputs.load_for(variant)?;
-        let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
+        let mut session = variant.front_end.open(catalog.clone(), variant.setup, self.inputs.mode, None);
         let has_several = workload.statements().len() > 1;
-        for_each_statement(&self.inputs, &mut workload, out, |_, statement, out| {
-            let mut trees = Vec::new();
-            let mut collect = |shown: Shown<'_>| {
-                trees.push(self.render(shown, out.format));
-                Ok(())
-            };
-            session.use_search_path(search_path_of(statement, &catalog));
-            match session.examine(&statement.text, Some(&mut collect)).inspect(|it| warn_of_shortcuts(statement, it)) {
-                Err(error) => return Ok(Err(error)),
-                Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),
-                // A rule can make several trees of one statement, or none.
-                Ok(_) if out.is_json() && trees.len() != 1 => {
-                    out.line(format_args!(r#"{{"trees":[{}]}}"#, trees.join(",")))?
-                }
-                Ok(_) if out.is_json() => out.line(&trees[0])?,
-                Ok(_) if has_several => write!(out, "-- {}\n{}\n", statement.origin, trees.concat())?,
-                Ok(_) => write!(out, "{}", trees.concat())?,
+        let format = out.format;
+        let render = |shown: Shown<'_>| self.render(shown, format);
+        for_each_statement(&self.inputs, &mut workload, &mut *session, Some(&render), out, |passed, out| {
+            let Passed { statement, trees, .. } = passed;
+            match &trees[..] {
+                [tree] if out.is_json() => out.line(tree)?,
+                _ if out.is_json() => out.line(format_args!(r#"{{"trees":[{}]}}"#, trees.join(",")))?,
+                _ if has_several => write!(out, "-- {}\n{}\n", statement.origin, trees.concat())?,
+                _ => write!(out, "{}", trees.concat())?,
             }
-            Ok(Ok(Line::Written))
+            Ok(Ok(()))
         })
     }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use pgloop_driver::{Engine, Failure, Items, Lap};
 use pgloop_measure::{Engines, Split};
-use pgloop_parser::split::{Token, tokens};
-use pgloop_workload::{QueryMode, Reason, Seed, Stratum, Workload};
+use pgloop_parser::split::tokens;
+use pgloop_workload::{QueryMode, Reason, Seed, Stratum, Workload, is_query, verb};
 
 use crate::allocations::STAGES;
 use crate::session::{Session, Stop};
@@ -180,12 +180,10 @@ impl Transactions {
 
 /// A statement of an export or a log runs alone and again and again, which BEGIN or DROP TABLE cannot.
 fn leave_out_all_but_queries(workload: &mut Workload) {
-    const QUERIES: [&str; 9] = ["SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "WITH", "VALUES", "TABLE", "("];
     for index in 0..workload.statements().len() {
         let statement = &workload.statements()[index];
-        let first = tokens(&statement.text).find(|(token, _)| *token != Token::Comment);
-        let first = first.map(|(_, range)| statement.text[range].to_ascii_uppercase()).unwrap_or_default();
-        if statement.calls.is_some() && !QUERIES.contains(&first.as_str()) {
+        if statement.calls.is_some() && !is_query(&statement.text) {
+            let first = verb(&statement.text).to_ascii_uppercase();
             let is_word = first.chars().all(|character| character.is_ascii_alphabetic());
             workload.leave_out(index, Reason::Utility(if is_word { first } else { "it".into() }));
         }

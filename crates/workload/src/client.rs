@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::random::{Stream, Weighted};
-use crate::script::{self, State, Step};
-use crate::{ScriptError, Server};
+use crate::script::{self, Buffers, State, Step};
+use crate::{Parameters, ScriptError, Sent, Server};
 
 /// Passes through a script with branches, from which its statements' frequencies are estimated.
 const SAMPLED_PASSES: usize = 1_000;
@@ -21,6 +21,13 @@ pub(crate) enum Runnable {
     Recorded(Weighted<(usize, Box<str>)>),
 }
 
+impl Runnable {
+    fn passes_to_sample(&self) -> usize {
+        let is_test = |step: &Step| matches!(step, Step::JumpUnless { .. });
+        if matches!(self, Runnable::Script(steps) if steps.iter().any(is_test)) { SAMPLED_PASSES } else { 1 }
+    }
+}
+
 /// Some of a mix's transactions, which a [`Client`] can [keep to](Client::keep_to).
 #[derive(Clone, Debug)]
 pub struct Stratum {
@@ -30,6 +37,11 @@ pub struct Stratum {
 }
 
 impl Stratum {
+    /// The passes that show what a mean one sends: one, unless a script has branches.
+    pub fn passes_to_sample(&self) -> usize {
+        self.choices.shares().map(|(choice, _)| choice.passes_to_sample()).max().unwrap_or(1)
+    }
+
     /// The indexes of the statements that its transactions can reach.
     pub fn statements(&self) -> Vec<usize> {
         let of_choice = |(choice, _): (&Runnable, f64)| -> Vec<usize> {
@@ -51,34 +63,39 @@ pub struct Client {
     statements: usize,
     chooser: Stream,
     state: State,
-    buffer: String,
+    buffers: Buffers,
 }
 
 impl Client {
     pub(crate) fn new(choices: Arc<Weighted<Runnable>>, statements: usize, chooser: Stream, state: State) -> Self {
-        Client { choices, statements, chooser, state, buffer: String::new() }
+        Client { choices, statements, chooser, state, buffers: Buffers::default() }
     }
 
-    /// Picks a script by weight, and calls `each` with the index and the text of every statement that it reaches.
-    /// From an export or a log, a transaction is one statement, picked by its calls.
+    /// One pass: picks a script by weight, and calls `each` with every statement that it reaches.
+    /// From an export or a log, a pass is one statement, picked by its calls.
     #[inline]
+    pub fn send<E: From<ScriptError>>(&mut self, mut each: impl FnMut(Sent<'_>) -> Result<(), E>) -> Result<(), E> {
+        match self.choices.pick(&mut self.chooser) {
+            Runnable::Script(steps) => script::run(steps, &mut self.state, &mut self.buffers, each),
+            Runnable::Recorded(statements) => {
+                let (index, text) = statements.pick(&mut self.chooser);
+                each(Sent { index: *index, text, parameters: &Parameters::default(), is_joined: false })
+            }
+        }
+    }
+
+    /// The same, with only the index and the text of each.
     pub fn transaction<E: From<ScriptError>>(
         &mut self,
         mut each: impl FnMut(usize, &str) -> Result<(), E>,
     ) -> Result<(), E> {
-        match self.choices.pick(&mut self.chooser) {
-            Runnable::Script(steps) => script::run(steps, &mut self.state, &mut self.buffer, each),
-            Runnable::Recorded(statements) => {
-                let (index, text) = statements.pick(&mut self.chooser);
-                each(*index, text)
-            }
-        }
+        self.send(|sent| each(sent.index, sent.text))
     }
 
     /// The same for a workload that was loaded to be [executed](crate::Options::executes).
     pub fn execute<S: Server>(&mut self, server: &mut S) -> Result<(), S::Error> {
         match self.choices.pick(&mut self.chooser) {
-            Runnable::Script(steps) => script::execute(steps, &mut self.state, &mut self.buffer, server),
+            Runnable::Script(steps) => script::execute(steps, &mut self.state, &mut self.buffers.text, server),
             Runnable::Recorded(statements) => {
                 let (index, text) = statements.pick(&mut self.chooser);
                 server.send(*index, text, &[])
@@ -152,18 +169,17 @@ impl Client {
     /// The figures are exact, except that a script with `\if` is sampled.
     pub fn frequencies(&self) -> Result<Vec<f64>, ScriptError> {
         let mut frequencies = vec![0.0; self.statements];
-        let (mut state, mut buffer) = (self.state.clone(), String::new());
+        let (mut state, mut buffers) = (self.state.clone(), Buffers::default());
         for (choice, share) in self.choices.shares().filter(|(_, share)| *share > 0.0) {
             match choice {
                 Runnable::Recorded(statements) => {
                     statements.shares().for_each(|((index, _), calls)| frequencies[*index] = share * calls);
                 }
                 Runnable::Script(steps) => {
-                    let branches = steps.iter().any(|step| matches!(step, Step::JumpUnless { .. }));
-                    let passes = if branches { SAMPLED_PASSES } else { 1 };
+                    let passes = choice.passes_to_sample();
                     for _ in 0..passes {
-                        script::run(steps, &mut state, &mut buffer, |index, _| {
-                            frequencies[index] += 1.0;
+                        script::run(steps, &mut state, &mut buffers, |sent| {
+                            frequencies[sent.index] += 1.0;
                             Ok::<_, ScriptError>(())
                         })?;
                     }

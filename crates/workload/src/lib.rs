@@ -21,6 +21,7 @@ mod random;
 mod recorded;
 mod script;
 mod search_path;
+mod sent;
 mod words;
 mod workload;
 
@@ -30,5 +31,6 @@ pub use input::{Input, InputFormat, split_weight};
 pub use options::{Define, Options, QueryMode, Seed};
 pub use script::{Directive, Fetched, Server};
 pub use search_path::{SearchPath, split_search_path};
-pub use words::{renumber_parameters, replace_parameters};
+pub use sent::{Parameters, Sent};
+pub use words::{is_query, renumber_parameters, replace_parameters, verb};
 pub use workload::{Coverage, Omission, Reason, Snapshot, Statement, Warning, Workload};

@@ -14,7 +14,7 @@ pub(crate) struct Words<'t> {
 }
 
 /// The first token, which rules out most statements before the others are found.
-pub(crate) fn verb(text: &str) -> &str {
+pub fn verb(text: &str) -> &str {
     tokens(text).find(|(token, _)| *token != Token::Comment).map_or("", |(_, range)| &text[range])
 }
 
@@ -22,7 +22,8 @@ pub(crate) fn is_one_of(word: &str, choices: &[&str]) -> bool {
     choices.iter().any(|choice| word.eq_ignore_ascii_case(choice))
 }
 
-pub(crate) fn is_query(text: &str) -> bool {
+/// Whether a statement goes through the planner, by its first word.
+pub fn is_query(text: &str) -> bool {
     is_one_of(verb(text), &QUERY_VERBS)
 }
 

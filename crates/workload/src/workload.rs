@@ -17,7 +17,9 @@ use crate::client::Runnable;
 use crate::detect::Opened;
 use crate::random::{Stream, Weighted};
 use crate::script::{self, Names, State, Step};
-use crate::{Client, Input, InputFormat, LoadError, NothingToRun, Options, SearchPath, Seed, recorded};
+use crate::{
+    Client, Input, InputFormat, LoadError, NothingToRun, Options, Parameters, SearchPath, Seed, Sent, recorded,
+};
 
 /// Weighted inputs, cut into statements.
 #[derive(Clone, Debug)]
@@ -40,6 +42,9 @@ pub struct Statement {
     /// values of one pass through the script that also enters the branches not taken. Of a utility statement that
     /// holds a query it is that query, which in a script keeps its place after spaces.
     pub text: String,
+    /// The values that its `$n` have in that pass. Only a script's statements have any, so a snapshot leaves them out.
+    #[serde(skip)]
+    pub parameters: Parameters,
     /// The server's identifier, where an export or a log gives it.
     pub queryid: Option<i64>,
     /// How often it ran. Exactly the statements of exports and logs have this.
@@ -52,7 +57,13 @@ pub struct Statement {
 
 impl Statement {
     pub(crate) fn new(origin: Origin, text: String) -> Self {
-        Statement { origin, text, queryid: None, calls: None, search_path: None, is_repaired: false }
+        let parameters = Parameters::default();
+        Statement { origin, text, parameters, queryid: None, calls: None, search_path: None, is_repaired: false }
+    }
+
+    /// One execution of it, as the workload's statement number `index`.
+    pub fn sample(&self, index: usize) -> Sent<'_> {
+        Sent { index, text: &self.text, parameters: &self.parameters, is_joined: false }
     }
 }
 
@@ -163,7 +174,7 @@ impl Workload {
             if !options.executes {
                 script::fold_bounds(steps, &mut constants);
             }
-            let sampled = script::sample(steps, &mut state, &mut workload.contents);
+            let sampled = script::sample(steps, &mut state, options.executes, &mut workload.contents);
             sampled.or_else(|error| if options.executes { Ok(()) } else { Err(error) })?;
         }
         Ok(workload)

@@ -183,7 +183,11 @@ fn why_nothing_differs([(left, before), (right, after)]: [(Variant, &PhaseCounts
     let in_copy = |counts: &PhaseCounts| pallocs(counts) - counts.get(Phase::Transaction).pallocs;
     let (allocates, copy_allocates) = (pallocs(before) + pallocs(after) > 0.0, in_copy(before) + in_copy(after) > 0.0);
     let flags = [
-        ("--list", left.front_end.list != right.front_end.list, copy_allocates),
+        (
+            "--list",
+            left.front_end.list != right.front_end.list,
+            before.total().list_pallocs + after.total().list_pallocs > 0.0,
+        ),
         ("--palloc", left.front_end.palloc != right.front_end.palloc, copy_allocates),
         ("--alloc", left.setup.allocator != right.setup.allocator, allocates),
     ];
@@ -192,7 +196,7 @@ fn why_nothing_differs([(left, before), (right, after)]: [(Variant, &PhaseCounts
     let names: Vec<_> = compared.clone().map(|(flag, ..)| *flag).collect();
     (same_otherwise && !names.is_empty() && compared.clone().all(|(.., is_reached)| !is_reached)).then(|| {
         format!(
-            "this loop allocates nothing under {}, so its time says nothing of that; a cached plan is only fetched, \
+            "this loop allocates nothing under {}, so its time says nothing of that; a generic plan is only fetched, \
              since nothing is executed",
             names.join(" or ")
         )

@@ -1,14 +1,15 @@
 //! `--by statement`.
 
-use pgloop_driver::{Examined, Phase, Stage, Variant, search_path_of};
+use pgloop_driver::{Phase, Stage, Variant};
 use pgloop_measure::{PhaseCounts, PhaseLists, StatementCounter, StatementName, StatementRecorder};
 use pgloop_report::text::{self, StatementRow};
 use pgloop_workload::{QueryMode, Statement, Workload};
 use serde_json::{Map, Value, json};
 
 use crate::cli::input_args::InputArgs;
-use crate::cli::inputs::{Line, Loaded, for_each_statement, warn_of_shortcuts};
+use crate::cli::inputs::Loaded;
 use crate::cli::output::{Output, count_json};
+use crate::cli::statements::{Passed, for_each_statement};
 use crate::cli::{Exit, Outcome};
 use crate::designs::Designs;
 
@@ -18,22 +19,17 @@ pub(super) fn execute(inputs: &InputArgs, variant: Variant, out: &mut Output) ->
     let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
     let mut recorder = StatementRecorder::new(catalog.clone(), Designs::recorded(), variant.setup);
     let (mut counter, mut counted) = (StatementCounter::new(catalog.clone(), variant), Vec::new());
-    let outcome = for_each_statement(inputs, &mut workload, out, |index, statement, out| {
-        let path = search_path_of(statement, &catalog);
-        session.use_search_path(path.clone());
-        let counts = match session.examine(&statement.text, None).inspect(|it| warn_of_shortcuts(statement, it)) {
-            Ok(Examined::Skipped(tag)) => return Ok(Ok(Line::Skipped(tag))),
-            examined => examined.and_then(|_| counter.count(&statement.text, path.clone())),
-        };
-        match counts {
-            Ok(counts) if out.is_json() => match recorder.record(&statement.text, path) {
+    let outcome = for_each_statement(inputs, &mut workload, &mut *session, None, out, |passed, out| {
+        let Passed { index, statement, .. } = passed;
+        match counter.count(statement) {
+            Ok(counts) if out.is_json() => match recorder.record(statement) {
                 Ok(lists) => out.line(json_line(statement, &counts, &lists))?,
                 Err(error) => return Ok(Err(error)),
             },
             Ok(counts) => counted.push((index, counts)),
             Err(error) => return Ok(Err(error)),
         }
-        Ok(Ok(Line::Written))
+        Ok(Ok(()))
     });
     if !counted.is_empty() {
         write!(out, "{}", text::statements(rows(&workload, counted)?))?;

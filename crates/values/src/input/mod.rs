@@ -73,6 +73,11 @@ impl<'m> Reader<'_, 'm> {
         Ok(self.convert(&text, type_oid, typmod)?.unwrap_or(Datum::Text(text)))
     }
 
+    /// The same for text that is not in the context, with no modifier.
+    pub fn read_copy(&self, text: &str, type_oid: Oid) -> Result<Datum<'m>> {
+        Ok(self.convert(text, type_oid, -1)?.unwrap_or_else(|| self.memory.text(text)))
+    }
+
     /// `None` if the value is the text itself.
     fn convert(&self, text: &str, type_oid: Oid, typmod: i32) -> Result<Option<Datum<'m>>> {
         use oids::*;

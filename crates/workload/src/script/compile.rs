@@ -121,7 +121,8 @@ impl Compiler<'_> {
         if self.options.executes && ending == Ending::Joined {
             self.steps.push(Step::Exchange(Box::new(Exchange::Direct(Directive::Join))));
         }
-        let (is_joined, varies) = (ending == Ending::Joined, !self.open_ifs.is_empty() || template.has_holes());
+        let is_joined = ending == Ending::Joined || self.open_pipeline.is_some();
+        let varies = !self.open_ifs.is_empty() || template.has_holes();
         self.steps.push(Step::Send { statement: self.contents.statements.len(), template, is_joined, varies });
         self.contents.statements.push(Statement::new(origin.clone(), String::new()));
         Ok(())
@@ -154,12 +155,14 @@ impl Compiler<'_> {
             "gset" | "aset" if self.options.executes => {
                 return at_most(1).and_then(|()| self.store(&name, argument(1).unwrap_or_default(), origin));
             }
-            "startpipeline" | "syncpipeline" | "endpipeline" if self.options.executes => {
+            "startpipeline" | "syncpipeline" | "endpipeline"
+                if self.options.executes || self.options.mode != QueryMode::Simple =>
+            {
                 return at_most(0).and_then(|()| self.pipeline(&name, origin));
             }
             "gset" | "aset" => at_most(1).map(|()| "nothing is executed, so give its variables with -D NAME=VALUE")?,
             "sleep" => parse::tokens(Rule::sleep, text).map(|_| "the loop never waits")?,
-            "startpipeline" | "syncpipeline" | "endpipeline" => at_most(0).map(|()| "there is no connection")?,
+            "startpipeline" | "syncpipeline" | "endpipeline" => at_most(0).map(|()| "-M simple has no pipelines")?,
             "shell" | "setshell" => {
                 let error =
                     Error::unsupported(&format!("\\{name}: it never runs a shell command")).at(Location::new(0));
@@ -195,6 +198,10 @@ impl Compiler<'_> {
             _ => (Directive::EndPipeline, None),
         };
         self.open_pipeline = open;
+        let mut since_last_sync = self.steps.iter_mut().rev().take_while(|step| !matches!(step, Step::Exchange(_)));
+        if let Some(Step::Send { is_joined, .. }) = since_last_sync.find(|step| matches!(step, Step::Send { .. })) {
+            *is_joined = false;
+        }
         self.steps.push(Step::Exchange(Box::new(Exchange::Direct(directive))));
         Ok(())
     }

@@ -23,8 +23,8 @@ pub use execute::{Directive, Fetched, Server};
 pub(crate) use sample::sample;
 pub(crate) use variables::{Names, Variables, is_variable_name};
 
-use crate::ScriptError;
 use crate::random::Stream;
+use crate::{Parameters, ScriptError, Sent};
 use execute::Exchange;
 use expression::Expression;
 use template::Template;
@@ -34,7 +34,7 @@ use variables::Slot;
 /// One thing that a script does. Targets are indexes of steps, and lie ahead.
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
-    /// Hands out a statement. It `is_joined` to the next by `\;`, and `varies` if it has variables or is in a branch.
+    /// Hands out a statement. It `is_joined` to the next by `\;` or a pipeline, and `varies` if it has variables or is in a branch.
     Send { statement: usize, template: Template, is_joined: bool, varies: bool },
     /// `\set`
     Set { slot: Slot, command: Box<Command> },
@@ -69,19 +69,30 @@ pub(crate) struct State {
     pub(crate) random: Stream,
 }
 
-/// One pass through a script. `buffer` holds the text of a statement that has variables.
+/// Holds the statement that is being sent, where it has variables.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Buffers {
+    pub(crate) text: String,
+    parameters: Parameters,
+}
+
+/// One pass through a script.
 #[inline]
 pub(crate) fn run<E: From<ScriptError>>(
     steps: &[Step],
     state: &mut State,
-    buffer: &mut String,
-    mut each: impl FnMut(usize, &str) -> Result<(), E>,
+    buffers: &mut Buffers,
+    mut each: impl FnMut(Sent<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut next = 0;
     while let Some(step) = steps.get(next) {
         next += 1;
         match step {
-            Step::Send { statement, template, .. } => each(*statement, template.fill(&state.variables, buffer))?,
+            Step::Send { statement, template, is_joined, .. } => {
+                template.bind(&state.variables, &mut buffers.parameters);
+                let text = template.fill(&state.variables, &mut buffers.text);
+                each(Sent { index: *statement, text, parameters: &buffers.parameters, is_joined: *is_joined })?;
+            }
             Step::Draw { slot, first, span } => state.draw(*slot, *first, *span),
             Step::Set { slot, command } => state.assign(*slot, command)?,
             Step::JumpUnless { target, command } => {

@@ -4,6 +4,8 @@
 //! stream, their failures do not count, and when their branch ends the variables get their values back.
 //! A variable that had none keeps its new one, for the sake of later branches that are not taken either.
 
+use std::collections::HashSet;
+
 use super::variables::{Binding, Slot};
 use super::{State, Step};
 use crate::search_path::{PathSetting, UnknownPath};
@@ -15,12 +17,18 @@ const VARYING_PATH: &str = "this search_path may differ between passes, and ever
 const LASTING_PATH: &str = "every pass runs this under --search-path, where pgbench's later passes would have the path \
     that the script sets below";
 
-pub(crate) fn sample(steps: &[Step], state: &mut State, contents: &mut Contents) -> Result<(), ScriptError> {
+pub(crate) fn sample(
+    steps: &[Step],
+    state: &mut State,
+    executes: bool,
+    contents: &mut Contents,
+) -> Result<(), ScriptError> {
     let mut buffer = String::new();
     let mut next_reached = 0;
     let mut reached_stream = state.random.clone();
     let (mut path, mut side_path) = (PathSetting::default(), None);
     let (mut has_set_path, mut early_query) = (false, None);
+    let mut undefined = HashSet::new();
     let mut overwritten: Vec<(Slot, Binding)> = Vec::new();
     for (position, step) in steps.iter().enumerate() {
         let is_reached = position == next_reached;
@@ -38,6 +46,15 @@ pub(crate) fn sample(steps: &[Step], state: &mut State, contents: &mut Contents)
                 let path = if is_reached { &mut path } else { side_path.get_or_insert_with(|| path.clone()) };
                 let statement = &mut contents.statements[*statement];
                 statement.text = template.fill(&state.variables, &mut buffer).into();
+                template.bind(&state.variables, &mut statement.parameters);
+                if let Some(name) = template.undefined(&state.variables)
+                    && !executes
+                    && undefined.insert(name.to_owned())
+                {
+                    let message =
+                        format!(":{name} has no value, so its statements get generic plans; give -D {name}=VALUE");
+                    contents.warnings.push(Warning { origin: statement.origin.clone(), message });
+                }
                 statement.search_path.clone_from(path.current());
                 let sets_path = path.follow(&statement.text, &|_| None);
                 has_set_path |= matches!(sets_path, Ok(true));

@@ -7,6 +7,7 @@ use pgloop_base::{Location, Result, bail, error};
 use pgloop_parser::split::{Token, tokens};
 
 use super::variables::{Names, Slot, Variables, name_length};
+use crate::Parameters;
 
 /// pgbench's limit under `-M extended` and `-M prepared`.
 const MAX_VARIABLE_PARAMETERS: usize = 255;
@@ -18,6 +19,8 @@ pub(crate) struct Template {
     tail: Box<str>,
     /// The variables that became `$n`.
     parameters: Box<[Slot]>,
+    /// Whether the text has `$n` of its own, which get no values.
+    has_own_parameters: bool,
 }
 
 impl Template {
@@ -29,7 +32,7 @@ impl Template {
             (before.into(), names.slot(&text[range.start + 1..range.end]))
         };
         let holes = references(text).map(hole).collect();
-        Template { holes, tail: text[end..].into(), parameters: Box::default() }
+        Template { holes, tail: text[end..].into(), parameters: Box::default(), has_own_parameters: false }
     }
 
     /// Each mention of a variable is a new `$n`, numbered after those that the text already has.
@@ -49,7 +52,7 @@ impl Template {
         }
         tail.push_str(&text[end..]);
         let parameters = references(text).map(|range| names.slot(&text[range.start + 1..range.end])).collect();
-        Ok(Template { holes: Box::default(), tail: tail.into(), parameters })
+        Ok(Template { holes: Box::default(), tail: tail.into(), parameters, has_own_parameters: highest > 0 })
     }
 
     pub(super) fn has_holes(&self) -> bool {
@@ -58,6 +61,21 @@ impl Template {
 
     pub(super) fn parameters(&self, variables: &Variables) -> Vec<Option<String>> {
         self.parameters.iter().map(|&slot| variables.text(slot)).collect()
+    }
+
+    /// Gives `values` those of all parameters, or none if one lacks its value.
+    #[inline]
+    pub(super) fn bind(&self, variables: &Variables, values: &mut Parameters) {
+        values.clear();
+        if !self.has_own_parameters && self.undefined(variables).is_none() {
+            self.parameters.iter().for_each(|&slot| values.push(|text| variables.write(slot, text)));
+        }
+    }
+
+    /// The name of the first parameter's variable that has no value.
+    #[inline]
+    pub(super) fn undefined<'v>(&self, variables: &'v Variables) -> Option<&'v str> {
+        self.parameters.iter().find_map(|&slot| variables.name_if_undefined(slot))
     }
 
     #[inline]

@@ -148,6 +148,11 @@ impl Variables {
         (self.bindings[slot.0] != Binding::Undefined).then_some(text)
     }
 
+    #[inline]
+    pub(super) fn name_if_undefined(&self, slot: Slot) -> Option<&str> {
+        matches!(self.bindings[slot.0], Binding::Undefined).then(|| self.declarations[slot.0].name.as_str())
+    }
+
     fn given(&self, slot: Slot) -> Result<Value> {
         let Declaration { name, given, .. } = &self.declarations[slot.0];
         let found = match self.bindings[slot.0] {

@@ -65,9 +65,12 @@ impl Workload {
     pub(crate) fn runnable(&self, variant: Variant) -> Result<Sql, Error> {
         let (catalog, mut statements) = (Arc::clone(&self.catalog.objects), self.statements.clone());
         fit(&mut statements, &catalog, variant);
-        match leave_out_what_cannot_run(&mut statements, &catalog, variant).0.into_iter().next() {
+        let (failures, shortcuts) = leave_out_what_cannot_run(&mut statements, &catalog, variant);
+        match failures.into_iter().next() {
             Some(failure) => Err(Error::in_workload(failure)),
-            None => Sql::new(catalog, statements, QueryMode::Simple).map_err(Error::in_loop),
+            None => {
+                Ok(Sql::new(catalog, statements, QueryMode::Simple).map_err(Error::in_loop)?.having_crossed(&shortcuts))
+            }
         }
     }
 

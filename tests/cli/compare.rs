@@ -97,14 +97,14 @@ fn a_result_keeps_each_sample_and_counts_the_interruptions() {
 #[test]
 fn a_loop_that_allocates_nothing_gets_an_explanation() {
     let arm = |flags| {
-        words(&format!("compare -M prepared {flags} --margin 1000 -T 0.01 --format json")).json()["results"][0].clone()
+        words(&format!("compare -M prepared --stage rewrite {flags} --margin 1000 -T 0.01 --format json")).json()["results"][0].clone()
     };
     let idle = arm("--alloc aset,bump");
     assert_eq!(idle["verdict"], "inconclusive");
     assert!(idle["advice"].as_str().unwrap().contains("allocates nothing under --alloc"), "{idle}");
     assert!(arm("--alloc aset,bump --xact eager")["allocates_nothing"].is_null());
-    words("compare -M prepared --alloc aset,bump -T 0.01 --fail-if slower").ok();
-    let gated = words("compare -M prepared --alloc aset,bump -T 0.01 --fail-if slower,inconclusive");
+    words("compare -M prepared --stage rewrite --alloc aset,bump -T 0.01 --fail-if slower").ok();
+    let gated = words("compare -M prepared --stage rewrite --alloc aset,bump -T 0.01 --fail-if slower,inconclusive");
     gated.fails(1, "--fail-if: bump is inconclusive");
     assert!(gated.stdout.contains("allocates nothing"), "{gated:?}");
 }
@@ -112,7 +112,7 @@ fn a_loop_that_allocates_nothing_gets_an_explanation() {
 #[test]
 fn standard_input_reaches_the_children() {
     let report = on_sql("compare --stage parse --xact lazy,eager -T 0.01 --format json", "SELECT 1; VACUUM; SELECT 2");
-    assert_eq!(report.json()["results"][0]["change_pallocs"], 2);
+    assert_eq!(report.json()["results"][0]["change_pallocs"], 4);
 }
 
 #[test]

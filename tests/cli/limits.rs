@@ -95,5 +95,9 @@ fn a_threshold_that_changes_the_planners_work_is_reported() {
             on_sql(command, &sql).fails(0, &format!("({name} in docs/limits.md)"));
         }
     }
+    for command in ["run -t 1", "profile --by stage", "compare --xact lazy,eager -T 0.01"] {
+        let result = on_sql(&format!("{command} --format json"), &format!("SELECT 1 FROM {}", tables(12))).json();
+        assert!(result["thresholds"][0].as_str().unwrap().contains("greedy-join"), "{command}: {result}");
+    }
     assert_eq!(on_sql("check --stage plan", &format!("SELECT 1 FROM {}", tables(4))).stderr, "");
 }

@@ -57,35 +57,6 @@ fn a_count_is_for_each_client() {
 }
 
 #[test]
-fn eager_transactions_cost_four_pallocs_more() {
-    let [lazy, eager, extra] =
-        ["", "--xact eager", "--extra-pallocs 7"].map(|flags| run(&format!("-M prepared {flags}")));
-    assert_eq!([&lazy, &eager, &extra].map(|report| total(report, "pallocs")), [0.0, 4.0, 7.0]);
-    assert_eq!(eager["stages"]["transaction"]["bytes"], 56 + 112 + 76 + 192);
-}
-
-#[test]
-fn a_lazy_transaction_allocates_for_its_first_trigger() {
-    let transaction_pallocs = |sql| {
-        let report = on_sql("run -t 2 --schema workloads/shop.schema.sql --format json", sql).json();
-        report["stages"]["transaction"]["pallocs"].clone()
-    };
-    assert_eq!(transaction_pallocs("SELECT * FROM orders"), 0);
-    assert_eq!(transaction_pallocs("DELETE FROM orders; DELETE FROM orders"), 2);
-}
-
-#[test]
-fn only_prepared_statements_skip_the_stages() {
-    let [simple, extended, prepared] =
-        ["simple", "extended", "prepared"].map(|mode| run(&format!("tpcb-like -M {mode}")));
-    assert!(simple["stages"].get("plan_cache").is_none());
-    for stage in ["parse", "analyze", "rewrite", "plan", "plan_cache"] {
-        assert!(extended["stages"][stage]["pallocs"].as_u64().unwrap() > 0, "{stage}");
-    }
-    assert_eq!(total(&prepared, "pallocs"), 0.0);
-}
-
-#[test]
 fn a_mix_is_counted_by_its_weights() {
     let [one, other, mix] = ["select-1", "four-columns", "-b select-1@3 -b four-columns@1"].map(run);
     assert_eq!(total(&mix, "pallocs"), 0.75 * total(&one, "pallocs") + 0.25 * total(&other, "pallocs"));

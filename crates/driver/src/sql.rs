@@ -23,6 +23,8 @@ pub struct Sql {
     pub catalog: Arc<Catalog>,
     pub workload: Arc<Workload>,
     pub mode: QueryMode,
+    /// A warning for each of the planner's thresholds that its statements cross.
+    pub thresholds: Arc<[String]>,
     clients: Arc<[Client]>,
     frequencies: Arc<[f64]>,
     strata: Arc<[Stratum]>,
@@ -36,7 +38,14 @@ impl Sql {
         let frequencies = clients[0].frequencies()?.into();
         let strata = [clients[0].whole()].into();
         let triggers = Arc::new(AfterTriggers::new(&catalog));
-        Ok(Sql { catalog, workload: Arc::new(workload), mode, clients, frequencies, strata, triggers })
+        let (workload, thresholds) = (Arc::new(workload), Arc::default());
+        Ok(Sql { catalog, workload, mode, thresholds, clients, frequencies, strata, triggers })
+    }
+
+    /// With what [`leave_out_what_cannot_run`] found.
+    #[must_use]
+    pub fn having_crossed(self, shortcuts: &TakenShortcuts) -> Self {
+        Sql { thresholds: shortcuts.warnings().collect(), ..self }
     }
 
     /// With its transactions in strata by their cost, so that rare, slow ones can be timed apart and then weighted.

@@ -23,6 +23,9 @@ pub struct Scope {
     /// Only exports and logs have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+    /// The planner's thresholds that statements crossed, each as its warning.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub thresholds: Vec<String>,
 }
 
 /// Something in the inputs that did not run.
@@ -58,7 +61,8 @@ impl Scope {
 
     pub fn new(job: &Job, variant: Variant) -> Self {
         let Job::Sql(sql) = job else { return Scope::default() };
-        Scope { mode: Some(sql.mode.name().into()), ..Scope::of(&sql.workload, Some(variant.setup.stage)) }
+        let thresholds = sql.thresholds.iter().map(|warning| redact::words(warning)).collect();
+        Scope { mode: Some(sql.mode.name().into()), thresholds, ..Scope::of(&sql.workload, Some(variant.setup.stage)) }
     }
 
     /// With no `stage`, the statements are executed.
@@ -70,6 +74,7 @@ impl Scope {
             skipped: Some(workload.omissions().iter().filter(is_utility).count()),
             left_out: Some(workload.omissions().iter().map(|omission| LeftOut::new(omission, workload)).collect()),
             coverage: workload.coverage().map(Coverage::from),
+            thresholds: Vec::new(),
         }
     }
 }

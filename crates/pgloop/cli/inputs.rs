@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pgloop_base::SourceFile;
+use pgloop_base::{SourceFile, split_search_path};
 use pgloop_catalog::Catalog;
 use pgloop_driver::{Job, Queue, Sort, Sql, Variant, fit, leave_out_what_cannot_run};
 use pgloop_measure::redact;
 use pgloop_report::counted;
 use pgloop_schema::{Includes, SchemaFile};
-use pgloop_workload::{Coverage, Omission, Options, QueryMode, Reason, Workload, split_search_path};
+use pgloop_workload::{Coverage, Omission, Options, QueryMode, Reason, Workload};
 use serde::{Deserialize, Serialize};
 
 use super::input_args::InputArgs;
@@ -141,7 +141,7 @@ impl InputArgs {
         }
         shortcuts.warnings().for_each(warn);
         self.account_for(&workload)?;
-        Ok(Sql::new(catalog, workload, self.mode)?)
+        Ok(Sql::new(catalog, workload, self.mode)?.having_crossed(&shortcuts))
     }
 
     /// Says what is left out of `workload`, and applies `--strict`.

@@ -6,20 +6,20 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use pgloop_base::SourceFile;
-use pgloop_driver::{Job, leave_out_what_cannot_run};
+use pgloop_driver::{Job, Sql};
 use pgloop_measure::{
     Arm, Engines, Exponents, Point, Reading, Saved, SavedResult, Scope, Server, SiteTraffic, Sweep as Swept,
-    count_transaction, redact, time_sizes, trace_sites,
+    count_transaction, time_sizes, trace_sites,
 };
 use pgloop_postgres::{Installation, front_end, share_one_cpu};
 use pgloop_report::text;
-use pgloop_workload::{Input, Workload};
+use pgloop_workload::Input;
 
 use super::compare::arms;
 use super::design_args::DesignArgs;
 use super::destination::check_destination;
 use super::input_args::InputArgs;
-use super::inputs::refuse_unused;
+use super::inputs::{ReadSchema, refuse_unused};
 use super::output::{Bar, Output, note, warn, warn_if_unoptimized};
 use super::postgres::{Ready, ServerArgs, Study, Wanted};
 use super::values::{CoverageFloor, parse_seconds};
@@ -65,6 +65,8 @@ struct Counted {
     readings: Vec<Reading>,
     sites: Vec<SiteTraffic>,
     engines: Engines,
+    /// What the designs run, until the servers take it over.
+    loaded: Option<(Sql, ReadSchema)>,
 }
 
 impl Sweep {
@@ -174,14 +176,8 @@ impl Sweep {
         self.save.iter().try_for_each(|path| check_destination(path, &inputs.paths(&schema)))?;
         swept.scope = Scope::new(&job, arms[0].variant);
         self.coverage.check(&swept.scope)?;
-        if let Job::Sql(sql) = &job {
-            let (_, shortcuts) =
-                leave_out_what_cannot_run(&mut Workload::clone(&sql.workload), &sql.catalog, arms[0].variant);
-            let size = inputs.size().unwrap_or_default();
-            swept
-                .warnings
-                .extend(shortcuts.warnings().map(|it| format!("at size {size}, {}", redact::words(&it.to_string()))));
-        }
+        let size = inputs.size().unwrap_or_default();
+        swept.warnings.extend(swept.scope.thresholds.drain(..).map(|warning| format!("at size {size}, {warning}")));
         for Arm { name, variant } in arms {
             let (phases, mut sites) = (count_transaction(&job, *variant)?, SiteTraffic::new());
             for site in trace_sites(&job, *variant, false)?.sites {
@@ -200,6 +196,9 @@ impl Sweep {
             counted.sites.push(sites);
             counted.engines.push(job.engine(*variant, 0, None)?);
         }
+        if let Job::Sql(sql) = job {
+            counted.loaded = Some((sql, schema));
+        }
         Ok(())
     }
 
@@ -212,8 +211,8 @@ impl Sweep {
         swept: &mut Swept,
     ) -> Outcome {
         let (Sweep { servers, coverage, save, .. }, variant) = (self, first.variant);
-        let study =
-            Study { servers, inputs, coverage, variant, wanted: Wanted::Both, save: save.as_ref(), installations };
+        let (save, loaded) = (save.as_ref(), counted.loaded.take());
+        let study = Study { servers, inputs, coverage, variant, wanted: Wanted::Both, save, loaded, installations };
         let (report, clusters, ready) = study.prepare(Vec::new())?;
         share_one_cpu(&clusters)?;
         match ready {
@@ -225,7 +224,8 @@ impl Sweep {
                     .try_for_each(|it| front_end::engines(it, &sql, &through).map(|all| counted.engines.extend(all)))?;
             }
         }
-        swept.scope = report.scope;
+        // The warnings have the thresholds, by size.
+        swept.scope = Scope { thresholds: Vec::new(), ..report.scope };
         let new_warnings = Vec::from_iter(report.warnings.into_iter().filter(|it| !swept.warnings.contains(it)));
         swept.warnings.extend(new_warnings);
         for Server { build, side, sites, .. } in report.servers {

@@ -8,7 +8,7 @@ use std::path::Path;
 use pgloop_base::Origin;
 use pgloop_parser::split::{Token, tokens};
 use pgloop_schema::script::{Client, Rows, Script};
-use pgloop_schema::{Obstacle, SchemaFile, Warning, default_schema, parse_search_path};
+use pgloop_schema::{Obstacle, SchemaFile, Warning, default_schema};
 
 use crate::Refusal;
 use crate::connection::{Connection, Reply};
@@ -84,7 +84,7 @@ pub(crate) fn load(
     search_path: &str,
     purpose: Purpose,
 ) -> io::Result<Loaded> {
-    let schemas = parse_search_path(search_path).unwrap_or_default();
+    let schemas = pgloop_base::split_search_path(search_path);
     let (default_schema, transaction, loaded) = (default_schema(&schemas), Transaction::None, Loaded::default());
     let mut applier = Applier { connection, purpose, search_path, default_schema, transaction, copy: None, loaded };
     let mut script = Script::new(default_schema);
@@ -201,7 +201,7 @@ impl Applier<'_> {
                 self.transaction = Transaction::None;
                 self.connection.execute(statement)
             }
-            Treatment::Control => self.attempt_control(statement),
+            Treatment::Control => self.guarded(Guard::KeptOnSuccess, |connection| connection.execute(statement)),
             Treatment::Set(local) => {
                 // Outside a transaction, pgloop lets SET LOCAL last as SET does.
                 let lasting = local.filter(|_| self.transaction == Transaction::None);
@@ -240,7 +240,7 @@ impl Applier<'_> {
     /// Runs `work`, and again after mending what its real surroundings would have had.
     fn attempt<T>(&mut self, mut work: impl FnMut(&mut Connection) -> Reply<T>) -> Reply<T> {
         loop {
-            let refusal = match self.guarded(&mut work)? {
+            let refusal = match self.guarded(Guard::Released, &mut work)? {
                 Ok(value) => return Ok(Ok(value)),
                 Err(refusal) => refusal,
             };
@@ -257,37 +257,33 @@ impl Applier<'_> {
             } else {
                 return Ok(Err(refusal));
             };
-            if self.guarded(|connection| connection.execute(&mend))?.is_err() {
+            if self.guarded(Guard::Released, |connection| connection.execute(&mend))?.is_err() {
                 return Ok(Err(refusal));
             }
         }
     }
 
     /// In a transaction, a failure of `work` undoes only `work`.
-    fn guarded<T>(&mut self, work: impl FnOnce(&mut Connection) -> Reply<T>) -> Reply<T> {
+    fn guarded<T>(&mut self, guard: Guard, work: impl FnOnce(&mut Connection) -> Reply<T>) -> Reply<T> {
         if !self.connection.is_in_transaction {
             return work(self.connection);
         }
         self.connection.execute("SAVEPOINT pgloop_guard")?.map_err(io::Error::other)?;
         let outcome = work(self.connection)?;
-        if self.connection.is_in_transaction {
+        if self.connection.is_in_transaction && (outcome.is_err() || guard == Guard::Released) {
             let undo = if outcome.is_err() { "ROLLBACK TO pgloop_guard; " } else { "" };
             self.connection.execute(&format!("{undo}RELEASE pgloop_guard"))?.map_err(io::Error::other)?;
         }
         Ok(outcome)
     }
+}
 
-    /// To release the guard afterwards would release the file's own savepoint, or find the guard gone.
-    fn attempt_control(&mut self, statement: &str) -> Reply<()> {
-        if self.connection.is_in_transaction {
-            self.connection.execute("SAVEPOINT pgloop_guard")?.map_err(io::Error::other)?;
-        }
-        let outcome = self.connection.execute(statement)?;
-        if outcome.is_err() && self.connection.is_in_transaction {
-            self.connection.execute("ROLLBACK TO pgloop_guard; RELEASE pgloop_guard")?.map_err(io::Error::other)?;
-        }
-        Ok(outcome)
-    }
+/// What becomes of the savepoint around a statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Guard {
+    Released,
+    /// After transaction control, to release it would release the file's own savepoint, or find it gone.
+    KeptOnSuccess,
 }
 
 /// A dump names the roles of its own cluster without creating them.

@@ -159,6 +159,7 @@ fn scope(scope: &Scope) -> Markup {
     html! {
         @if let Some(text) = phrases::scope(scope) { p { "Measured " (text) "." } }
         @if !left_out.is_empty() { ul.note { @for line in left_out { li { "Left out: " (line) } } } }
+        @for warning in &scope.thresholds { p.note { (warning) } }
     }
 }
 

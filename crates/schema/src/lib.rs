@@ -54,7 +54,6 @@ use pgloop_catalog::{Catalog, TimeZone};
 use loader::Loader;
 pub use loader::load;
 pub use script::{Includes, SchemaFile, read_path};
-pub use session::parse_search_path;
 
 /// How a schema is loaded.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use pgloop_catalog::Namespace;
 use crate::Loader;
 use crate::journal::Mark;
 use crate::object::Id;
-use crate::syntax::{self, Node, Rule};
+use crate::syntax::{Node, Rule};
 
 pub(crate) struct Session {
     /// What a new session starts with.
@@ -171,9 +171,8 @@ impl Loader {
     }
 
     /// As `set_config` does, from the text of the setting.
-    pub(crate) fn configure_search_path(&mut self, list: &str, one_transaction: bool) -> Result<()> {
-        self.set_search_path_for(parse_search_path(list)?, one_transaction);
-        Ok(())
+    pub(crate) fn configure_search_path(&mut self, list: &str, one_transaction: bool) {
+        self.set_search_path_for(pgloop_base::split_search_path(list), one_transaction);
     }
 
     fn set_search_path_for(&mut self, path: Vec<String>, one_transaction: bool) {
@@ -196,12 +195,4 @@ impl Loader {
     pub(crate) fn search_path_names(&self) -> &[String] {
         &self.session.path
     }
-}
-
-/// The schemas in the text of the setting, without `$user`.
-pub fn parse_search_path(setting: &str) -> Result<Vec<String>> {
-    Ok(syntax::parse(Rule::name_list, setting)?
-        .filter(|node| node.rule() == Rule::name)
-        .map(|name| name.value())
-        .collect())
 }

@@ -30,7 +30,7 @@ pub use error::{LoadError, NothingToRun, ScriptError, UsageError};
 pub use input::{Input, InputFormat, split_weight};
 pub use options::{Define, Options, QueryMode, Seed};
 pub use script::{Directive, Fetched, Server};
-pub use search_path::{SearchPath, split_search_path};
+pub use search_path::SearchPath;
 pub use sent::{Parameters, Sent};
 pub use words::{is_query, renumber_parameters, replace_parameters, verb};
 pub use workload::{Coverage, Omission, Reason, Snapshot, Statement, Warning, Workload};

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::bench::Bench;
 use super::sum;
+use crate::support::words;
 
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
@@ -30,6 +31,27 @@ fn whole_transactions_are_counted_as_under_pgbench() {
             assert_eq!(stages["parse"]["pallocs"] == 0, mode == "prepared", "{stages}");
             assert_eq!(number(&stages["plan_cache"]["pallocs"]) > 10.0, mode == "extended", "{stages}");
             assert!(number(&server["contexts"]["ExecutorState"]["peak_bytes"]) > 8192.0);
+        }
+    }
+}
+
+#[test]
+fn the_loop_makes_most_of_the_pallocs_that_a_server_makes_outside_its_executor() {
+    let Some(bench) = Bench::new() else { return };
+    for workload in ["select-only", "tpcb-like", "hash-partitions", "partitions"] {
+        for mode in ["extended", "prepared"] {
+            let report = bench.run(&format!("{workload} -M {mode} --execute --counts-only")).json();
+            let server = &report["servers"][0];
+            if !server["version"].as_str().unwrap().starts_with("18") {
+                return;
+            }
+            let theirs = number(&server["total"]["pallocs"]) - number(&server["stages"]["execute"]["pallocs"]);
+            let own = words(&format!("profile {workload} -M {mode} --by stage --format json")).json();
+            let ours = number(&own["total"]["pallocs"]);
+            println!("{workload} -M {mode}: {ours} of {theirs}");
+            assert!((ours / theirs - 1.0).abs() <= 0.25, "{workload} -M {mode}: {ours} of {theirs}");
+            let [we_plan, they_plan] = [&own, server].map(|side| side["stages"]["plan"]["pallocs"] != 0);
+            assert_eq!(we_plan, they_plan, "{workload} -M {mode}");
         }
     }
 }

@@ -121,6 +121,7 @@ fn a_refused_statement_fails_a_script_and_is_left_out_of_an_export() {
     let report = bench.run("--servers-only --counts-only -f export.csv").json();
     assert_eq!(report["coverage"]["covered_calls"], 3);
     assert!(report["left_out"][0]["reason"].as_str().unwrap().contains("42703"));
+    assert!(report["warnings"][0].as_str().unwrap().contains("is not repaired"), "{report}");
 }
 
 #[test]

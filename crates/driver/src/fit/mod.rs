@@ -46,7 +46,7 @@ pub fn fit(workload: &mut Workload, catalog: &Arc<Catalog>, variant: Variant) ->
             }
         }
     }
-    missing_schemas(workload, catalog)
+    if variant.setup.stage == Stage::Parse { Vec::new() } else { missing_schemas(workload, catalog) }
 }
 
 /// The error of a text, or a hash of the kinds of node in its last trees. Their values do not count.

@@ -17,12 +17,18 @@ use crate::cli::{Exit, Outcome};
 
 /// More of a server's complaints than this are summed up.
 const SHOWN_AT_MOST: usize = 20;
+const WITHOUT_A_CATALOG: &str = "--servers-only loads no catalog, so a statement that has lost its parameters' types is \
+    not repaired, and logged statements that differ only in their literals count as one";
 
 impl Study<'_> {
     pub(super) fn prepare_loop(&mut self, report: &mut ServerReport) -> Outcome<(Vec<Cluster>, Ready)> {
         let variant = self.variant;
         let ((sql, schema), through) = (self.load(variant)?, variant.setup.stage);
-        self.coverage.check(&Scope::new(&Job::Sql(sql.clone()), variant))?;
+        let scope = Scope::new(&Job::Sql(sql.clone()), variant);
+        self.coverage.check(&scope)?;
+        if self.servers.servers_only && scope.coverage.is_some() {
+            caution(report, WITHOUT_A_CATALOG.into());
+        }
         let clusters = self.start(report, &schema, None, &[])?;
 
         let mut workload = Workload::clone(&sql.workload);
@@ -32,7 +38,7 @@ impl Study<'_> {
             note("without the statements that a server refuses:");
             self.inputs.account_for(&workload)?;
         }
-        report.scope = Scope::of(&workload, Some(through));
+        report.scope = Scope { thresholds: scope.thresholds, ..Scope::of(&workload, Some(through)) };
         self.coverage.check(&report.scope)?;
         let sql = Sql::new(Arc::clone(&sql.catalog), workload, sql.mode)?;
         report.statements_per_transaction = sql.statements_per_transaction();
@@ -49,10 +55,13 @@ impl Study<'_> {
         Ok((clusters, Ready::Loop(sql)))
     }
 
-    fn load(&self, variant: Variant) -> Outcome<(Sql, ReadSchema)> {
+    fn load(&mut self, variant: Variant) -> Outcome<(Sql, ReadSchema)> {
         if self.inputs.mode != QueryMode::Simple {
             let why = "the front end's loop has no plan cache";
             return Err(Exit::usage(format_args!("-M {} needs --execute, since {why}", self.inputs.mode)));
+        }
+        if let Some(loaded) = self.loaded.take() {
+            return Ok(loaded);
         }
         let (workload, mut schema) = (self.inputs.load_workload(1)?, self.inputs.read_schema()?);
         let (stage, catalog) = match self.servers.servers_only {

@@ -104,8 +104,16 @@ impl Postgres {
             Wanted::Both
         };
         let Postgres { servers, inputs, coverage, save, .. } = self;
-        let study =
-            Study { servers, inputs, coverage, variant, wanted, save: save.as_ref(), installations: &mut Vec::new() };
+        let study = Study {
+            servers,
+            inputs,
+            coverage,
+            variant,
+            wanted,
+            save: save.as_ref(),
+            loaded: None,
+            installations: &mut Vec::new(),
+        };
         let (mut report, clusters, ready) = study.prepare(arguments)?;
         report.margin_percent = self.margin;
         if !self.counts_only {

@@ -55,6 +55,8 @@ pub(in crate::cli) struct Study<'s> {
     pub(in crate::cli) wanted: Wanted,
     /// It must not be an input.
     pub(in crate::cli) save: Option<&'s PathBuf>,
+    /// What the front end's loop is to run, if the caller has already loaded it.
+    pub(in crate::cli) loaded: Option<(Sql, ReadSchema)>,
     /// They are found or built when they are first needed, which is after the inputs have been read.
     pub(in crate::cli) installations: &'s mut Vec<Installation>,
 }

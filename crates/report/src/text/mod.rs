@@ -36,5 +36,6 @@ fn wrap(label: &str, text: &str) -> String {
 pub fn scope(scope: &Scope) -> String {
     let labels = ["left out"].into_iter().chain(std::iter::repeat(" "));
     let left_out = labels.zip(phrases::left_out(scope, LEFT_OUT_SHOWN)).map(|(label, line)| wrap(label, &line));
-    phrases::scope(scope).map(|text| wrap("measured", &text)).into_iter().chain(left_out).collect()
+    let thresholds = scope.thresholds.iter().map(|warning| wrap("warning", warning));
+    phrases::scope(scope).map(|text| wrap("measured", &text)).into_iter().chain(left_out).chain(thresholds).collect()
 }

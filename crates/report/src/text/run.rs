@@ -8,6 +8,9 @@ use crate::phrases::{self, counted, figure};
 
 pub fn run(result: &RunResult) -> String {
     let mut text = format!("{}\n{}", facts(result), stages(result));
+    if result.total_time.is_some() && result.stages.contains_key("portal") {
+        text += "\nThe time of plan includes plan_cache, portal and protocol.\n";
+    }
     if !result.why_total_differs.is_empty() {
         let why = result.why_total_differs.join(", and ");
         text += &format!("\n{}", wrap("", &format!("The total is not the loop's time: {why}.")));

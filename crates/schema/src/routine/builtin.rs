@@ -36,7 +36,7 @@ impl Follower<'_> {
                 _ => Value::Unknown,
             },
             ("set_config", [setting, path, is_local]) if setting.equals(&"search_path".into()) == true.into() => {
-                self.set_config(path, is_local)?;
+                self.set_config(path, is_local);
                 path.clone()
             }
             _ if arguments.contains(&Value::Null) => Value::Null,
@@ -50,15 +50,14 @@ impl Follower<'_> {
         Ok(result)
     }
 
-    fn set_config(&mut self, path: &Value, is_local: &Value) -> Result<()> {
+    fn set_config(&mut self, path: &Value, is_local: &Value) {
         match (path, is_local.holds()) {
             (Value::Text(list), Some(is_local)) if path.is_known() && !self.is_doubtful() => {
-                self.loader.configure_search_path(list, is_local)
+                self.loader.configure_search_path(list, is_local);
             }
             _ => {
                 self.loader
                     .note_obstacle(error!(FEATURE_NOT_SUPPORTED, "only a server can tell what search path is set"));
-                Ok(())
             }
         }
     }

@@ -135,7 +135,7 @@ fn commands_that_need_a_server_are_skipped_with_one_warning_each() {
     let expected = [
         "s.sql:1: \\timing is skipped: it is one of psql's commands",
         "s.sql:2: \\set is skipped: it sets one of psql's options",
-        "s.sql:3: \\startpipeline is skipped: there is no connection",
+        "s.sql:3: \\startpipeline is skipped: -M simple has no pipelines",
         "s.sql:4: \\gset is skipped: nothing is executed, so give its variables with -D NAME=VALUE",
         "s.sql:5: \\sleep is skipped: the loop never waits",
         "s.sql:8: \\aset is skipped: nothing is executed, so give its variables with -D NAME=VALUE",

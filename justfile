@@ -141,3 +141,15 @@ experiments *ARGS="-T 30":
         palloc-forms,list-cons,list-array,list-first-cell,list-sized,list-blocks,list-prealloc4,list-prealloc8,list-prealloc16,list-prealloc32,list-prealloc8-slowcopy \
         -- experiments --execute "${servers[@]}" --markdown --save target/experiments.json {{ ARGS }} > target/experiments.md
     mv target/experiments.md docs/experiments.md
+
+# Record the built-in traces from PostgreSQL 18, installed in SERVER.
+traces SERVER:
+    for workload in select-only tpcb-like; do for mode in simple extended prepared; do \
+        cargo run --features list-array -- postgres $workload --server {{ quote(SERVER) }} -M $mode \
+            --record workloads/traces/$workload.$mode.json --keep 1 > /dev/null || exit; \
+    done; done
+
+# Time real patches to a tree of PostgreSQL 18 beside their twins in pgloop, and score the predictions. Takes --help.
+scorecard SOURCE *ARGS:
+    cargo build --release --features list-array,list-array-split,list-array-small
+    tools/scorecard.py {{ quote(SOURCE) }} {{ ARGS }}

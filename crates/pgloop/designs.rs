@@ -5,46 +5,84 @@ use pgloop_driver::FrontEnd;
 #[cfg(feature = "cli")]
 use pgloop_list::Using;
 use pgloop_list::{Layout, layouts};
+#[cfg(feature = "cli")]
+use pgloop_memory::Allocator;
 
-/// The front ends that a program can choose from.
+/// The front ends and allocators that a program can choose from.
 #[derive(Clone, Debug)]
-pub(crate) struct Designs(Vec<FrontEnd>, #[cfg_attr(not(feature = "compare"), expect(dead_code))] Option<FrontEnd>);
+pub(crate) struct Designs {
+    front_ends: Vec<FrontEnd>,
+    #[cfg(feature = "compare")]
+    control: Option<FrontEnd>,
+    #[cfg(feature = "cli")]
+    allocators: Vec<Allocator>,
+}
 
 impl Designs {
     /// Those that the features ask for, and the control of a comparison.
     pub(crate) fn compiled() -> Self {
-        Designs(pgloop_copies::compiled(), pgloop_copies::control())
+        Designs {
+            front_ends: pgloop_copies::compiled(),
+            #[cfg(feature = "compare")]
+            control: pgloop_copies::control(),
+            #[cfg(feature = "cli")]
+            allocators: Allocator::ALL.to_vec(),
+        }
+    }
+
+    /// Adds an allocator from another crate, in place of any with its name.
+    #[cfg(feature = "cli")]
+    pub(crate) fn add_allocator(&mut self, allocator: Allocator) {
+        self.allocators.retain(|other| other.name() != allocator.name());
+        self.allocators.push(allocator);
+    }
+
+    /// Those that take chunks of any size.
+    #[cfg(feature = "cli")]
+    pub(crate) fn allocators(&self) -> &[Allocator] {
+        &self.allocators
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn find_allocator(&self, name: &str) -> Result<Allocator, String> {
+        let all = || self.allocators.iter().copied().chain([Allocator::Slab]);
+        all().find(|allocator| allocator.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            format!(
+                "no allocator is named \"{name}\"; there are {}",
+                Vec::from_iter(all().map(Allocator::name)).join(", ")
+            )
+        })
     }
 
     /// Adds a layout from another crate, in place of any with its name.
     #[cfg(feature = "cli")]
     pub(crate) fn add<L: Layout>(&mut self) {
-        self.0.retain(|front_end| front_end.list != L::NAME);
-        self.0.push(FrontEnd::of::<Using<L>>());
+        self.front_ends.retain(|front_end| front_end.list != L::NAME);
+        self.front_ends.push(FrontEnd::of::<Using<L>>());
         // Compiled in the caller's crate, as `L` is, it shows what that does to a layout.
         let first_again = const { if pgloop_designs::CONTROL.is_none() { pgloop_designs::CHOSEN[0] } else { None } };
-        self.1 = self.1.or(first_again);
+        self.control = self.control.or(first_again);
     }
 
     /// The build's first layout, and a second compiled copy of it.
     #[cfg(feature = "compare")]
     pub(crate) fn twins(&self) -> Option<[FrontEnd; 2]> {
-        Some([pgloop_copies::compiled()[0], self.1?])
+        Some([pgloop_copies::compiled()[0], self.control?])
     }
 
     #[cfg(feature = "cli")]
     pub(crate) fn all(&self) -> &[FrontEnd] {
-        &self.0
+        &self.front_ends
     }
 
     /// One for each layout, with today's palloc.
     pub(crate) fn layouts(&self) -> impl Iterator<Item = FrontEnd> {
-        self.0.iter().copied().filter(|front_end| front_end.palloc == "function")
+        self.front_ends.iter().copied().filter(|front_end| front_end.palloc == "function")
     }
 
     /// The layout `preferred` if it is compiled in, or else the first that is.
     fn preferring(&self, preferred: &str) -> FrontEnd {
-        self.layouts().find(|front_end| front_end.list == preferred).unwrap_or(self.0[0])
+        self.layouts().find(|front_end| front_end.list == preferred).unwrap_or(self.front_ends[0])
     }
 
     /// What `--list` means when it is not given.
@@ -66,7 +104,8 @@ impl Designs {
     /// The front end for these values of `--list` and `--palloc`, or what to do to get it.
     pub(crate) fn find(&self, list: &str, palloc: &str) -> Result<FrontEnd, String> {
         let has_list = |front_end: &FrontEnd| front_end.list.eq_ignore_ascii_case(list);
-        if let Some(found) = self.0.iter().find(|front_end| has_list(front_end) && front_end.palloc == palloc) {
+        if let Some(found) = self.front_ends.iter().find(|front_end| has_list(front_end) && front_end.palloc == palloc)
+        {
             return Ok(*found);
         }
         let known = KNOWN_LAYOUTS.iter().map(|(name, _)| *name).find(|name| name.eq_ignore_ascii_case(list));

@@ -7,7 +7,7 @@
 //! | load a schema, and type a statement's columns and parameters | [`Catalog`] |
 //! | loop a workload, and count its allocations | [`Workload`], [`Run`] |
 //! | say whether one design is faster than another | `Compare`, `Processes` |
-//! | try a list layout of your own | [`layout`] |
+//! | try a list layout or an allocator of your own | [`layout`], [`allocator`] |
 //!
 //! ```
 //! let catalog = pgloop::Catalog::from_ddl("CREATE TABLE users (id bigint PRIMARY KEY, name text)");
@@ -29,7 +29,7 @@
 //! | `compare` | `Compare` and `Processes`. `cli` turns it on |
 //! | `list-NAME` | a copy of the front end for that layout. With none named: `cons`, `array` and `slim` |
 //! | `palloc-forms` | `--palloc macro` and `--palloc inline` |
-//! | `conformance` | the test suite for layouts |
+//! | `conformance` | the test suites for layouts and allocators |
 //!
 //! A program that only parses and describes builds fastest with `default-features = false, features = ["list-slim"]`.
 //! The library never sets a global allocator. Limits are enforced by unwinding, so under `panic = "abort"` a statement
@@ -73,9 +73,16 @@ pub mod layout {
     #[cfg(feature = "conformance")]
     pub use pgloop_list::conformance::check_layout;
     pub use pgloop_list::layouts::{
-        Array, Blocks, Cons, FirstCell, Prealloc4, Prealloc8, Prealloc8Grow, Prealloc8SlowCopy, Prealloc16, Prealloc32,
-        SizedList, Slim,
+        Array, ArraySmall, ArraySplit, Blocks, Cons, FirstCell, Prealloc4, Prealloc8, Prealloc8Grow, Prealloc8SlowCopy,
+        Prealloc16, Prealloc32, SizedList, Slim,
     };
     pub use pgloop_list::{Handle, Layout};
     pub use pgloop_memory::{ListMemory, Palloc, Word};
+}
+
+/// What it takes to write an allocator. `docs/own-allocator.md` walks through an example.
+pub mod allocator {
+    #[cfg(feature = "conformance")]
+    pub use pgloop_memory::conformance::check_allocator;
+    pub use pgloop_memory::{Allocate, BlockSizes};
 }

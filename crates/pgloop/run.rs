@@ -6,7 +6,7 @@ use std::time::Duration;
 use pgloop_driver::{Engine, FrontEnd, Job, Phase, Setup, Variant};
 use pgloop_list::{Layout, Using};
 use pgloop_measure::{PhaseCounts, count_transaction};
-use pgloop_memory::{Function, Palloc};
+use pgloop_memory::{Function, Palloc, Tuning};
 
 use crate::designs::Designs;
 use crate::{Allocator, Error, Stage, Workload};
@@ -32,12 +32,14 @@ pub fn lists() -> Vec<&'static str> {
 pub struct Run {
     front_end: Result<FrontEnd, String>,
     setup: Setup,
+    /// The first block, the largest and the chunk limit.
+    sizes: [Option<u64>; 3],
 }
 
 impl Run {
     /// Through `plan`, on `aset`, with `array` lists if they are compiled in.
     pub fn new() -> Self {
-        Run { front_end: Ok(Designs::compiled().default_layout()), setup: Setup::default() }
+        Run { front_end: Ok(Designs::compiled().default_layout()), setup: Setup::default(), sizes: [None; 3] }
     }
 
     /// Sets the last stage.
@@ -49,6 +51,24 @@ impl Run {
     /// Sets the allocator.
     pub fn allocator(mut self, allocator: Allocator) -> Self {
         self.setup.allocator = allocator;
+        self
+    }
+
+    /// Sets the bytes of a context's first block, as `--first-block` does.
+    pub fn first_block(mut self, bytes: u64) -> Self {
+        self.sizes[0] = Some(bytes);
+        self
+    }
+
+    /// Sets the bytes of a context's largest block, as `--max-block` does.
+    pub fn max_block(mut self, bytes: u64) -> Self {
+        self.sizes[1] = Some(bytes);
+        self
+    }
+
+    /// Sets the size past which a chunk gets a block of its own, as `--chunk-limit` does.
+    pub fn chunk_limit(mut self, bytes: u64) -> Self {
+        self.sizes[2] = Some(bytes);
         self
     }
 
@@ -78,7 +98,10 @@ impl Run {
     }
 
     pub(crate) fn variant(&self) -> Result<Variant, Error> {
-        Ok(Variant { front_end: self.front_end.clone().map_err(Error::invalid_argument)?, setup: self.setup })
+        let [first, largest, limit] = self.sizes;
+        let setup =
+            Setup { tuning: Tuning::new(first, largest, limit).map_err(Error::invalid_argument)?, ..self.setup };
+        Ok(Variant { front_end: self.front_end.clone().map_err(Error::invalid_argument)?, setup })
     }
 }
 

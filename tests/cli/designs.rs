@@ -32,6 +32,36 @@ fn every_form_of_palloc_makes_the_same_allocations() {
 }
 
 #[test]
+fn sizes_reach_the_contexts_and_are_refused_where_they_would_change_nothing() {
+    let consumed = |flags: &str| {
+        let result = words(&format!("run analytic -t 1 {flags} --format json")).json();
+        (result["total"]["consumed_bytes"].as_u64().unwrap(), result["chunk_limit"].as_u64())
+    };
+    // A chunk with a block of its own is rounded only to 8, as under aset-nofree.
+    assert!(consumed("--chunk-limit 0").0 < consumed("").0);
+    assert_eq!(consumed("--chunk-limit 0.5KB --first-block 64kb"), (consumed("--chunk-limit 512").0, Some(512)));
+    words("run --first-block 64").fails(2, "--first-block is a multiple of 8 bytes, from 1kB");
+    words("run --first-block 64kB --max-block 16kB").fails(2, "larger than --max-block");
+    words("run --chunk-limit lots").fails(2, "unknown unit");
+    words("run --alloc malloc --max-block 1MB").fails(2, "--max-block changes nothing under --alloc malloc");
+    words("compare --alloc bump --chunk-limit 64,128").fails(2, "--chunk-limit changes nothing under --alloc bump");
+    for command in ["run --alloc slab", "check --alloc slab", "compare --alloc aset,slab"] {
+        words(command).fails(2, "--alloc slab holds chunks of one size");
+    }
+}
+
+#[test]
+fn a_sort_frees_its_tuples_only_as_15_does_and_only_to_write_them() {
+    let frees = |flags: &str| {
+        words(&format!("profile sort --work-mem 512kB {flags} --format json")).json()["total"]["frees"].clone()
+    };
+    assert_eq!(frees("--rows 20000 --alloc generation-15"), 20_000);
+    for flags in ["--rows 3000 --alloc generation-15", "--rows 20000 --alloc generation", "--rows 20000 --alloc slab"] {
+        assert_eq!(frees(flags), 0, "{flags}");
+    }
+}
+
+#[test]
 fn no_two_layouts_allocate_alike() {
     let mut seen = BTreeMap::new();
     for list in listed("lists") {

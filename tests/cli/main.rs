@@ -18,4 +18,5 @@ mod run;
 mod schemas;
 mod support;
 mod sweep;
+mod traces;
 mod usage;

@@ -9,7 +9,7 @@ fn a_combination_that_cannot_work_says_why() {
     let cases = [
         ("run --palloc inline", "--palloc inline needs --alloc bump"),
         ("run --alloc aset,bump", "--alloc takes one value here"),
-        ("run --alloc slab", "possible values: aset, aset-15"),
+        ("run --alloc slob", "no allocator is named \"slob\"; there are aset, aset-15"),
         ("run --list rope", "no list is named \"rope\""),
         ("run --list cons --palloc macro", "only for the lists array and slim"),
         ("run -t 1 -T 1", "cannot be used with"),
@@ -34,7 +34,7 @@ fn a_combination_that_cannot_work_says_why() {
 #[test]
 fn an_absent_layout_names_its_feature() {
     let (present, absent) = (listed("lists"), listed("absent_lists"));
-    assert_eq!(present.len() + absent.len(), 12);
+    assert_eq!(present.len() + absent.len(), 14);
     for name in absent {
         words(&format!("run --list {name}")).fails(2, &format!("--features list-{name}"));
     }

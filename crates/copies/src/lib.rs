@@ -30,6 +30,8 @@ pub fn compiled() -> Vec<FrontEnd> {
         pgloop_copy_13::front_end(),
         pgloop_copy_14::front_end(),
         pgloop_copy_15::front_end(),
+        pgloop_copy_16::front_end(),
+        pgloop_copy_17::front_end(),
     ];
     copies.into_iter().flatten().collect()
 }

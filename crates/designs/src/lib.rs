@@ -11,7 +11,7 @@ pub use pgloop_driver::FrontEnd;
 use pgloop_list::{Layout, Using, layouts};
 
 /// The crates that `pgloop-copies` has room in.
-pub const MAX_COPIES: usize = 16;
+pub const MAX_COPIES: usize = 18;
 
 macro_rules! layouts {
     (default: $($default_feature:literal $default:ident),+; others: $($feature:literal $layout:ident),+) => {
@@ -35,6 +35,8 @@ macro_rules! layouts {
 layouts! {
     default: "list-cons" Cons, "list-array" Array, "list-slim" Slim;
     others:
+        "list-array-split" ArraySplit,
+        "list-array-small" ArraySmall,
         "list-first-cell" FirstCell,
         "list-sized" SizedList,
         "list-blocks" Blocks,

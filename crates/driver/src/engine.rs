@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pgloop_base::{Diagnostic, Error};
-use pgloop_memory::{Allocator, Context, Observer, Sizes};
+use pgloop_memory::{Context, Observer, Sizes};
 use pgloop_workload::{NothingToRun, ScriptError, Seed, Workload};
 
-use crate::{FrontEnd, Lap, Queue, Setup, Sort, Sql, Stage};
+use crate::{FrontEnd, Lap, Queue, Replay, Setup, Sort, Sql, Stage};
 
 /// Something that runs transactions and times them: one of our clients, or a real server.
 pub trait Engine {
@@ -36,6 +36,7 @@ pub enum Job {
     Sql(Sql),
     Sort(Sort),
     Queue(Queue),
+    Trace(Replay),
 }
 
 /// How to loop it: one value for each design flag.
@@ -48,7 +49,11 @@ pub struct Variant {
 impl Job {
     /// The same job with other statements and values drawn, and not yet stratified.
     pub fn with_seed(&self, seed: Seed) -> Result<Job, Failure> {
-        let Job::Sql(sql) = self else { return Ok(self.clone()) };
+        let sql = match self {
+            Job::Sql(sql) => sql,
+            Job::Trace(replay) => return Ok(Job::Trace(replay.with_seed(seed))),
+            Job::Sort(_) | Job::Queue(_) => return Ok(self.clone()),
+        };
         let workload = Workload::clone(&sql.workload).with_seed(seed);
         Sql::new(Arc::clone(&sql.catalog), workload, sql.mode).map(Job::Sql)
     }
@@ -64,15 +69,17 @@ impl Job {
         if let Job::Sql(sql) = self { Job::Sql(sql.stratified(costs)) } else { self }
     }
 
-    /// Each stratum's share of the transactions. Only a [stratified](Sql::stratified) mix has several.
+    /// Each stratum's share of the transactions. Only a [stratified](Sql::stratified) mix or a trace has several.
     pub fn strata(&self) -> Vec<f64> {
         match self {
             Job::Sql(sql) => sql.strata().iter().map(|stratum| stratum.share).collect(),
+            Job::Trace(replay) => replay.shares(),
             Job::Sort(_) | Job::Queue(_) => vec![1.0],
         }
     }
 
-    /// The engine of the client numbered `client`, from 0, with warm caches. With a `probe` it is for counting.
+    /// The engine of the client numbered `client`, from 0, with warm caches. With a `probe` it is for counting,
+    /// which for a trace [`Replay::run_parts`] does.
     pub fn engine(
         &self,
         variant: Variant,
@@ -82,8 +89,9 @@ impl Job {
         pgloop_memory::settle_heap();
         Ok(match self {
             Job::Sql(sql) => Box::new(sql.engine(variant, client, probe)?),
-            Job::Sort(sort) => (variant.front_end.sort)(*sort, variant.setup.allocator, probe),
-            Job::Queue(queue) => (variant.front_end.queue)(*queue, variant.setup.allocator, probe),
+            Job::Sort(sort) => (variant.front_end.sort)(*sort, variant.setup, probe),
+            Job::Queue(queue) => (variant.front_end.queue)(*queue, variant.setup, probe),
+            Job::Trace(replay) => (variant.front_end.replay)(replay, variant.setup, client),
         })
     }
 }
@@ -96,17 +104,34 @@ pub enum Phase {
     Stage(Stage),
     /// Copying a plan into the plan cache.
     PlanCache,
+    Portal,
+    /// Only a trace has this and the next.
+    Execute,
+    Protocol,
     Sort,
     Queue,
 }
 
 impl Phase {
+    /// Those of a server's transaction.
+    pub fn of_a_server() -> impl Iterator<Item = Phase> {
+        let others = [Phase::Transaction, Phase::PlanCache, Phase::Portal, Phase::Execute, Phase::Protocol];
+        Stage::ALL.iter().copied().map(Phase::Stage).chain(others)
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Phase> {
+        Phase::of_a_server().find(|phase| phase.name() == name)
+    }
+
     /// Its key among `stages`.
     pub const fn name(self) -> &'static str {
         match self {
             Phase::Transaction => "transaction",
             Phase::Stage(stage) => stage.name(),
             Phase::PlanCache => "plan_cache",
+            Phase::Portal => "portal",
+            Phase::Execute => "execute",
+            Phase::Protocol => "protocol",
             Phase::Sort => "sort",
             Phase::Queue => "queue",
         }
@@ -134,8 +159,9 @@ pub trait Probe: Observer {
 }
 
 /// A new context that reports to `probe`, if there is one.
-pub(crate) fn new_context(allocator: Allocator, sizes: Sizes, probe: &Option<Rc<dyn Probe>>) -> Context {
-    let context = Context::with_sizes(allocator, sizes);
+#[inline]
+pub(crate) fn new_context(setup: Setup, sizes: Sizes, probe: &Option<Rc<dyn Probe>>) -> Context {
+    let context = Context::tuned(setup.allocator, sizes, setup.tuning);
     match probe {
         Some(probe) => context.observed(Rc::clone(probe) as Rc<dyn Observer>),
         None => context,

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use pgloop_base::{Oid, Result};
 use pgloop_catalog::Catalog;
 use pgloop_list::{Design, Layout};
-use pgloop_memory::{Allocator, Palloc};
+use pgloop_memory::Palloc;
 use pgloop_nodes::plan::Shortcuts;
 use pgloop_nodes::tree::Inspect;
 use pgloop_planner::{ExplainOptions, Explained};
 use pgloop_workload::{QueryMode, Statement};
 
 use crate::pipeline::Pipeline;
-use crate::{Engine, Probe, Queue, SearchPath, Setup, Sort, Stage, queue, sort};
+use crate::{Engine, Probe, Queue, Replay, SearchPath, Setup, Sort, Stage, queue, replay, sort};
 
 type OptionalProbe = Option<Rc<dyn Probe>>;
 
@@ -28,8 +28,9 @@ pub struct FrontEnd {
     /// The value of `--palloc`.
     pub palloc: &'static str,
     open: fn(Arc<Catalog>, Setup, QueryMode, OptionalProbe) -> Box<dyn Session>,
-    pub(crate) sort: fn(Sort, Allocator, OptionalProbe) -> Box<dyn Engine>,
-    pub(crate) queue: fn(Queue, Allocator, OptionalProbe) -> Box<dyn Engine>,
+    pub(crate) sort: fn(Sort, Setup, OptionalProbe) -> Box<dyn Engine>,
+    pub(crate) queue: fn(Queue, Setup, OptionalProbe) -> Box<dyn Engine>,
+    pub(crate) replay: fn(&Replay, Setup, usize) -> Box<dyn Engine>,
 }
 
 impl FrontEnd {
@@ -42,6 +43,7 @@ impl FrontEnd {
             open: Pipeline::<D>::open,
             sort: sort::engine::<D::Call>,
             queue: queue::engine::<D::Call>,
+            replay: replay::engine::<D::Call>,
         }
     }
 

@@ -25,6 +25,7 @@ mod front_end;
 mod lap;
 mod pipeline;
 mod queue;
+mod replay;
 mod setup;
 mod shortcuts;
 pub mod sort;
@@ -41,6 +42,7 @@ pub use front_end::{
 pub use lap::Lap;
 pub use pgloop_analyzer::SearchPath;
 pub use queue::Queue;
+pub use replay::Replay;
 pub use setup::{Setup, Stage, Xact};
 pub use shortcuts::TakenShortcuts;
 pub use sort::Sort;

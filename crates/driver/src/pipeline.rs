@@ -48,7 +48,7 @@ impl<D: Design> Pipeline<D> {
         mode: QueryMode,
         probe: Option<Rc<dyn Probe>>,
     ) -> Box<dyn Session> {
-        let message = new_context(setup.allocator, Sizes::Default, &probe);
+        let message = new_context(setup, Sizes::Default, &probe);
         Box::new(Pipeline::<D> {
             stages: Stages::new(catalog, setup.stage, probe),
             message,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use pgloop_memory::Allocator;
+use pgloop_memory::{Allocator, Tuning};
 
 /// A stage of the front end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -81,6 +81,7 @@ pub struct Setup {
     /// The last stage to run.
     pub stage: Stage,
     pub allocator: Allocator,
+    pub tuning: Tuning,
     pub xact: Xact,
     /// Small pallocs added to each transaction.
     pub extra_pallocs: u32,

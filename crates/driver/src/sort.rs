@@ -1,4 +1,4 @@
-//! The 2022 thread's sort: 64-byte tuples fill `work_mem`, are sorted, and are freed one by one as the run is written.
+//! The 2022 thread's sort: 64-byte tuples fill `work_mem`, are sorted, and go as the run is written.
 //!
 //! A tuple's chunk header decides how many fit, so how many runs there are, and so whether one merge pass is enough.
 
@@ -11,7 +11,7 @@ use pgloop_base::abort;
 use pgloop_memory::{Allocator, Context, Function, Mcx, Meter, Owned, Palloc, Sizes};
 
 use crate::engine::{in_phase, new_context};
-use crate::{Engine, Failure, Lap, Phase, Probe};
+use crate::{Engine, Failure, Lap, Phase, Probe, Setup};
 
 /// A minimal tuple of six bigints, with its header.
 type Tuple = [u64; 8];
@@ -49,8 +49,8 @@ pub struct Runs {
 
 impl Sort {
     /// Works out the runs by a server's accounting. `aset-15` follows 14, and the others 15.
-    pub fn runs(self, allocator: Allocator) -> Runs {
-        let (allowed, tuple) = (self.work_mem as i64, chunk_bytes(allocator) as i64);
+    pub fn runs(self, setup: Setup) -> Runs {
+        let (allowed, tuple, allocator) = (self.work_mem as i64, chunk_bytes(setup) as i64, setup.allocator);
         let (order, tapes) = if allocator == Allocator::Aset15 {
             let order = ((allowed - TAPE_BUFFER_BYTES) / (MERGE_BUFFER_BYTES + TAPE_BUFFER_BYTES)).clamp(6, 500);
             (order, order + 1)
@@ -70,10 +70,14 @@ impl Sort {
     }
 }
 
+fn is_before_16(allocator: Allocator) -> bool {
+    use Allocator::{Aset15, Generation15, GenerationSearch, GenerationSearchCached};
+    matches!(allocator, Aset15 | Generation15 | GenerationSearch | GenerationSearchCached)
+}
+
 /// The slot array is in an AllocSet, whatever holds the tuples.
 fn array_header(allocator: Allocator) -> i64 {
-    use Allocator::{Aset15, Generation15, GenerationSearch, GenerationSearchCached};
-    if matches!(allocator, Aset15 | Generation15 | GenerationSearch | GenerationSearchCached) { 16 } else { 8 }
+    if is_before_16(allocator) { 16 } else { 8 }
 }
 
 /// The array doubles while at most half of the memory is used, and then grows once more to use it all.
@@ -91,22 +95,25 @@ fn final_slots(allowed: i64, tuple: i64) -> i64 {
     }
 }
 
-fn chunk_bytes(allocator: Allocator) -> usize {
+fn chunk_bytes(setup: Setup) -> usize {
     let meter = Rc::new(Meter::default());
-    Context::new(allocator).observed(meter.clone()).scope(&(), |mcx: Mcx<'_, Function>, _| {
+    new_context(setup, Sizes::Default, &None).observed(meter.clone()).scope(&(), |mcx: Mcx<'_, Function>, _| {
         mcx.node(Tuple::default());
         meter.live()
     })
 }
 
-pub(crate) fn engine<C: Palloc>(sort: Sort, allocator: Allocator, probe: Option<Rc<dyn Probe>>) -> Box<dyn Engine> {
-    let tuples = new_context(allocator, Sizes::Default, &probe);
-    Box::new(Sorter::<C> { sort, runs: sort.runs(allocator), tuples, probe, call: PhantomData })
+pub(crate) fn engine<C: Palloc>(sort: Sort, setup: Setup, probe: Option<Rc<dyn Probe>>) -> Box<dyn Engine> {
+    let (tuples, runs) = (new_context(setup, Sizes::Default, &probe), sort.runs(setup));
+    let frees_each = runs.merge_passes > 0 && is_before_16(setup.allocator);
+    Box::new(Sorter::<C> { sort, runs, frees_each, tuples, probe, call: PhantomData })
 }
 
 struct Sorter<C> {
     sort: Sort,
     runs: Runs,
+    /// Up to 15 a server frees a tuple when it writes it to a tape. Otherwise it only resets their context.
+    frees_each: bool,
     tuples: Context,
     probe: Option<Rc<dyn Probe>>,
     call: PhantomData<C>,
@@ -129,18 +136,20 @@ impl<C: Palloc> Sorter<C> {
     }
 
     fn sort_run(&mut self, rows: Range<u64>) {
-        let shuffled = self.sort.shuffled;
+        let (shuffled, frees_each) = (self.sort.shuffled, self.frees_each);
         self.tuples.scope(&(), |mcx: Mcx<'_, C>, _| {
             // The array is on the global heap, since it is not what is being compared.
             let mut slots = Vec::with_capacity((rows.end - rows.start).min(1 << 24) as usize);
             for row in rows {
                 let key = if shuffled { row.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) } else { row };
-                slots.push(Slot { tuple: Owned::new(mcx, [64, 0, key, row, row, row, row, row]), key: Some(key) });
+                slots.push(Slot { tuple: Owned::copied(mcx, [64, 0, key, row, row, row, row, row]), key: Some(key) });
             }
             slots.sort_unstable_by_key(|slot| slot.key);
             for Slot { tuple, .. } in slots {
                 black_box(*tuple);
-                tuple.free(mcx);
+                if frees_each {
+                    tuple.free(mcx);
+                }
             }
         });
     }
@@ -163,7 +172,7 @@ mod tests {
     use super::*;
 
     fn runs(rows: u64, megabytes: u64, allocator: Allocator) -> Runs {
-        Sort { rows, work_mem: megabytes << 20, shuffled: false }.runs(allocator)
+        Sort { rows, work_mem: megabytes << 20, shuffled: false }.runs(Setup { allocator, ..Setup::default() })
     }
 
     #[test]
@@ -194,7 +203,8 @@ mod tests {
     #[test]
     fn the_smallest_work_mem_still_makes_progress() {
         for &allocator in Allocator::ALL {
-            let runs = Sort { rows: 10_000, work_mem: 64 << 10, shuffled: false }.runs(allocator);
+            let runs = Sort { rows: 10_000, work_mem: 64 << 10, shuffled: false }
+                .runs(Setup { allocator, ..Setup::default() });
             assert!((300..1024).contains(&runs.first_run) && runs.later_runs > 0, "{runs:?}");
         }
     }

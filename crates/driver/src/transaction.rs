@@ -28,7 +28,7 @@ pub(crate) struct Transaction {
 impl Transaction {
     pub(crate) fn new(setup: Setup, probe: Option<Rc<dyn Probe>>) -> Self {
         Transaction {
-            context: new_context(setup.allocator, Sizes::Default, &probe),
+            context: new_context(setup, Sizes::Default, &probe),
             probe,
             xact: setup.xact,
             extra_pallocs: setup.extra_pallocs,

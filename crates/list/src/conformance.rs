@@ -11,7 +11,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use crate::{Design, Layout, List, ListVar, OwnedList, Using};
 
 const LISTS: usize = 3;
-const CASES: u32 = 96;
+const CASES: u32 = if cfg!(miri) { 1 } else { 96 };
 const MAX_OPERATIONS: usize = 80;
 
 /// Checks that the layout `L` behaves as a sequence under every allocator. The cases are seeded, so they repeat.
@@ -29,7 +29,7 @@ pub fn check_layout<L: Layout>() {
     if let Err(failure) = outcome {
         panic!("the layout {} is not a sequence: {failure}", L::NAME);
     }
-    for &allocator in Allocator::ALL {
+    for &allocator in if cfg!(miri) { &Allocator::ALL[..1] } else { Allocator::ALL } {
         Context::new(allocator).scope(&(), |mcx: Mcx<'_, Using<L>>, _| {
             check_nested_lists(mcx);
             check_worklist(mcx);
@@ -54,6 +54,8 @@ enum Operation {
     Concat,
     /// Shares the next list, and appends a copy of it.
     Extend,
+    /// Shares this list and the next, and becomes a copy of both.
+    ConcatCopy,
     /// Becomes a copy of a part of the next list.
     CopyRange(usize, usize),
     /// Goes to another context and back.
@@ -77,6 +79,7 @@ fn operation() -> impl Strategy<Value = Operation> {
         1 => Just(Operation::Free),
         2 => Just(Operation::Concat),
         1 => Just(Operation::Extend),
+        1 => Just(Operation::ConcatCopy),
         2 => (position(), position()).prop_map(|(start, count)| Operation::CopyRange(start, count)),
         1 => Just(Operation::CopyAcross),
     ]
@@ -160,6 +163,12 @@ impl<'m, D: Design> Modelled<'m, D> {
                 let (source, values) = shared.push_mut((next.list.take().share(), std::mem::take(&mut next.model)));
                 list.extend(mcx, *source);
                 model.extend(&*values);
+            }
+            Operation::ConcatCopy => {
+                let (first, second) = (list.take().share(), next.list.take().share());
+                shared.extend([(first, model.clone()), (second, next.model.clone())]);
+                *list = first.concat_copy(mcx, second);
+                model.append(&mut next.model);
             }
             Operation::CopyRange(start, count) => {
                 let start = start % (next.model.len() + 1);

@@ -25,6 +25,8 @@ pub unsafe trait Layout: 'static {
     const NAME: &'static str;
     /// One line on the design.
     const SUMMARY: &'static str;
+    /// Whether making, growing, copying and freeing a list are calls, as in a server. If not, they may be inlined.
+    const CALLED: bool = true;
 
     /// The list that appending `cell` to the empty list makes.
     fn one<C: Palloc>(memory: ListMemory<'_, C>, cell: Word) -> Handle;
@@ -54,12 +56,14 @@ pub unsafe trait Layout: 'static {
     unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle);
 
     /// Puts `cell` at the end.
+    #[inline(always)]
     unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, cell: Word) -> Handle {
         // SAFETY: the length is a valid index to insert at.
         unsafe { Self::insert(memory, list, Self::len(list), cell) }
     }
 
     /// The list of `first` and then `rest`: `list_make2` and its kin.
+    #[inline(always)]
     fn make<C: Palloc>(memory: ListMemory<'_, C>, first: Word, rest: &[Word]) -> Handle {
         // SAFETY: the list is new, so each handle is its only one.
         rest.iter().fold(Self::one(memory, first), |list, &cell| unsafe { Self::append(memory, list, cell) })
@@ -80,6 +84,7 @@ pub unsafe trait Layout: 'static {
     }
 
     /// A new list of `count` cells of `source`, from `start`. They are at least one, and within the length.
+    #[inline(always)]
     unsafe fn copy<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
         // SAFETY: the caller's contract; the new list's handles are its only ones.
         unsafe {
@@ -90,12 +95,21 @@ pub unsafe trait Layout: 'static {
     }
 
     /// Appends copies of the cells of `source`, which is another list.
+    #[inline(always)]
     unsafe fn extend<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, source: Handle) -> Handle {
         // SAFETY: the caller's contract.
         unsafe { cells::<Self>(source).fold(list, |list, cell| Self::append(memory, list, cell)) }
     }
 
+    /// A new list with the cells of both, which are only read: `list_concat_copy`.
+    #[inline(always)]
+    unsafe fn concat_copy<C: Palloc>(memory: ListMemory<'_, C>, first: Handle, second: Handle) -> Handle {
+        // SAFETY: the caller's contract; the copy is new.
+        unsafe { Self::extend(memory, Self::copy(memory, first, 0, Self::len(first)), second) }
+    }
+
     /// Appends `second` and takes it over, so its cells may be spliced in.
+    #[inline(always)]
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         // SAFETY: the caller's contract.
         first.map_or(second, |first| unsafe { Self::extend(memory, first, second) })
@@ -109,6 +123,7 @@ pub unsafe trait Layout: 'static {
     }
 
     /// Deletes the cell at `index`, which is below the length. A list left empty is freed.
+    #[inline(always)]
     unsafe fn delete<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize) -> Option<Handle> {
         let mut indexes = 0..;
         // SAFETY: the caller's contract.

@@ -17,6 +17,7 @@
 #[macro_use]
 mod reading;
 
+mod calls;
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
 mod design;

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use pgloop_memory::{Item, Mcx, Word};
 
-use crate::{Design, Handle, Iter, Layout, OwnedList};
+use crate::{Design, Handle, Iter, Layout, OwnedList, calls};
 
 /// An immutable list in the context `'m`. One word; pass it by value.
 ///
@@ -38,8 +38,17 @@ use crate::{Design, Handle, Iter, Layout, OwnedList};
 #[repr(transparent)]
 pub struct List<'m, T, D> {
     handle: Option<Handle>,
-    items: PhantomData<(Cell<&'m ()>, T, D)>,
+    items: Holding<'m, T, D>,
 }
+
+/// Invariant in `D`, since a design and its subtype may have different layouts:
+/// ```compile_fail,E0308
+/// # use pgloop_list::List;
+/// #[derive(Clone, Copy)]
+/// struct Tagged<T>(std::marker::PhantomData<T>);
+/// fn recast<'m>(list: List<'m, u64, Tagged<fn(&u8)>>) -> List<'m, u64, Tagged<fn(&'static u8)>> { list }
+/// ```
+pub(crate) type Holding<'m, T, D> = PhantomData<(Cell<&'m ()>, T, fn(D) -> D)>;
 
 impl<'m, T: Item, D: Design> List<'m, T, D> {
     /// The empty list.
@@ -74,9 +83,10 @@ impl<'m, T: Item, D: Design> List<'m, T, D> {
     /// A new list with the items of both: `list_concat_copy`.
     #[inline]
     pub fn concat_copy(self, mcx: Mcx<'m, D>, other: Self) -> OwnedList<'m, T, D> {
-        let mut copy = self.copy(mcx);
-        copy.extend(mcx, other);
-        copy
+        // SAFETY: shared lists are live, and the result is a new list of `T`s in `'m`.
+        unsafe {
+            OwnedList::from_handle(calls::concat_copy::<D::Layout, _>(mcx.list_memory(), self.handle, other.handle))
+        }
     }
 
     /// Whether both are one handle, and so surely equal. Equal lists may or may not be, depending on the layout, so

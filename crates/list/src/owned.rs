@@ -1,12 +1,12 @@
 //! The list that changes.
 
-use std::cell::Cell;
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 
 use pgloop_memory::{Buffer, Item, Mcx, Word};
 
-use crate::{Design, Handle, Iter, Layout, List};
+use crate::list::Holding;
+use crate::{Design, Handle, Iter, Layout, List, calls};
 
 /// The only handle to a list in the context `'m`. Dropping it leaves the cells to the reset.
 ///
@@ -23,7 +23,7 @@ use crate::{Design, Handle, Iter, Layout, List};
 #[repr(transparent)]
 pub struct OwnedList<'m, T, D> {
     handle: Option<Handle>,
-    items: PhantomData<(Cell<&'m ()>, T, D)>,
+    items: Holding<'m, T, D>,
 }
 
 impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
@@ -40,11 +40,9 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
         for at in 0..N {
             words[at] = items[at].into_word();
         }
-        let handle = match &words[..] {
-            [] => None,
-            [only] => Some(D::Layout::one(mcx.list_memory(), *only)),
-            [first, rest @ ..] => Some(D::Layout::make(mcx.list_memory(), *first, rest)),
-        };
+        // SAFETY: there is a first cell.
+        let handle =
+            if N > 0 { Some(unsafe { calls::make::<D::Layout, _, N>(mcx.list_memory(), words) }) } else { None };
         OwnedList { handle, items: PhantomData }
     }
 
@@ -82,11 +80,9 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
     /// Puts `item` at the end.
     #[inline]
     pub fn lappend(&mut self, mcx: Mcx<'m, D>, item: T) {
-        self.handle = Some(match self.handle.take() {
-            None => D::Layout::one(mcx.list_memory(), item.into_word()),
-            // SAFETY: this is the list's only handle, and `'m` says that this is its context.
-            Some(list) => unsafe { D::Layout::append(mcx.list_memory(), list, item.into_word()) },
-        });
+        // SAFETY: this is the list's only handle, and `'m` says that this is its context.
+        self.handle =
+            Some(unsafe { calls::append::<D::Layout, _>(mcx.list_memory(), self.handle.take(), item.into_word()) });
     }
 
     /// Appends each item.
@@ -98,27 +94,24 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
     /// Puts `item` at the front.
     #[inline]
     pub fn lcons(&mut self, mcx: Mcx<'m, D>, item: T) {
-        self.insert(mcx, 0, item);
+        // SAFETY: this is the list's only handle, and `'m` says that this is its context.
+        self.handle =
+            Some(unsafe { calls::prepend::<D::Layout, _>(mcx.list_memory(), self.handle.take(), item.into_word()) });
     }
 
     /// Puts `item` before `index`, or at the end if there is no such item.
     #[inline]
     pub fn insert(&mut self, mcx: Mcx<'m, D>, index: usize, item: T) {
-        let index = index.min(self.len());
-        self.handle = Some(match self.handle.take() {
-            None => D::Layout::one(mcx.list_memory(), item.into_word()),
-            // SAFETY: this is the list's only handle and its context, and the index is at most the length.
-            Some(list) => unsafe { D::Layout::insert(mcx.list_memory(), list, index, item.into_word()) },
-        });
+        let (memory, list) = (mcx.list_memory(), self.handle.take());
+        // SAFETY: this is the list's only handle, and `'m` says that this is its context.
+        self.handle = Some(unsafe { calls::insert::<D::Layout, _>(memory, list, index, item.into_word()) });
     }
 
     /// Appends `other`, whose cells a layout may splice in: `list_concat`.
     #[inline]
     pub fn concat(&mut self, mcx: Mcx<'m, D>, other: Self) {
-        if let Some(second) = other.handle {
-            // SAFETY: these are the only handles of two lists in this context.
-            self.handle = Some(unsafe { D::Layout::concat(mcx.list_memory(), self.handle.take(), second) });
-        }
+        // SAFETY: these are the only handles of two lists in this context.
+        self.handle = unsafe { calls::concat::<D::Layout, _>(mcx.list_memory(), self.handle.take(), other.handle) };
     }
 
     /// Appends copies of the cells of `other`: `list_concat` of a list that is still needed.
@@ -153,7 +146,10 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
     pub fn remove(&mut self, mcx: Mcx<'m, D>, index: usize) -> Option<T> {
         let item = self.nth(index)?;
         // SAFETY: this is the list's only handle and its context, and `nth` found the index within it.
-        self.handle = self.handle.take().and_then(|list| unsafe { D::Layout::delete(mcx.list_memory(), list, index) });
+        self.handle = self
+            .handle
+            .take()
+            .and_then(|list| unsafe { calls::delete::<D::Layout, _>(mcx.list_memory(), list, index) });
         Some(item)
     }
 
@@ -193,24 +189,16 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
     /// Gives back the list's memory, but not that of its items: `list_free`.
     #[inline]
     pub fn free(self, mcx: Mcx<'m, D>) {
-        if let Some(list) = self.handle {
-            // SAFETY: this is the list's only handle and its context.
-            unsafe { D::Layout::free(mcx.list_memory(), list) }
-        }
+        // SAFETY: this is the list's only handle and its context.
+        unsafe { calls::free::<D::Layout, _>(mcx.list_memory(), self.handle) }
     }
 
     /// # Safety
     /// `source` is a live list of `T`s in this layout, other than this one.
     #[inline]
     pub(crate) unsafe fn extend_from_handle(&mut self, mcx: Mcx<'m, D>, source: Option<Handle>) {
-        let Some(source) = source else { return };
         // SAFETY: the caller's contract; this is the list's only handle and its context.
-        self.handle = Some(unsafe {
-            match self.handle.take() {
-                None => D::Layout::copy(mcx.list_memory(), source, 0, D::Layout::len(source)),
-                Some(list) => D::Layout::extend(mcx.list_memory(), list, source),
-            }
-        });
+        self.handle = unsafe { calls::extend::<D::Layout, _>(mcx.list_memory(), self.handle.take(), source) };
     }
 
     /// # Safety

@@ -59,17 +59,17 @@ macro_rules! reading_methods {
         /// A copy: `list_copy`.
         #[inline]
         pub fn copy(&self, mcx: Mcx<'m, D>) -> OwnedList<'m, T, D> {
-            self.copy_range(mcx, 0..self.len())
+            // SAFETY: the list is live, and the copy is a new list of `T`s in `'m`.
+            unsafe { OwnedList::from_handle(crate::calls::copy::<D::Layout, _>(mcx.list_memory(), self.handle())) }
         }
 
         /// A copy of the part of `range` that exists: `list_copy_head` and `list_copy_tail`.
         #[inline]
         pub fn copy_range(&self, mcx: Mcx<'m, D>, range: std::ops::Range<usize>) -> OwnedList<'m, T, D> {
-            let count = range.end.min(self.len()).saturating_sub(range.start);
-            let source = self.handle().filter(|_| count > 0);
-            // SAFETY: the range is within the live list, and the copy is a new list of `T`s in `'m`.
+            let (memory, std::ops::Range { start, end }) = (mcx.list_memory(), range);
+            // SAFETY: the list is live, and the copy is a new list of `T`s in `'m`.
             unsafe {
-                OwnedList::from_handle(source.map(|list| D::Layout::copy(mcx.list_memory(), list, range.start, count)))
+                OwnedList::from_handle(crate::calls::copy_range::<D::Layout, _>(memory, self.handle(), start, end))
             }
         }
 
@@ -81,7 +81,7 @@ macro_rules! reading_methods {
             // SAFETY: the copy is new, and each of its cells is turned from a `T` into a `U` once.
             unsafe {
                 OwnedList::from_handle(self.handle().map(|list| {
-                    let copy = D::Layout::copy(memory, list, 0, D::Layout::len(list));
+                    let copy = crate::calls::copy::<D::Layout, _>(memory, Some(list)).unwrap_unchecked();
                     D::Layout::update(memory, copy, |cell| change(T::from_word(cell)).into_word())
                 }))
             }

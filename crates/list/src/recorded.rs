@@ -146,6 +146,13 @@ unsafe impl Layout for Recorded {
         unsafe { edited(Operation::Concat, Array::extend(memory, list, source)) }
     }
 
+    unsafe fn concat_copy<C: Palloc>(memory: ListMemory<'_, C>, first: Handle, second: Handle) -> Handle {
+        // SAFETY: the same contract.
+        unsafe {
+            born(Operation::Concat, Array::concat_copy(memory, first, second), Array::len(first) + Array::len(second))
+        }
+    }
+
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         // SAFETY: the same contract.
         unsafe {

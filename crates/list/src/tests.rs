@@ -87,6 +87,8 @@ macro_rules! layouts {
 layouts! {
     cons: Cons, cons, cons;
     array: Array, |len| if len <= 5 { (1, 64) } else { (2, 64 + 16 * 8) }, array_copy;
+    array_split: ArraySplit, |_| (2, 64), |len| (2, array_copy(len).1);
+    array_small: ArraySmall, |len| if len == 1 { (1, 32) } else { (2, 32 + 16 * 8) }, |len| if len == 1 { (1, 32) } else { array_copy(len) };
     first_cell: FirstCell, first_cell, first_cell;
     sized: SizedList, first_cell, |len| (1, 24 + 8 * len);
     blocks: Blocks, blocks, blocks;
@@ -132,6 +134,8 @@ fn concat_splices_or_copies_as_described() {
     assert_eq!(pallocs_and_frees::<Prealloc8>(), (10, 3));
     let onto_nil = traffic::<Array>(3, |mcx, [list, _]| OwnedList::new().concat(mcx, list));
     assert_eq!(cost(onto_nil), (1, 64));
+    let copied = traffic::<Array>(4, |mcx, [first, second]| _ = first.share().concat_copy(mcx, second.share()));
+    assert_eq!((cost(copied), copied.repallocs), ((1, 128), 0));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use pgloop_memory::{Item, Mcx, Word};
 
-use crate::{Design, Handle, Layout, List, OwnedList, VarIter};
+use crate::{Design, Handle, Layout, List, OwnedList, VarIter, calls};
 
 /// Set in the state while others may hold the list. The bits above it count the changes.
 const SHARED: u64 = 1;
@@ -79,18 +79,17 @@ impl<'m, T: Item, D: Design> ListVar<'m, T, D> {
     #[inline]
     pub fn lappend(&self, mcx: Mcx<'m, D>, item: T) {
         // The handle is out meanwhile, so that an abort leaves an empty list, not a stale one.
-        let memory = mcx.list_memory();
-        let Some(mut list) = self.handle.take() else {
-            return self.replace(Some(D::Layout::one(memory, item.into_word())), 0);
-        };
+        let mut list = self.handle.take();
         if self.is_shared() {
-            std::hint::cold_path();
             self.replace(None, 0);
-            // SAFETY: the list is live.
-            list = unsafe { copy_of::<D>(mcx, list) };
+            if let Some(shared) = list {
+                std::hint::cold_path();
+                // SAFETY: the list is live.
+                list = Some(unsafe { copy_of::<D>(mcx, shared) });
+            }
         }
         // SAFETY: the list is not shared, so this is its only handle, and `'m` says that this is its context.
-        self.handle.set(Some(unsafe { D::Layout::append(memory, list, item.into_word()) }));
+        self.handle.set(Some(unsafe { calls::append::<D::Layout, _>(mcx.list_memory(), list, item.into_word()) }));
     }
 
     /// Puts `item` at the front.

@@ -131,9 +131,17 @@ pub(crate) fn count_parts(
     mut each: impl FnMut(usize, f64, &PhaseCounts),
 ) -> Result<PhaseCounts, Failure> {
     let counter = Rc::new(Counter::default());
-    let Job::Sql(sql) = job else {
-        job.engine(variant, 0, Some(counter.clone()))?.run(1)?;
-        return Ok(counter.phases.take());
+    let sql = match job {
+        Job::Sql(sql) => sql,
+        Job::Trace(replay) => {
+            let mut mean = PhaseCounts::zeros(Phase::of_a_server());
+            replay.run_parts(variant.setup, counter.clone(), |share| mean.add(&counter.phases.take(), share))?;
+            return Ok(mean);
+        }
+        Job::Sort(_) | Job::Queue(_) => {
+            job.engine(variant, 0, Some(counter.clone()))?.run(1)?;
+            return Ok(counter.phases.take());
+        }
     };
     let stages = variant.setup.stage.and_earlier().map(Phase::Stage);
     let mut mean = PhaseCounts::zeros(stages.chain([Phase::Transaction]));

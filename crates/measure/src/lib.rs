@@ -31,7 +31,7 @@ pub use lists::{LayoutCost, ListUse, PhaseLists, StatementRecorder, layout_costs
 pub use profile::{LayoutSpend, Length, OperationUse, Profile, Stack, StatementShare};
 pub use run::{Details, Looping, Row, RunResult, SqlDetails};
 pub use saved::{FORMAT_VERSION, Saved, SavedError, SavedResult, check_writable, write_atomically};
-pub use scope::{Coverage, DEFAULT_MIN_COVERAGE, LeftOut, Scope, StatementName};
+pub use scope::{Coverage, DEFAULT_MIN_COVERAGE, LeftOut, Scope, StatementName, partly_on_allocator, tuning_keys};
 pub use servers::*;
 pub use sites::{Site, Sites, trace_sites};
 pub use sweep::{Exponents, GrowingSite, Point, Reading, SiteTraffic, Sweep};

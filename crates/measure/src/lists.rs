@@ -118,6 +118,8 @@ pub fn layout_costs(lengths: &BTreeMap<usize, f64>) -> Vec<LayoutCost> {
         cost::<Cons>,
         cost::<Array>,
         cost::<Slim>,
+        cost::<ArraySplit>,
+        cost::<ArraySmall>,
         cost::<FirstCell>,
         cost::<SizedList>,
         cost::<Blocks>,

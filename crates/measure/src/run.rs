@@ -40,6 +40,9 @@ pub struct RunResult {
     pub list: &'static str,
     pub alloc: &'static str,
     pub palloc: &'static str,
+    /// The values of `--first-block`, `--max-block` and `--chunk-limit` that were given.
+    #[serde(flatten)]
+    pub tuning: IndexMap<String, u32>,
     pub clients: usize,
     pub threads: usize,
     #[serde(flatten)]
@@ -74,6 +77,15 @@ pub enum Details {
     },
     #[serde(untagged)]
     Sql(Box<SqlDetails>),
+    #[serde(untagged)]
+    Trace {
+        #[serde(serialize_with = "whole_if_it_is")]
+        statements_per_transaction: f64,
+        /// The part of the pallocs that `alloc` serves.
+        alloc_percent: f64,
+        #[serde(flatten)]
+        scope: Scope,
+    },
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -140,6 +152,7 @@ impl Looping<'_> {
             list: variant.front_end.list,
             alloc: variant.setup.allocator.name(),
             palloc: variant.front_end.palloc,
+            tuning: crate::tuning_keys(variant.setup.tuning),
             clients: self.clients,
             threads,
             details: self.details(through(counts.through(Phase::Stage(Stage::Rewrite)), Stage::Rewrite)),
@@ -160,8 +173,7 @@ impl Looping<'_> {
                 scope: Scope::new(self.job, self.variant),
             })),
             Job::Sort(sort) => {
-                let Runs { tuple_bytes, first_run, later_runs, runs, merge_order, merge_passes } =
-                    sort.runs(setup.allocator);
+                let Runs { tuple_bytes, first_run, later_runs, runs, merge_order, merge_passes } = sort.runs(setup);
                 let (rows, work_mem, tuples_in_first_run, tuples_per_run) =
                     (sort.rows, sort.work_mem, first_run, later_runs);
                 Details::Sort {
@@ -176,6 +188,11 @@ impl Looping<'_> {
                 }
             }
             Job::Queue(queue) => Details::Queue { changes: queue.changes },
+            Job::Trace(replay) => Details::Trace {
+                statements_per_transaction: replay.trace.statements_per_transaction,
+                alloc_percent: 100.0 * replay.share_on(setup.allocator),
+                scope: Scope::new(self.job, self.variant),
+            },
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a result is of: the stage, the mode, and how much of the inputs ran.
 
-use pgloop_driver::{Job, Stage, Variant};
+use pgloop_driver::{Job, Replay, Stage, Variant};
 use pgloop_workload::{Omission, Reason, Workload};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,9 @@ pub struct Scope {
     /// The value of `-M`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<String>,
+    /// For a trace, the version of its server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace_of: Option<String>,
     /// The utility statements among those left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<usize>,
@@ -57,8 +60,18 @@ impl Scope {
     }
 
     pub fn new(job: &Job, variant: Variant) -> Self {
-        let Job::Sql(sql) = job else { return Scope::default() };
-        Scope { mode: Some(sql.mode.name().into()), ..Scope::of(&sql.workload, Some(variant.setup.stage)) }
+        match job {
+            Job::Sql(sql) => {
+                Scope { mode: Some(sql.mode.name().into()), ..Scope::of(&sql.workload, Some(variant.setup.stage)) }
+            }
+            Job::Trace(Replay { trace, .. }) => Scope {
+                stage: Some("execute".into()),
+                mode: Some(trace.mode.clone()),
+                trace_of: Some(trace.server.clone()),
+                ..Scope::default()
+            },
+            Job::Sort(_) | Job::Queue(_) => Scope::default(),
+        }
     }
 
     /// With no `stage`, the statements are executed.
@@ -67,11 +80,26 @@ impl Scope {
         Scope {
             stage: Some(stage.map_or("execute", Stage::name).into()),
             mode: Some(workload.mode().name().into()),
+            trace_of: None,
             skipped: Some(workload.omissions().iter().filter(is_utility).count()),
             left_out: Some(workload.omissions().iter().map(|omission| LeftOut::new(omission, workload)).collect()),
             coverage: workload.coverage().map(Coverage::from),
         }
     }
+}
+
+/// The flags that were given, under their JSON keys.
+pub fn tuning_keys(tuning: pgloop_memory::Tuning) -> indexmap::IndexMap<String, u32> {
+    tuning.flags().into_iter().filter_map(|(flag, size)| Some((flag.replace('-', "_"), size?))).collect()
+}
+
+/// Says so if some of a trace's pallocs are not on the allocator that was asked for.
+pub fn partly_on_allocator(job: &Job, variant: Variant) -> Option<String> {
+    let (Job::Trace(replay), allocator) = (job, variant.setup.allocator) else { return None };
+    let percent = (100.0 * replay.share_on(allocator)).floor();
+    (percent < 100.0).then(|| {
+        format!("{allocator} serves {percent}% of the pallocs; the others' contexts keep the server's allocator")
+    })
 }
 
 impl LeftOut {

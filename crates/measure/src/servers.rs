@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::count::whole_if_it_is;
-use crate::{Change, Counts, Interruptions, Machine, Samples, Scope, Stack};
+use crate::{Change, Comparison, Counts, Interruptions, Machine, Samples, Scope, Stack};
 
 /// Some servers, the later ones against the first, and perhaps pgloop beside them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +93,9 @@ pub struct Model {
     /// How many times as fast as the first server it is through each stage.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub speed_through: IndexMap<String, Speed>,
+    /// If a design flag had a list: its arms, which took turns with the servers. The other figures are the first's.
+    #[serde(flatten)]
+    pub comparison: Option<Box<Comparison>>,
 }
 
 /// What a server and pgloop have in common.

@@ -36,7 +36,10 @@ impl<'m, T> Buffer<'m, T> {
     where
         T: Copy,
     {
-        Buffer { items: NonNull::from(mcx.array(len, |_| item)).cast(), len, capacity: len, borrows: PhantomData }
+        let buffer = Buffer::<T>::with_capacity(mcx, len);
+        // SAFETY: there is room for `len` items.
+        (0..len).for_each(|at| unsafe { buffer.items.add(at).write(item) });
+        Buffer { len, ..buffer }
     }
 
     #[inline]
@@ -102,14 +105,16 @@ impl<'m, T> Buffer<'m, T> {
     #[cold]
     fn grow<D: Calling>(&mut self, mcx: Mcx<'m, D>, more: usize) {
         let capacity = self.len.saturating_add(more).max(self.capacity.saturating_mul(2)).max(8);
-        self.items = if self.capacity == 0 {
+        // An observer may panic after the chunk has moved, which must leave an empty buffer, not a stale one.
+        let old = std::mem::take(self);
+        let items = if old.capacity == 0 {
             mcx.room_for(capacity)
         } else {
             let size = size_of::<T>();
-            // SAFETY: the chunk is from this context and holds `len` items, and this is its only handle.
-            unsafe { mcx.repalloc(self.items.cast(), self.len * size, capacity.saturating_mul(size)).cast() }
+            // SAFETY: the chunk is from this context and holds `len` items, and this was its only handle.
+            unsafe { mcx.repalloc(old.items.cast(), old.len * size, capacity.saturating_mul(size)).cast() }
         };
-        self.capacity = capacity;
+        *self = Buffer { items, capacity, ..old };
     }
 }
 

@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use crate::header::Header;
 use crate::observer::Watcher;
-use crate::{Allocator, Calling, Mcx, Observer, Sizes};
+use crate::{Allocator, Calling, Mcx, Observer, Sizes, Tuning};
 
 /// A memory context. Dropping it deletes it and its children.
 pub struct Context {
     header: NonNull<Header>,
     allocator: Allocator,
+    tuning: Tuning,
     observer: Option<Rc<dyn Observer>>,
     children: Vec<Context>,
 }
@@ -32,7 +33,19 @@ impl Context {
 
     /// A context with the given block sizes.
     pub fn with_sizes(allocator: Allocator, sizes: Sizes) -> Self {
-        Context { header: allocator.create(sizes), allocator, observer: None, children: Vec::new() }
+        Context::tuned(allocator, sizes, Tuning::NONE)
+    }
+
+    /// The same, with `tuning` applied to those sizes and to the sizes of the contexts that are made from it.
+    #[inline]
+    pub fn tuned(allocator: Allocator, sizes: Sizes, tuning: Tuning) -> Self {
+        Context {
+            header: allocator.create(tuning.apply(sizes)),
+            allocator,
+            tuning,
+            observer: None,
+            children: Vec::new(),
+        }
     }
 
     /// Makes this context, and those made from it later, report every call to `observer`.
@@ -44,9 +57,9 @@ impl Context {
         self
     }
 
-    /// A context with the same allocator and observer, and a lifespan of its own.
+    /// A context with the same allocator, tuning and observer, and a lifespan of its own.
     pub fn sibling(&self, sizes: Sizes) -> Context {
-        let context = Context::with_sizes(self.allocator, sizes);
+        let context = Context::tuned(self.allocator, sizes, self.tuning);
         match &self.observer {
             Some(observer) => context.observed(Rc::clone(observer)),
             None => context,
@@ -113,9 +126,10 @@ impl Context {
 
     /// What this context and its children hold.
     pub fn usage(&self) -> Usage {
-        // SAFETY: the header is live, and the context is not lent, since `self` is not mutably borrowed.
-        let header = unsafe { Watcher::unwrap(self.header).as_ref() };
-        let own = Usage { held: header.held, peak_held: header.peak_held };
+        let header = self.header.as_ptr();
+        // SAFETY: the header is live, and no method of the context is running, since none calls back.
+        let [held, peak_held] = unsafe { ((*header).methods.usage)(header) };
+        let own = Usage { held, peak_held };
         self.children
             .iter()
             .map(Context::usage)

@@ -8,12 +8,14 @@ use pgloop_base::{abort, error};
 /// The start of a chunk's payload, aligned to 8.
 pub(crate) type Chunk = NonNull<u8>;
 
+pub(crate) type Alloc = unsafe fn(*mut Header, usize) -> Chunk;
+
 #[repr(C)]
 pub(crate) struct Header {
     pub(crate) methods: &'static Methods,
-    /// Copies of `alloc` and `alloc_list`. A server's palloc makes three loads, starting from a global. Ours starts from
+    /// A copy of the methods' `pallocs`. A server's palloc makes three loads, starting from a global. Ours starts from
     /// a handle that its caller has loaded, and with these it too makes three in all.
-    pub(crate) allocs: [unsafe fn(*mut Header, usize) -> Chunk; 2],
+    pub(crate) pallocs: [Alloc; 2],
     /// Stands for `CurrentMemoryContext`: the forms of palloc differ in who loads it. It points to this header.
     pub(crate) current: *mut Header,
     /// Room that a caller may bump into without a call. Empty, except in `bump`.
@@ -25,14 +27,7 @@ pub(crate) struct Header {
 
 impl Header {
     pub(crate) fn new(methods: &'static Methods, this: *mut Header, held: usize) -> Self {
-        Header {
-            methods,
-            allocs: [methods.alloc, methods.alloc_list],
-            current: this,
-            window: Window::EMPTY,
-            held,
-            peak_held: held,
-        }
+        Header { methods, pallocs: methods.pallocs, current: this, window: Window::EMPTY, held, peak_held: held }
     }
 
     /// Accounts for `bytes` more, or aborts the statement with nothing changed.
@@ -82,14 +77,17 @@ impl Window {
 /// Each method needs the header of a live context that was made with this table, used by one caller at a time.
 /// Those that take a chunk need a live one from that context.
 pub(crate) struct Methods {
-    pub(crate) alloc: unsafe fn(*mut Header, usize) -> Chunk,
-    /// The same as `alloc`, except under an observer, which so learns that list code asked.
-    pub(crate) alloc_list: unsafe fn(*mut Header, usize) -> Chunk,
+    /// What palloc0 calls.
+    pub(crate) alloc: Alloc,
+    /// What palloc jumps to. The second is for list code, and differs only under an observer.
+    pub(crate) pallocs: [Alloc; 2],
     pub(crate) free: unsafe fn(*mut Header, Chunk),
     /// Takes the number of bytes to keep, then the new size.
     pub(crate) realloc: unsafe fn(*mut Header, Chunk, usize, usize) -> Chunk,
     /// What a chunk occupies, header included. An allocator without headers answers from the size given.
     pub(crate) space: unsafe fn(*mut Header, Chunk, usize) -> usize,
+    /// The bytes held now, and the most that have been.
+    pub(crate) usage: unsafe fn(*mut Header) -> [usize; 2],
     pub(crate) reset: unsafe fn(*mut Header),
     pub(crate) delete: unsafe fn(*mut Header),
 }
@@ -98,16 +96,21 @@ pub(crate) struct Methods {
 ///
 /// # Safety
 /// The type is `repr(C)` and starts with a [`Header`]. Chunks are aligned to 8, and do not overlap while live.
-pub(crate) unsafe trait Allocate: Sized {
+pub(crate) unsafe trait State: Sized {
+    /// Until 17, palloc itself checked the size and the result, so it could not end in a jump.
+    const IS_BEFORE_17: bool = false;
+
     const METHODS: &'static Methods = &Methods {
         alloc: alloc::<Self>,
-        alloc_list: alloc::<Self>,
+        pallocs: [if Self::IS_BEFORE_17 { checked_alloc::<Self> } else { alloc::<Self> }; 2],
         // SAFETY: the caller passes a context of this type and one of its chunks.
-        free: |this, chunk| unsafe { (*this.cast::<Self>()).free(chunk) },
+        free: |this, chunk| unsafe { (*Self::owner(this.cast(), chunk)).free(chunk) },
         // SAFETY: as above.
-        realloc: |this, chunk, keep, size| unsafe { (*this.cast::<Self>()).realloc(chunk, keep, size) },
+        realloc: |this, chunk, keep, size| unsafe { (*Self::owner(this.cast(), chunk)).realloc(chunk, keep, size) },
         // SAFETY: as above.
-        space: |_, chunk, requested| unsafe { Self::space(chunk, requested) },
+        space: |this, chunk, requested| unsafe { (*this.cast::<Self>()).space(chunk, requested) },
+        // SAFETY: the caller passes a context of this type.
+        usage: |this| unsafe { (*this.cast::<Self>()).usage() },
         // SAFETY: the caller passes a context of this type, and is done with its chunks.
         reset: |this| unsafe { (*this.cast::<Self>()).reset() },
         // SAFETY: as above, and it is done with the context.
@@ -117,9 +120,21 @@ pub(crate) unsafe trait Allocate: Sized {
     fn alloc(&mut self, size: usize) -> Chunk;
     unsafe fn free(&mut self, chunk: Chunk);
     unsafe fn realloc(&mut self, chunk: Chunk, keep: usize, size: usize) -> Chunk;
-    unsafe fn space(chunk: Chunk, requested: usize) -> usize;
+    unsafe fn space(&self, chunk: Chunk, requested: usize) -> usize;
     unsafe fn reset(&mut self);
     unsafe fn delete(this: *mut Self);
+
+    /// `this` again. A server's pfree is given only the chunk, so its designs find their context from that.
+    #[inline(always)]
+    unsafe fn owner(this: *mut Self, _: Chunk) -> *mut Self {
+        this
+    }
+
+    fn usage(&self) -> [usize; 2] {
+        // SAFETY: the type starts with its header.
+        let header = unsafe { &*ptr::from_ref(self).cast::<Header>() };
+        [header.held, header.peak_held]
+    }
 
     /// The repalloc of last resort: allocate, copy, free.
     unsafe fn relocate(&mut self, chunk: Chunk, keep: usize, size: usize) -> Chunk {
@@ -133,9 +148,18 @@ pub(crate) unsafe trait Allocate: Sized {
     }
 }
 
-unsafe fn alloc<A: Allocate>(this: *mut Header, size: usize) -> Chunk {
+#[inline(never)]
+unsafe fn alloc<A: State>(this: *mut Header, size: usize) -> Chunk {
     // SAFETY: the caller passes a context of this type, which nothing else is using.
     unsafe { (*this.cast::<A>()).alloc(size) }
+}
+
+unsafe fn checked_alloc<A: State>(this: *mut Header, size: usize) -> Chunk {
+    check_size(size);
+    // SAFETY: the caller's contract is the callee's.
+    let chunk = unsafe { alloc::<A>(this, size) };
+    // The optimizer knows that it is not null, and would drop the test and jump.
+    NonNull::new(std::hint::black_box(chunk.as_ptr())).unwrap_or_else(|| system_is_full(size))
 }
 
 #[inline(always)]
@@ -158,7 +182,7 @@ fn chunk_is_too_large(size: usize) -> ! {
 }
 
 #[cold]
-fn context_is_full() -> ! {
+pub(crate) fn context_is_full() -> ! {
     let limit = MAX_CONTEXT_BYTES >> 30;
     abort::raise(error!(OUT_OF_MEMORY, "out of memory: the limit for one statement is {limit} GiB"))
 }

@@ -18,6 +18,8 @@ compile_error!("pgloop models 64-bit servers, and packs tags into 64-bit pointer
 mod allocators;
 mod bitset;
 mod buffer;
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod context;
 mod family;
 mod header;
@@ -26,10 +28,11 @@ mod mcx;
 mod observer;
 mod owned;
 mod palloc;
+pub mod replay;
 mod string;
 mod word;
 
-pub use allocators::{Allocator, Sizes, settle_heap};
+pub use allocators::{Allocate, Allocator, BlockSizes, OwnAllocator, Sizes, Tuning, settle_heap};
 pub use bitset::{Bitset, Members, OwnedBitset};
 pub use buffer::Buffer;
 pub use context::{Context, Usage};

@@ -7,8 +7,7 @@ use std::ptr::NonNull;
 use std::slice;
 
 use crate::header::{Chunk, Header};
-use crate::palloc::PallocOf;
-use crate::palloc::sealed::Call;
+use crate::palloc::{Calls, PallocOf};
 use crate::{Calling, Palloc};
 
 /// Ties a type to exactly one context: `'m` can neither shrink nor grow.
@@ -25,7 +24,7 @@ pub(crate) type Brand<'m> = PhantomData<Cell<&'m ()>>;
 pub struct Mcx<'m, D> {
     header: NonNull<Header>,
     brand: Brand<'m>,
-    design: PhantomData<D>,
+    design: PhantomData<fn(D) -> D>,
 }
 
 impl<'m, D: Calling> Mcx<'m, D> {
@@ -35,7 +34,8 @@ impl<'m, D: Calling> Mcx<'m, D> {
         Mcx { header, brand: PhantomData, design: PhantomData }
     }
 
-    /// Moves `value` into the context: one palloc.
+    /// Moves `value` into the context: one palloc0, as in `makeNode`.
+    #[doc(alias = "makeNode")]
     #[inline(always)]
     pub fn node<T: 'm>(self, value: T) -> &'m T {
         self.node_mut(value)
@@ -44,7 +44,7 @@ impl<'m, D: Calling> Mcx<'m, D> {
     /// Like [`node`](Self::node), for a value that is filled in before it is shared.
     #[inline(always)]
     pub fn node_mut<T: 'm>(self, value: T) -> &'m mut T {
-        let mut place = self.room_for::<T>(1);
+        let mut place = self.room_for_node::<T>();
         // SAFETY: the chunk is new, fits a `T`, and lasts for `'m`.
         unsafe {
             place.write(value);
@@ -55,7 +55,7 @@ impl<'m, D: Calling> Mcx<'m, D> {
     /// Like [`node`](Self::node), but allocates first, so that the value need not be kept across the call.
     #[inline(always)]
     pub fn node_with<T: 'm>(self, make: impl FnOnce() -> T) -> &'m T {
-        let place = self.room_for::<T>(1);
+        let place = self.room_for_node::<T>();
         // SAFETY: the chunk is new, fits a `T`, and lasts for `'m`.
         unsafe {
             place.write(make());
@@ -91,35 +91,44 @@ impl<'m, D: Calling> Mcx<'m, D> {
     }
 
     #[inline(always)]
+    pub(crate) fn room_for_node<T>(self) -> NonNull<T> {
+        // SAFETY: the context is live for `'m`, and `Mcx` is not `Send`.
+        unsafe { Calls::<D>::make_node(self.header.as_ptr(), size_of_storable::<T>()).cast() }
+    }
+
+    #[inline(always)]
     pub(crate) fn room_for<T>(self, count: usize) -> NonNull<T> {
-        const { assert!(!needs_drop::<T>(), "a context never runs destructors") };
-        const { assert!(align_of::<T>() <= 8, "chunks are aligned to 8") };
-        self.palloc(size_of::<T>().saturating_mul(count)).cast()
+        self.palloc(size_of_storable::<T>().saturating_mul(count)).cast()
     }
 
     #[inline(always)]
     pub(crate) fn palloc(self, size: usize) -> Chunk {
         // SAFETY: the context is live for `'m`, and `Mcx` is not `Send`.
-        unsafe { D::Call::palloc::<false, D>(self.header.cast(), size) }
+        unsafe { Calls::<D>::palloc::<false>(self.header.as_ptr(), size) }
     }
 
     /// # Safety
     /// `chunk` is live, is from this context, and is not used again.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn pfree(self, chunk: Chunk) {
-        let header = self.header.as_ptr();
         // SAFETY: the context is live for `'m`; the rest is the caller's contract.
-        unsafe { ((*header).methods.free)(header, chunk) }
+        unsafe { Calls::<D>::pfree(self.header.as_ptr(), chunk) }
     }
 
     /// # Safety
-    /// As for `pfree`, and `chunk` holds at least `keep` bytes.
-    #[inline]
+    /// As for `pfree`, even if this unwinds; and `chunk` holds at least `keep` bytes.
+    #[inline(always)]
     pub(crate) unsafe fn repalloc(self, chunk: Chunk, keep: usize, size: usize) -> Chunk {
-        let header = self.header.as_ptr();
         // SAFETY: the context is live for `'m`; the rest is the caller's contract.
-        unsafe { ((*header).methods.realloc)(header, chunk, keep, size) }
+        unsafe { Calls::<D>::repalloc(self.header.as_ptr(), chunk, keep, size) }
     }
+}
+
+#[inline(always)]
+const fn size_of_storable<T>() -> usize {
+    const { assert!(!needs_drop::<T>(), "a context never runs destructors") };
+    const { assert!(align_of::<T>() <= 8, "chunks are aligned to 8") };
+    size_of::<T>()
 }
 
 /// Raw chunks of one context, for list layouts. What is allocated here is counted as list pallocs.
@@ -131,7 +140,7 @@ impl<C: Palloc> ListMemory<'_, C> {
     #[inline(always)]
     pub fn palloc(self, size: usize) -> NonNull<u8> {
         // SAFETY: the context is live for `'m`, and `Mcx` is not `Send`.
-        unsafe { C::palloc::<true, C>(self.0.header.cast(), size) }
+        unsafe { Calls::<C>::palloc::<true>(self.0.header.as_ptr(), size) }
     }
 
     /// Gives a chunk back. Under `bump` it stays taken until the reset.

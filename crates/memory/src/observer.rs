@@ -149,8 +149,16 @@ pub(crate) struct Watcher {
     live: Cell<usize>,
 }
 
-static METHODS: Methods =
-    Methods { alloc: alloc::<false>, alloc_list: alloc::<true>, free, realloc, space, reset, delete };
+static METHODS: Methods = Methods {
+    alloc: alloc::<false>,
+    pallocs: [alloc::<false>, alloc::<true>],
+    free,
+    realloc,
+    space,
+    usage,
+    reset,
+    delete,
+};
 
 impl Watcher {
     /// # Safety
@@ -163,20 +171,6 @@ impl Watcher {
             (*watcher).header.current = watcher.cast();
             NonNull::new_unchecked(watcher.cast())
         }
-    }
-
-    /// The context that does the allocating.
-    ///
-    /// # Safety
-    /// `header` is a live context.
-    pub(crate) unsafe fn unwrap(mut header: NonNull<Header>) -> NonNull<Header> {
-        // SAFETY: only watchers have these methods, and each owns a live context.
-        unsafe {
-            while ptr::eq(header.as_ref().methods, &METHODS) {
-                header = NonNull::new_unchecked(header.cast::<Watcher>().as_ref().inner);
-            }
-        }
-        header
     }
 
     /// The watcher behind `this`, the context inside it, and that context's methods.
@@ -198,7 +192,7 @@ unsafe fn alloc<const LIST: bool>(this: *mut Header, requested: usize) -> Chunk 
     // SAFETY: the contract of `Methods`, passed on to the inner context.
     unsafe {
         let (watcher, inner, methods) = Watcher::open(this);
-        let chunk = (if LIST { methods.alloc_list } else { methods.alloc })(inner, requested);
+        let chunk = methods.pallocs[usize::from(LIST)](inner, requested);
         watcher.report(Event::Palloc { requested, consumed: (methods.space)(inner, chunk, requested), by_list: LIST });
         chunk
     }
@@ -229,6 +223,14 @@ unsafe fn space(this: *mut Header, chunk: Chunk, requested: usize) -> usize {
     unsafe {
         let (_, inner, methods) = Watcher::open(this);
         (methods.space)(inner, chunk, requested)
+    }
+}
+
+unsafe fn usage(this: *mut Header) -> [usize; 2] {
+    // SAFETY: the contract of `Methods`, passed on to the inner context.
+    unsafe {
+        let (_, inner, methods) = Watcher::open(this);
+        (methods.usage)(inner)
     }
 }
 

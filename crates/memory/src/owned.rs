@@ -14,9 +14,18 @@ pub struct Owned<'m, T> {
 }
 
 impl<'m, T> Owned<'m, T> {
-    /// Moves `value` into the context: one palloc.
+    /// Moves a node into the context: one palloc0.
     #[inline]
     pub fn new<D: Calling>(mcx: Mcx<'m, D>, value: T) -> Self {
+        let place = mcx.room_for_node::<T>();
+        // SAFETY: the chunk is new, and fits a `T`.
+        unsafe { place.write(value) };
+        Owned { value: place, borrows: PhantomData }
+    }
+
+    /// The same for what a server does not zero first, such as a tuple that it copies: one palloc.
+    #[inline]
+    pub fn copied<D: Calling>(mcx: Mcx<'m, D>, value: T) -> Self {
         let place = mcx.room_for::<T>(1);
         // SAFETY: the chunk is new, and fits a `T`.
         unsafe { place.write(value) };

@@ -19,7 +19,7 @@ pub(super) struct InputArgs {
     #[arg(value_name = "WORKLOAD")]
     pub(super) workload: Option<String>,
 
-    /// SQL, a pgbench script, a pg_stat_statements export or a server log; - is standard input
+    /// SQL, a pgbench script, a pg_stat_statements export, a server log or a trace; - is standard input
     #[arg(short, long = "file", value_name = "FILE[@WEIGHT]")]
     pub(super) files: Vec<Input>,
 
@@ -110,17 +110,7 @@ fn parse_time_zone(name: &str) -> Result<(String, pgloop_catalog::TimeZone), &'s
 
 /// As a server reads `work_mem`, in any letter case.
 fn parse_work_mem(text: &str) -> Result<u64, String> {
-    let (number, unit) = text.trim().split_at(text.trim().find(char::is_alphabetic).unwrap_or(text.trim().len()));
-    let shift = match unit.to_ascii_lowercase().as_str() {
-        "b" => 0,
-        "" | "k" | "kb" | "kib" => 10,
-        "m" | "mb" | "mib" => 20,
-        "g" | "gb" | "gib" => 30,
-        "t" | "tb" | "tib" => 40,
-        _ => return Err(format!("unknown unit \"{unit}\"; use kB, MB, GB or TB")),
-    };
-    let number: f64 = number.trim().parse().map_err(|_| "expected a size, such as 64MB")?;
-    let bytes = (number * (1_u64 << shift) as f64) as u64;
+    let bytes = super::values::parse_bytes(text, 1 << 10)?;
     (MIN_WORK_MEM..=MAX_WORK_MEM).contains(&bytes).then_some(bytes).ok_or_else(|| "work_mem is from 64kB to 2TB".into())
 }
 

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use pgloop_base::{Result, SourceFile};
 use pgloop_catalog::Catalog;
-use pgloop_driver::{Examined, Job, Queue, Sort, Sql, TakenShortcuts, Variant, fit, leave_out_what_cannot_run};
+use pgloop_driver::{Examined, Sql, TakenShortcuts, Variant, fit, leave_out_what_cannot_run};
 use pgloop_measure::redact;
 use pgloop_report::counted;
 use pgloop_schema::{Includes, SchemaFile};
-use pgloop_workload::{Coverage, Omission, Options, QueryMode, Reason, Statement, Workload, split_search_path};
+use pgloop_workload::{Coverage, LoadError, Omission, Options, Reason, Statement, Workload, split_search_path};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -18,12 +18,6 @@ use super::input_args::InputArgs;
 use super::output::{Output, note, warn};
 use super::{Exit, Outcome};
 use crate::builtin::{BUILTINS, Builtin, BuiltinSchema, PGBENCH_SCHEMA};
-
-/// The workloads that are no SQL, with a line on each.
-pub(super) const MEMORY_WORKLOADS: [(&str, &str); 2] = [
-    ("sort", "64-byte tuples sorted in runs of --work-mem, and freed"),
-    ("queue", "changes queued, turned into text and freed, as in WAL decoding"),
-];
 
 /// More omissions or failures than this are summed up in text; JSON has every omission.
 const SHOWN_AT_MOST: usize = 20;
@@ -35,8 +29,10 @@ pub(super) struct Loaded {
 }
 
 impl Loaded {
-    fn fit(&mut self, variant: Variant) {
+    fn fit(&mut self, variant: Variant) -> Outcome {
+        super::job::refuse_slab(variant)?;
         fit(&mut self.workload, &self.catalog, variant).iter().take(SHOWN_AT_MOST).for_each(warn);
+        Ok(())
     }
 }
 
@@ -77,7 +73,7 @@ impl InputArgs {
     /// The same, with the statements [fitted](fit) to the schema for `variant`.
     pub(super) fn load_for(&self, variant: Variant) -> Outcome<Loaded> {
         let mut loaded = self.load(1)?;
-        loaded.fit(variant);
+        loaded.fit(variant)?;
         Ok(loaded)
     }
 
@@ -97,6 +93,11 @@ impl InputArgs {
     }
 
     pub(super) fn load_workload_with(&self, options: &Options) -> Outcome<Workload> {
+        self.read_workload(options)?.map_err(Exit::usage)
+    }
+
+    /// The outer error is that of the flags.
+    pub(super) fn read_workload(&self, options: &Options) -> Outcome<std::result::Result<Workload, LoadError>> {
         if let Some(name) = self.memory_workload() {
             return Err(Exit::usage(format_args!("the {name} workload has no statements; try `pgloop run {name}`")));
         }
@@ -115,24 +116,12 @@ impl InputArgs {
             .map(|(builtin, weight)| builtin.input(*weight, self.size()))
             .chain(self.files.clone())
             .collect();
-        let workload = Workload::load(&inputs, options).map_err(Exit::usage)?;
-        workload.warnings().iter().for_each(warn);
-        Ok(workload)
-    }
-
-    /// What to loop, with every statement tried through `variant` first, and the files of its schema.
-    pub(super) fn job(&self, variant: Variant, clients: usize) -> Outcome<(Job, ReadSchema)> {
-        if let Some(name) = self.memory_workload() {
-            return Ok((self.memory_job(name, variant)?, ReadSchema::default()));
-        }
-        let (workload, mut schema) = (self.load_workload(clients)?, self.read_schema()?);
-        let catalog = self.load_catalog(&mut schema)?;
-        Ok((Job::Sql(self.runnable(Loaded { catalog, workload }, variant)?), schema))
+        Ok(Workload::load(&inputs, options).inspect(|workload| workload.warnings().iter().for_each(warn)))
     }
 
     /// Tries every statement through `variant`, and keeps those that can be looped.
     pub(super) fn runnable(&self, mut loaded: Loaded, variant: Variant) -> Outcome<Sql> {
-        loaded.fit(variant);
+        loaded.fit(variant)?;
         let Loaded { catalog, mut workload } = loaded;
         let (failures, shortcuts) = leave_out_what_cannot_run(&mut workload, &catalog, variant);
         if !failures.is_empty() {
@@ -233,32 +222,6 @@ impl InputArgs {
             chosen.push((&BUILTINS[0], 1));
         }
         Ok(chosen)
-    }
-
-    pub(super) fn memory_workload(&self) -> Option<&str> {
-        self.workload.as_deref().filter(|given| MEMORY_WORKLOADS.iter().any(|(name, _)| name == given))
-    }
-
-    pub(super) fn memory_job(&self, name: &str, variant: Variant) -> Outcome<Job> {
-        let sql_flags = [
-            ("-f", !self.files.is_empty()),
-            ("--size", self.size().is_some()),
-            ("-b", !self.builtins.is_empty() || self.select_only || self.skip_some_updates),
-            ("--schema", !self.schemas.is_empty()),
-            ("-M", self.mode != QueryMode::Simple),
-            ("--xact", variant.setup.xact != Default::default()),
-            ("--extra-pallocs", variant.setup.extra_pallocs > 0),
-        ];
-        refuse_unused(&format!("does not go with {name}, which runs no SQL"), sql_flags)?;
-        if name == "sort" {
-            let (rows, work_mem) = (self.rows.unwrap_or(1_000_000), self.work_mem.unwrap_or(4 << 20));
-            return Ok(Job::Sort(Sort { rows, work_mem, shuffled: self.shuffled }));
-        }
-        refuse_unused(
-            "is for the sort workload",
-            [("--work-mem", self.work_mem.is_some()), ("--shuffled", self.shuffled)],
-        )?;
-        Ok(Job::Queue(Queue { changes: self.rows.unwrap_or(4096) }))
     }
 }
 

@@ -5,7 +5,7 @@ use pgloop_report::Table;
 use serde::Serialize;
 
 use super::Outcome;
-use super::inputs::MEMORY_WORKLOADS;
+use super::job::{MEMORY_WORKLOADS, TRACES};
 use super::output::{FORMAT_VERSION, Output};
 use crate::builtin::BUILTINS;
 use crate::designs::{Designs, KNOWN_LAYOUTS};
@@ -17,8 +17,11 @@ struct Inventory {
     lists: Vec<Entry>,
     absent_lists: Vec<Entry>,
     allocators: Vec<Entry>,
+    /// They run no SQL.
+    one_size_allocators: Vec<Entry>,
     pallocs: [Form; 3],
     workloads: Vec<Entry>,
+    traces: Vec<Entry>,
 }
 
 #[derive(Serialize)]
@@ -36,16 +39,19 @@ struct Form {
 
 pub(super) fn execute(designs: &Designs, out: &mut Output) -> Outcome {
     let is_absent = |(name, _): &(&str, &str)| designs.layouts().all(|front_end| front_end.list != *name);
+    let allocators = |all: &[Allocator]| entries(all.iter().map(|allocator| (allocator.name(), allocator.summary())));
     let inventory = Inventory {
         format_version: FORMAT_VERSION,
         lists: entries(designs.layouts().map(|front_end| (front_end.list, front_end.summary))),
         absent_lists: entries(KNOWN_LAYOUTS.iter().copied().filter(is_absent)),
-        allocators: entries(Allocator::ALL.iter().map(|allocator| (allocator.name(), allocator.summary()))),
+        allocators: allocators(designs.allocators()),
+        one_size_allocators: allocators(&[Allocator::Slab]),
         pallocs: ["function", "macro", "inline"].map(|name| {
             let compiled = designs.all().iter().filter(|front_end| front_end.palloc == name);
             Form { name, lists: compiled.map(|front_end| front_end.list).collect() }
         }),
         workloads: entries(BUILTINS.iter().map(|builtin| (builtin.name, builtin.description)).chain(MEMORY_WORKLOADS)),
+        traces: entries(TRACES.iter().map(|trace| (trace.name, trace.description))),
     };
     out.result(&inventory, || inventory.text())
 }
@@ -56,7 +62,8 @@ fn entries(pairs: impl Iterator<Item = (&'static str, &'static str)>) -> Vec<Ent
 
 impl Inventory {
     fn text(&self) -> String {
-        let rows = |entries: &[Entry]| entries.iter().map(|entry| (entry.name, entry.summary.to_owned())).collect();
+        let rows =
+            |entries: &[Entry]| Vec::from_iter(entries.iter().map(|entry| (entry.name, entry.summary.to_owned())));
         let with = |form: &Form| match &form.lists[..] {
             [] => (form.name, "build with --features palloc-forms".to_owned()),
             lists => (form.name, format!("with {}", lists.join(", "))),
@@ -64,9 +71,10 @@ impl Inventory {
         let sections: [(_, Vec<_>); _] = [
             ("Lists (--list)", rows(&self.lists)),
             ("Other lists (build with --features list-NAME)", rows(&self.absent_lists)),
-            ("Allocators (--alloc)", rows(&self.allocators)),
+            ("Allocators (--alloc)", [rows(&self.allocators), rows(&self.one_size_allocators)].concat()),
             ("Forms of palloc (--palloc)", self.pallocs.iter().map(with).collect()),
             ("Workloads", rows(&self.workloads)),
+            ("Traces (one for each -M)", rows(&self.traces)),
         ];
         let section = |(title, rows): (&str, Vec<(&str, String)>)| {
             let mut table = Table::new(2);

@@ -7,6 +7,7 @@ mod destination;
 mod experiments;
 mod input_args;
 mod inputs;
+mod job;
 mod list;
 mod manual;
 mod output;
@@ -24,11 +25,12 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use pgloop_list::Layout;
+use pgloop_memory::{Allocate, Allocator};
 
 use self::output::{Exit, Format, Output};
 use crate::designs::Designs;
 
-/// The `pgloop` command, for a `main` of your own. It is how another crate puts its layout beside the built-in ones.
+/// The `pgloop` command, for a `main` of your own. It is how another crate puts its layout or allocator beside the built-in ones.
 #[derive(Clone, Debug)]
 pub struct CommandLine {
     designs: Designs,
@@ -44,6 +46,13 @@ impl CommandLine {
     #[must_use]
     pub fn with_layout<L: Layout>(mut self) -> Self {
         self.designs.add::<L>();
+        self
+    }
+
+    /// Lets `--alloc` name `A`.
+    #[must_use]
+    pub fn with_allocator<A: Allocate>(mut self) -> Self {
+        self.designs.add_allocator(Allocator::of::<A>());
         self
     }
 

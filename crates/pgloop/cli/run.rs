@@ -23,6 +23,7 @@ const MAX_THREADS: i64 = 1_024;
   pgloop run -t 1000000
   pgloop run analytic --list cons --stage rewrite -T 5
   pgloop run --schema dump.sql -f script.sql -M extended -c 4 -j 2
+  pgloop run real-select-only -M prepared --first-block 16kB
   pgloop run sort --work-mem 64MB --alloc generation-15")]
 pub(super) struct Run {
     /// Transactions for each client
@@ -56,9 +57,9 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self, designs: &Designs, out: &mut Output) -> Outcome {
-        let variant = self.design.variant(designs, Stage::Plan)?;
+        let variant = self.design.for_workload(&self.inputs).variant(designs, Stage::Plan)?;
         let (clients, threads) = (self.clients as usize, self.jobs as usize);
-        let job = &self.inputs.job(variant, clients)?.0;
+        let job = &self.inputs.job(&[variant], clients)?.0;
         let length = match (self.transactions, self.time, job) {
             (Some(count), ..) => Length::Transactions(count),
             (None, None, Job::Sort(_)) => Length::Transactions(1),

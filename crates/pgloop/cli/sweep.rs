@@ -21,7 +21,7 @@ use super::destination::check_destination;
 use super::input_args::InputArgs;
 use super::inputs::refuse_unused;
 use super::output::{Bar, Output, note, warn, warn_if_unoptimized};
-use super::postgres::{Ready, ServerArgs, Study, Wanted};
+use super::postgres::{Prepared, Ready, ServerArgs, Study, Wanted};
 use super::values::{CoverageFloor, parse_seconds};
 use super::{Exit, Outcome};
 use crate::designs::Designs;
@@ -170,7 +170,7 @@ impl Sweep {
     }
 
     fn count_designs(&self, inputs: &InputArgs, arms: &[Arm], counted: &mut Counted, swept: &mut Swept) -> Outcome {
-        let (job, schema) = inputs.job(arms[0].variant, 1)?;
+        let (job, schema) = inputs.job(&Vec::from_iter(arms.iter().map(|arm| arm.variant)), 1)?;
         self.save.iter().try_for_each(|path| check_destination(path, &inputs.paths(&schema)))?;
         swept.scope = Scope::new(&job, arms[0].variant);
         self.coverage.check(&swept.scope)?;
@@ -212,9 +212,17 @@ impl Sweep {
         swept: &mut Swept,
     ) -> Outcome {
         let (Sweep { servers, coverage, save, .. }, variant) = (self, first.variant);
-        let study =
-            Study { servers, inputs, coverage, variant, wanted: Wanted::Both, save: save.as_ref(), installations };
-        let (report, clusters, ready) = study.prepare(Vec::new())?;
+        let study = Study {
+            servers,
+            inputs,
+            coverage,
+            variant,
+            wanted: Wanted::Both,
+            save: save.as_ref(),
+            record: None,
+            installations,
+        };
+        let (report, Prepared { clusters, ready, .. }) = study.prepare(Vec::new())?;
         share_one_cpu(&clusters)?;
         match ready {
             Ready::Transactions(transactions) => counted.engines.extend(transactions.engines()?),

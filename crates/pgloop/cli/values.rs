@@ -17,6 +17,22 @@ pub(super) fn parse_percent(text: &str) -> Result<f64, &'static str> {
     percent.filter(|percent| (0.0..=1e9).contains(percent)).ok_or("expected a percentage that is not negative")
 }
 
+/// Bytes, from a number and a server's unit in any letter case. A bare number counts in `usual_unit`s.
+pub(super) fn parse_bytes(text: &str, usual_unit: u64) -> Result<u64, String> {
+    let (number, unit) = text.trim().split_at(text.trim().find(char::is_alphabetic).unwrap_or(text.trim().len()));
+    let unit = match unit.to_ascii_lowercase().as_str() {
+        "" => usual_unit,
+        "b" => 1,
+        "k" | "kb" | "kib" => 1 << 10,
+        "m" | "mb" | "mib" => 1 << 20,
+        "g" | "gb" | "gib" => 1 << 30,
+        "t" | "tb" | "tib" => 1 << 40,
+        _ => return Err(format!("unknown unit \"{unit}\"; use B, kB, MB, GB or TB")),
+    };
+    let number = number.trim().parse().ok().filter(|number: &f64| *number >= 0.0);
+    Ok((number.ok_or("expected a size, such as 64kB")? * unit as f64) as u64)
+}
+
 #[derive(Args)]
 pub(super) struct CoverageFloor {
     /// Stop if less than this share of an export's or a log's calls can run; 0 goes on regardless

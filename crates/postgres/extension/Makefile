@@ -1,6 +1,6 @@
 # make install PG_CONFIG=/path/to/pg_config
 MODULE_big = pgloop
-OBJS = entries.o loop.o record.o sample.o sites.o stacks.o stages.o symbols.o watch.o
+OBJS = entries.o kinds.o loop.o record.o sample.o sites.o stacks.o stages.o symbols.o watch.o
 EXTENSION = pgloop
 DATA = pgloop--1.sql
 PG_CPPFLAGS = -idirafter $(srcdir)/compat

@@ -5,6 +5,7 @@
  * stages.c   takes a statement through the stages; executes nothing
  * loop.c     pgloop.loop(): the timed loop
  * watch.c    sees every call of every memory context's methods
+ * kinds.c    tells a context's kind and block sizes
  * record.c   notes those calls by call stack, and writes them to a file
  * stacks.c   pgloop.stacks(): the notes as rows
  * sites.c    tells list code and plumbing from the function that asked
@@ -66,12 +67,24 @@ typedef enum Operation
 	OPERATION_RELEASE = '-'
 } Operation;
 
+typedef struct Shape
+{
+	const char *kind;
+	Size		first_block;
+	Size		largest_block;
+} Shape;
+
+extern void pgloop_learn_kinds(void);
+extern Shape pgloop_shape_of(MemoryContext context);
+
 /* One call of a context's method, after it has returned. */
 typedef struct Event
 {
 	Operation	operation;
 	MemoryContext context;
 	const char *context_name;
+	Shape		shape;
+	bool		is_zeroed;		/* by a flag; palloc0 shows in the call stack instead */
 	void	   *chunk;			/* what was handed out, or NULL */
 	void	   *former;			/* what was given back, or NULL */
 	Size		size;			/* as requested */

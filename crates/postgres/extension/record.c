@@ -2,7 +2,8 @@
  * Notes the call stack of each event that the watch reports, and writes the events to a file.
  *
  * A line of the file is: operation, stack, context, chunk, former chunk, size,
- * space, what the context holds from malloc, and the context's name.
+ * space, what the context holds from malloc, its first and largest block, its
+ * kind, and its name. A palloc that is zeroed by a flag has the operation z.
  */
 #include "postgres.h"
 
@@ -105,10 +106,12 @@ trace_is_full(void)
 static void
 write_event(const Event *event, int stack)
 {
-	char		line[256];
-	int			length = snprintf(line, sizeof(line), "%c %d %zu %zu %zu %zu %zu %zu %.64s\n", event->operation, stack,
+	char		line[384];
+	int			length = snprintf(line, sizeof(line), "%c %d %zu %zu %zu %zu %zu %zu %zu %zu %s %.64s\n",
+								  event->is_zeroed ? 'z' : event->operation, stack,
 								  (size_t) event->context, (size_t) event->chunk, (size_t) event->former,
-								  event->size, event->space, event->held, event->context_name);
+								  event->size, event->space, event->held, event->shape.first_block,
+								  event->shape.largest_block, event->shape.kind, event->context_name);
 
 	/* An error could not be raised safely here, and counts that lack events must not pass. */
 	if (write(trace_file, line, length) != length)
@@ -124,7 +127,7 @@ note(const Event *event)
 	inspect_last_chunk();
 	if (!trace_is_full())
 	{
-		if (event->chunk != NULL || event->former != NULL)
+		if (event->operation != OPERATION_RELEASE)
 			stack = current_stack();
 		if (event->former != NULL)
 			hash_search(recorder.chunks, &event->former, HASH_REMOVE, NULL);

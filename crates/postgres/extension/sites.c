@@ -6,7 +6,7 @@
 #include "pgloop.h"
 
 static const char *const allocators[] = {
-	"palloc*", "repalloc*", "pfree", "MemoryContextAlloc*", "newNode", NULL
+	"palloc*", "repalloc*", "pfree", "MemoryContextAlloc*", "MemoryContextReset*", "MemoryContextDelete*", "newNode", NULL
 };
 
 static const char *const list_code[] = {

@@ -168,7 +168,7 @@ pgloop_record_statement(PG_FUNCTION_ARGS)
 {
 	Stage		last = pgloop_stage_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
 	ReturnSetInfo *result = begin_result(fcinfo);
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "statement", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "pgloop statement", ALLOCSET_DEFAULT_SIZES);
 	Statement	statement = pgloop_statement(text_to_cstring(PG_GETARG_TEXT_PP(0)), last, context);
 
 	for (int run = 0; run < WARM_UP_RUNS; run++)

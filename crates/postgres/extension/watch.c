@@ -20,9 +20,11 @@
 #if PG_VERSION_NUM >= 170000
 #define AND_FLAGS_PARAMETER , int flags
 #define AND_FLAGS , flags
+#define IS_ZEROED ((flags & MCXT_ALLOC_ZERO) != 0)
 #else
 #define AND_FLAGS_PARAMETER
 #define AND_FLAGS
+#define IS_ZEROED false
 #endif
 #if PG_VERSION_NUM >= 160000
 #define CHUNK_PARAMETERS void *chunk
@@ -75,6 +77,7 @@ event_in(MemoryContext context, Operation operation)
 {
 	Event		event = {.operation = operation,.context = context,.context_name = context->name};
 
+	event.shape = pgloop_shape_of(context);
 #if PG_VERSION_NUM >= 130000
 	event.held = context->mem_allocated;
 #endif
@@ -94,16 +97,14 @@ report(Event event)
 }
 
 static void *
-report_chunk(Operation operation, MemoryContext context, void *chunk, Size size, void *former)
+report_chunk(Event event, void *chunk, Size size, void *former)
 {
-	Event		event = event_in(context, operation);
-
 	if (chunk != NULL && observer != NULL)
 	{
 		event.chunk = chunk;
 		event.former = former;
 		event.size = size;
-		event.space = space_of(context, chunk, size);
+		event.space = space_of(event.context, chunk, size);
 		report(event);
 	}
 	return chunk;
@@ -112,16 +113,22 @@ report_chunk(Operation operation, MemoryContext context, void *chunk, Size size,
 static void *
 watched_alloc(MemoryContext context, Size size AND_FLAGS_PARAMETER)
 {
-	return report_chunk(OPERATION_ALLOC, context, real_methods(context)->alloc(context, size AND_FLAGS), size, NULL);
+	void	   *chunk = real_methods(context)->alloc(context, size AND_FLAGS);
+	Event		event = event_in(context, OPERATION_ALLOC);
+
+	event.is_zeroed = IS_ZEROED;
+	return report_chunk(event, chunk, size, NULL);
 }
 
 static void *
 watched_realloc(CHUNK_PARAMETERS, Size size AND_FLAGS_PARAMETER)
 {
 	MemoryContext owner = OWNER;
+	void	   *moved;
 
 	report(event_in(owner, OPERATION_RELEASE));
-	return report_chunk(OPERATION_REALLOC, owner, real_methods(owner)->realloc(CHUNK, size AND_FLAGS), size, chunk);
+	moved = real_methods(owner)->realloc(CHUNK, size AND_FLAGS);
+	return report_chunk(event_in(owner, OPERATION_REALLOC), moved, size, chunk);
 }
 
 static void
@@ -197,7 +204,10 @@ void
 pgloop_watch(Observer new_observer)
 {
 	if (table_count == 0)
+	{
+		pgloop_learn_kinds();
 		find_tables();
+	}
 	for (Table *table = tables; table < tables + table_count; table++)
 	{
 		*table->shared = table->real;

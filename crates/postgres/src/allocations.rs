@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 
 use pgloop_measure::Counts;
-
-/// As the extension names them. The front end's loop has only the first four.
-pub(crate) const STAGES: [&str; 9] =
-    ["parse", "analyze", "rewrite", "plan", "plan_cache", "portal", "execute", "transaction", "protocol"];
+pub(crate) use pgloop_trace::STAGES;
 
 /// A place in [`STAGES`].
 pub(crate) type StageIndex = usize;

@@ -7,7 +7,8 @@ use pgloop_workload::SearchPath;
 use serde::de::DeserializeOwned;
 
 use crate::connection::{Connection, literal};
-use crate::trace::{Stack, Trace};
+use crate::events::{EventFile, Stack};
+use crate::tally;
 use crate::{Allocations, Cluster, Error};
 
 /// For one statement. It takes several minutes to record so many.
@@ -16,14 +17,14 @@ const MOST_EVENTS: u64 = 50_000_000;
 /// A connection to a [`Cluster`], which lives at least as long.
 pub struct Backend {
     connection: Connection,
-    trace: Option<Trace>,
+    events: Option<EventFile>,
     path: SearchPath,
     cluster: Cluster,
 }
 
 impl Backend {
     pub(crate) fn new(connection: Connection, cluster: Cluster) -> Self {
-        Backend { connection, trace: None, path: None, cluster }
+        Backend { connection, events: None, path: None, cluster }
     }
 
     /// Its cluster.
@@ -59,16 +60,16 @@ impl Backend {
 
     /// Counts what the stages up to `through` allocate for a statement.
     pub(crate) fn count(&mut self, statement: &str, through: Stage) -> Result<Allocations, Error> {
-        let trace = match &mut self.trace {
-            Some(trace) => trace,
-            none => none.insert(Trace::new(&self.cluster, &mut self.connection, MOST_EVENTS)?),
+        let events = match &mut self.events {
+            Some(events) => events,
+            none => none.insert(EventFile::new(&self.cluster, &mut self.connection, MOST_EVENTS)?),
         };
-        trace.clear()?;
+        events.clear()?;
         let rows = format!("ARRAY(SELECT pgloop.record_statement({}, '{through}'))", literal(statement));
         let stacks: Vec<Stack> = self.cluster.answer(self.connection.value(&rows))?;
         let too_many =
             || Error::Unusable(format!("it makes over {MOST_EVENTS} calls of the allocator; add --times-only"));
-        trace.count(&stacks, &[0, trace.end()?.ok_or_else(too_many)?])
+        tally::count(events, &stacks, &[0, events.end()?.ok_or_else(too_many)?])
     }
 
     fn lap(&mut self, call: &str) -> Result<Lap, Error> {

@@ -18,6 +18,7 @@ const FILES: &[(&str, &str)] = embed![
     "Makefile",
     "compat/xlocale.h",
     "entries.c",
+    "kinds.c",
     "loop.c",
     "pgloop--1.sql",
     "pgloop.control",

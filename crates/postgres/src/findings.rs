@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pgloop_driver::{Failure, Job, Phase, Sql, Stage, Variant};
+use pgloop_driver::{Failure, Job, Sql, Stage, Variant};
 use pgloop_measure::{
     BuildResult, CountChanges, Counts, Judge, Model, ModelSite, Server, ServerReport, ServerSite, Side, Split, Stack,
     StageTime, StatementCounts, Usage, Verdict, count_json, count_transaction, redact, trace_sites,
@@ -27,14 +27,17 @@ pub fn server(cluster: &Cluster) -> Server {
     Server { build: cluster.installation().build.clone(), side, contexts, sites, stacks, statements }
 }
 
-/// pgloop's counts. Only the stages count, since the server's loop starts no transactions.
-pub fn model(sql: &Sql, variant: Variant) -> Result<Model, Failure> {
-    let (job, mut own) = (Job::Sql(sql.clone()), Allocations::default());
-    let phases = count_transaction(&job, variant)?;
-    own.stages.extend(variant.setup.stage.and_earlier().map(|stage| phases.get(Phase::Stage(stage))).enumerate());
+/// pgloop's counts. Unless the server `executes`, only the stages count, since its loop starts no transactions.
+pub fn model(job: &Job, variant: Variant, executes: bool) -> Result<Model, Failure> {
+    let stages = &STAGES[..if executes { STAGES.len() } else { variant.setup.stage.and_earlier().count() }];
+    // A server sorts and decodes in its executor.
+    let place =
+        |name: &str| stages.iter().position(|stage| *stage == if STAGES.contains(&name) { name } else { "execute" });
+    let (phases, mut own) = (count_transaction(job, variant)?, Allocations::default());
+    own.stages.extend(phases.iter().filter_map(|(phase, counts)| Some((place(phase.name())?, *counts))));
     let mut sites: BTreeMap<(usize, String), ModelSite> = BTreeMap::new();
-    for site in trace_sites(&job, variant, false)?.sites {
-        let Some(stage) = Stage::ALL.iter().position(|stage| stage.name() == site.stage) else { continue };
+    for site in trace_sites(job, variant, false)?.sites {
+        let Some(stage) = place(&site.stage) else { continue };
         let key = (stage, site.function.clone());
         let (stage, function, pallocs, list_pallocs, bytes) = (site.stage, site.function, 0.0, 0.0, 0.0);
         let sum = sites.entry(key).or_insert(ModelSite { stage, function, pallocs, list_pallocs, bytes });
@@ -48,9 +51,10 @@ pub fn model(sql: &Sql, variant: Variant) -> Result<Model, Failure> {
         list: variant.front_end.list.into(),
         alloc: variant.setup.allocator.name().into(),
         palloc: variant.front_end.palloc.into(),
-        side: side(&own, own.stages.len()),
+        side: side(&own, stages.len()),
         sites: sites.into_iter().map(|(_, site)| site).collect(),
         speed_through: Default::default(),
+        comparison: None,
     })
 }
 

@@ -52,8 +52,12 @@ pub fn time(
             (None, None) => Ok(Vec::new()),
         }
     };
-    let (samples, seconds) =
-        timer.collect(clusters, &Job::Sql(sql.clone()).stratified(&costs).strata(), false, &of_sample)?;
+    let (samples, seconds) = timer.collect(
+        (clusters, through.and_earlier().count()),
+        &Job::Sql(sql.clone()).stratified(&costs).strata(),
+        false,
+        &of_sample,
+    )?;
     let sides = 0..clusters.len() + usize::from(own.is_some());
     Ok(Timed { sides: sides.map(|side| StageTimes::new(&samples, side, through).split()).collect(), samples, seconds })
 }

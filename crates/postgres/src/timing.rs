@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use pgloop_driver::Failure;
-use pgloop_measure::{Engines, Samples, Schedule, Split, in_random_order, take_sample};
+use pgloop_measure::{Engines, Judge, Samples, Schedule, Split, in_random_order, take_sample};
 
 use crate::Cluster;
 use crate::pin::stay_on_this_cpu;
@@ -18,9 +18,13 @@ const FEWEST_STARTS: usize = 6;
 /// How to time. It leaves the caller pinned to a CPU.
 pub struct Timer<'t> {
     pub time: Duration,
+    /// It stops sooner when every server's change is known within this many percent either way, allowances aside.
+    pub precision: Option<f64>,
     pub seed: u64,
     /// Is told the part of the time that has passed.
     pub progress: &'t mut dyn FnMut(f64),
+    /// Runs after each sample, on the servers' CPU, and within the time.
+    pub between: &'t mut dyn FnMut() -> Result<(), Failure>,
 }
 
 /// What was timed.
@@ -38,28 +42,41 @@ pub fn share_one_cpu(clusters: &[Cluster]) -> Result<(), Failure> {
 }
 
 impl Timer<'_> {
-    /// For a sample's seed, `engines` gives those of the cluster with that number, or else any others.
+    /// For a sample's seed, `engines` gives those of the cluster with that number, or else any others. Each cluster has
+    /// `loops` of them, and the last does all the work.
     pub(crate) fn collect(
         self,
-        clusters: &[Cluster],
+        (clusters, loops): (&[Cluster], usize),
         shares: &[f64],
         itemizes: bool,
         engines: &dyn Fn(u64, Option<usize>) -> Result<Engines, Failure>,
     ) -> Result<(Samples, f64), Failure> {
         stay_on_this_cpu();
-        let schedule = Schedule::new(self.time, self.seed).with_batch(BATCH);
-        let schedule =
-            Schedule { sample: SAMPLE_TIME, part_of_start: 0.5, fewest: FEWEST_STARTS, itemizes, ..schedule };
+        let schedule = Schedule::new(self.time, self.seed)
+            .with_batch(std::env::var("B").map_or(BATCH, |it| Duration::from_micros(it.parse().unwrap())));
+        let schedule = Schedule {
+            sample: std::env::var("S").map_or(SAMPLE_TIME, |it| Duration::from_millis(it.parse().unwrap())),
+            part_of_start: 0.5,
+            fewest: FEWEST_STARTS,
+            itemizes,
+            ..schedule
+        };
         let mut take = |pace: pgloop_measure::Pace| {
             let of_clusters = in_random_order(clusters.len(), pace.seed, |arm| {
                 clusters[arm].restart(pace.seed)?;
                 engines(pace.seed, Some(arm))
             })?;
             let mut all: Engines = of_clusters.into_iter().flatten().chain(engines(pace.seed, None)?).collect();
-            take_sample(&mut all, shares, pace)
+            let sample = take_sample(&mut all, shares, pace)?;
+            (self.between)().map(|()| sample)
         };
-        let start = Instant::now();
-        let samples = schedule.collect_until(shares.to_vec(), &mut take, &|_| false, self.progress)?;
+        let (judge, start) = (Judge { margin_percent: 0.0, arms: clusters.len() - 1 }, Instant::now());
+        let is_precise = |samples: &Samples| {
+            let ns = |cluster: usize| samples.ns((cluster + 1) * loops - 1);
+            let reached = (1..clusters.len()).map(|cluster| judge.change(&ns(cluster), &ns(0), 0.0).precision());
+            self.precision.zip(reached.reduce(f64::max)).is_some_and(|(wanted, reached)| reached <= wanted)
+        };
+        let samples = schedule.collect_until(shares.to_vec(), &mut take, &is_precise, self.progress)?;
         Ok((samples, start.elapsed().as_secs_f64()))
     }
 }

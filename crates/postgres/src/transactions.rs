@@ -8,12 +8,14 @@ use std::time::Duration;
 use pgloop_driver::{Engine, Failure, Items, Lap};
 use pgloop_measure::{Engines, Split};
 use pgloop_parser::split::{Token, tokens};
+use pgloop_trace::Trace;
 use pgloop_workload::{QueryMode, Reason, Seed, Stratum, Workload};
 
 use crate::allocations::STAGES;
+use crate::events::{BYTES_FOR_AN_EVENT, EventFile, Stack};
+use crate::recorder::Recorder;
 use crate::session::{Session, Stop};
-use crate::trace::{BYTES_FOR_AN_EVENT, Stack, Trace};
-use crate::{Allocations, Cluster, Refusal, Timed, Timer, tables};
+use crate::{Allocations, Cluster, Refusal, Timed, Timer, tables, tally};
 
 /// A prepared statement gets five custom plans, and the sixth run may make a generic one.
 const RUNS_TO_A_GENERIC_PLAN: u64 = 7;
@@ -83,27 +85,39 @@ impl Transactions {
         Ok(self.clusters[0].answer(tables::empty_tables_in(&mut self.clusters[0].open()?, &words))?)
     }
 
-    /// What a mean transaction allocates in each cluster; `None` if one makes too many calls to count.
-    pub fn count(&self) -> Result<Option<Vec<Allocations>>, Failure> {
+    /// What a mean transaction allocates in each cluster, and if `records`, the very transactions counted in the first.
+    ///
+    /// `None` if one makes too many calls to count.
+    pub fn count(&self, records: bool) -> Result<Option<(Vec<Allocations>, Option<Trace>)>, Failure> {
         let (kinds, mut arms) = (self.kinds()?, self.arms()?);
-        let mut means = vec![Allocations::default(); arms.len()];
-        let traces = arms.iter_mut().zip(&self.clusters);
-        let traces = traces.map(|(arm, cluster)| Trace::new(cluster, arm.session.connection(), MOST_EVENTS));
-        let traces = traces.collect::<Result<Vec<_>, _>>()?;
+        let (mut means, mut recorder) = (vec![Allocations::default(); arms.len()], records.then(Recorder::default));
+        let files = arms.iter_mut().zip(&self.clusters);
+        let files = files.map(|(arm, cluster)| EventFile::new(cluster, arm.session.connection(), MOST_EVENTS));
+        let files = files.collect::<Result<Vec<_>, _>>()?;
         for kind in &kinds {
             let (mut transactions, mut is_whole) = (None, true);
-            for ((arm, trace), mean) in arms.iter_mut().zip(&traces).zip(&mut means) {
+            for (at, ((arm, file), mean)) in arms.iter_mut().zip(&files).zip(&mut means).enumerate() {
                 arm.warm(kind)?;
-                match arm.count(trace, &mut transactions, EVENTS_COUNTED / kinds.len() as u64)? {
-                    Some((sum, count)) => mean.add(&sum, kind.share / count as f64),
-                    None => is_whole = false,
+                let Some(Watched { stacks, borders, counted }) =
+                    arm.watch(file, &mut transactions, EVENTS_COUNTED / kinds.len() as u64)?
+                else {
+                    is_whole = false;
+                    continue;
+                };
+                mean.add(
+                    &tally::count(file, &stacks, &borders[borders.len() - 1 - counted..])?,
+                    kind.share / counted as f64,
+                );
+                if let Some(recorder) = recorder.as_mut().filter(|_| at == 0) {
+                    recorder.add(file, &stacks, (&borders, counted), kind.share)?;
                 }
             }
             if !is_whole {
                 return Ok(None);
             }
         }
-        Ok(Some(means))
+        let (server, mode) = (&self.clusters[0].installation().build.version, self.workload.mode().name());
+        Ok(Some((means, recorder.map(|recorder| recorder.into_trace(server, mode, self.statements_per_transaction)))))
     }
 
     /// Times the backends by their CPU clocks. Where all have the extension, some rounds also sample the stages.
@@ -118,7 +132,7 @@ impl Transactions {
             Ok(vec![Box::new(arm)])
         };
         let shares = Vec::from_iter(strata.iter().map(|stratum| stratum.share));
-        let (samples, seconds) = timer.collect(&self.clusters, &shares, has_stages, &engines)?;
+        let (samples, seconds) = timer.collect((&self.clusters, 1), &shares, has_stages, &engines)?;
         let sides = (0..self.clusters.len()).map(|arm| Split::sampled(&samples, arm, &STAGES)).collect();
         Ok(Timed { samples, seconds, sides })
     }
@@ -192,6 +206,14 @@ fn leave_out_all_but_queries(workload: &mut Workload) {
     }
 }
 
+struct Watched {
+    stacks: Vec<Stack>,
+    /// Where in the file each transaction starts, and the last ends.
+    borders: Vec<u64>,
+    /// How many of the last ones count.
+    counted: usize,
+}
+
 /// One cluster's session.
 struct Arm {
     session: Session,
@@ -211,29 +233,28 @@ impl Arm {
         self.execute(if self.workload.mode() == QueryMode::Prepared { RUNS_TO_A_GENERIC_PLAN } else { 1 })
     }
 
-    /// The sum over some transactions, and their number. The first arm sets that, to make about so many `events`.
-    fn count(
+    /// Runs some transactions under the extension's eye. The first arm sets their number, to make about so many `events`.
+    fn watch(
         &mut self,
-        trace: &Trace,
+        file: &EventFile,
         transactions: &mut Option<u64>,
         events: u64,
-    ) -> Result<Option<(Allocations, u64)>, Failure> {
-        trace.clear()?;
+    ) -> Result<Option<Watched>, Failure> {
+        file.clear()?;
         self.ask::<serde::de::IgnoredAny>("pgloop.record_all()::text")?;
-        let mut borders = vec![trace.end()?];
+        let mut borders = vec![file.end()?];
         self.execute(1)?;
-        borders.push(trace.end()?);
+        borders.push(file.end()?);
         let first = borders[1].map_or(u64::MAX, |end| end / BYTES_FOR_AN_EVENT);
         let count = *transactions.get_or_insert((events / 2 / first.max(1)).min(MOST_TRANSACTIONS_COUNTED));
         // As many again come before, for the branches that have not been taken yet. A huge one is its own mean.
         for _ in 0..2 * count {
             self.execute(1)?;
-            borders.push(trace.end()?);
+            borders.push(file.end()?);
         }
         let stacks: Vec<Stack> = self.ask("ARRAY(SELECT pgloop.recorded())")?;
-        let count = count.max(1);
-        let borders: Option<Vec<u64>> = borders[borders.len() - 1 - count as usize..].iter().copied().collect();
-        Ok(borders.map(|borders| trace.count(&stacks, &borders)).transpose()?.map(|sum| (sum, count)))
+        let borders: Option<Vec<u64>> = borders.into_iter().collect();
+        Ok(borders.map(|borders| Watched { stacks, borders, counted: count.max(1) as usize }))
     }
 
     fn ask<T: serde::de::DeserializeOwned>(&mut self, expression: &str) -> Result<T, Failure> {

@@ -105,6 +105,10 @@ fn real_servers(report: &ServerReport) -> Result<Markup, Error> {
         @if !report.results.is_empty() {
             (verdicts(results.map(|(at, arm)| (&*arm.name, &arm.change, servers::amounts(report, at)))))
         }
+        @if let Some(own) = report.pgloop.as_ref().and_then(|model| model.comparison.as_deref()) {
+            p { (servers::own_headline(own)) }
+            (verdicts(own.results.iter().map(|arm| (&*arm.name, &arm.change, Some([arm.change_pallocs, arm.change_bytes])))))
+        }
         @for arm in &report.results { @if let Some(advice) = &arm.advice { p { (arm.name) ": " (advice) "." } } }
         (grids(&servers::grids(report, SITES_SHOWN)))
         @if let [only] = &report.servers[..] { (flame_graph("Flame graph", &only.stacks, None)?) }

@@ -56,10 +56,11 @@ pub fn coverage(coverage: &Coverage) -> String {
 pub(crate) fn scope(scope: &Scope) -> Option<String> {
     let left_out = scope.left_out.as_ref().filter(|left_out| !left_out.is_empty());
     let parts = [
-        scope
-            .stage
-            .as_ref()
-            .map(|stage| if stage == "execute" { "whole transactions".into() } else { format!("through {stage}") }),
+        scope.stage.as_ref().map(|stage| match &scope.trace_of {
+            Some(version) => format!("only the allocations, replayed from a trace of {version}"),
+            None if stage == "execute" => "whole transactions".into(),
+            None => format!("through {stage}"),
+        }),
         scope.mode.as_ref().map(|mode| format!("-M {mode}")),
         scope.coverage.as_ref().map(coverage),
         left_out.map(|left_out| format!("{} left out", counted(left_out.len() as u64, "statement"))),

@@ -1,6 +1,6 @@
 //! The tables and facts of a report on real servers, which the text and the page both show.
 
-use pgloop_measure::{BuildResult, CountChanges, Counts, Server, ServerReport, Side, Usage, redact};
+use pgloop_measure::{BuildResult, Comparison, CountChanges, Counts, Server, ServerReport, Side, Usage, redact};
 
 use crate::grid::{Grid, row};
 use crate::phrases::{self, counted, figure, signed, span};
@@ -20,6 +20,12 @@ pub(crate) fn headline(report: &ServerReport) -> String {
         }
         _ => workload,
     }
+}
+
+/// For pgloop's own arms.
+pub(crate) fn own_headline(Comparison { baseline, control, results, unit, .. }: &Comparison) -> String {
+    let ns = figure(results.first().unwrap_or(control).change.baseline_ns);
+    format!("pgloop, in the same rounds: against {baseline}, which takes {ns} ns for each {unit}")
 }
 
 /// A server's change in pallocs and in bytes for one statement, if both it and the baseline were counted.
@@ -83,6 +89,11 @@ pub(crate) fn facts(report: &ServerReport) -> Vec<(&'static str, String)> {
             .pgloop
             .iter()
             .map(|own| ("pgloop", format!("--list {} --alloc {} --palloc {}", own.list, own.alloc, own.palloc))),
+    );
+    let own = report.pgloop.iter().filter_map(|model| model.comparison.as_deref()).flat_map(phrases::method);
+    facts.extend(
+        own.filter(|(label, _)| !matches!(*label, "machine" | "command"))
+            .map(|(label, fact)| ("pgloop", format!("{label}: {fact}"))),
     );
     facts.push(match report.executes {
         true => ("not seen", "the client, the network, waits, other sessions and the server's other processes".into()),

@@ -53,6 +53,12 @@ impl<R: Read> Opened<R> {
         format_of(&self.head_text(), extension).map_err(|what| refusal(&self.file, what))
     }
 
+    pub(crate) fn is_trace(&self) -> bool {
+        let head = self.head_text();
+        // In a log's JSON, the quotes would be escaped.
+        head.trim_start().starts_with('{') && head.contains(&format!("\"{}\"", pgloop_trace::MARK))
+    }
+
     /// For telling formats only: it may end inside a character, so bad bytes are let through.
     pub(crate) fn head_text(&self) -> String {
         let mut bytes = Vec::new();

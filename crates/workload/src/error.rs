@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgloop_base::{Diagnostic, Error, Origin, ReadError};
+use pgloop_base::{Diagnostic, Error, Origin, ReadError, SourceFile};
 
 /// A flag's value is malformed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,6 +19,9 @@ pub enum LoadError {
     /// A backslash command is malformed, or fails on its first run.
     #[error(transparent)]
     Script(#[from] ScriptError),
+    /// The file has no statements, but a backend's allocations. Its text is here, since a pipe cannot be read again.
+    #[error("{}: a trace has no statements; `run`, `compare` and `profile` replay one, with no other workload", .0.name)]
+    Trace(SourceFile),
     /// The file as a whole is not a workload.
     #[error("{file}: {cause}")]
     File {

@@ -251,6 +251,9 @@ impl Workload {
 
     fn read(&mut self, file: Arc<str>, reader: impl Read) -> Result<Option<Script>, LoadError> {
         let opened = Opened::new(file, reader)?;
+        if opened.is_trace() {
+            return Err(LoadError::Trace(opened.into_text()?));
+        }
         let contents = &mut self.contents;
         match self.options.format.map_or_else(|| opened.format(), Ok)? {
             InputFormat::Sql => return self.compile(opened.into_text()?).map(Some),

@@ -3,6 +3,7 @@
 mod bench;
 mod execute;
 mod isolation;
+mod record;
 mod source;
 
 use std::fs;

@@ -1,16 +1,23 @@
-//! PostgreSQL 13 and later: an array that starts inside the header, and moves out when it is full.
+//! PostgreSQL 13 and later: an array that starts inside the header, and moves out when it is full. And two patches to it.
 
 use std::ptr::NonNull;
 
 use pgloop_memory::{ListMemory, Palloc, Word};
 
 use super::slots;
-use crate::{Handle, Layout};
+use crate::{Handle, Layout, calls};
 
 const HEADER_WORDS: usize = 3;
 
+/// A new list's header and cells together are a power of two, of at least `WORDS` words. If `SPLIT`, they are two chunks.
+pub struct Arrays<const WORDS: usize, const SPLIT: bool>;
+
 /// The `array` layout.
-pub struct Array;
+pub type Array = Arrays<8, false>;
+/// The `array-split` layout.
+pub type ArraySplit = Arrays<8, true>;
+/// The `array-small` layout.
+pub type ArraySmall = Arrays<4, false>;
 
 #[repr(C)]
 struct Header {
@@ -38,84 +45,94 @@ unsafe fn inline_cells(list: Handle) -> NonNull<Word> {
     unsafe { list.cast::<Word>().add(HEADER_WORDS) }
 }
 
-/// A list of `len` unwritten cells, whose chunk is a power of two: room for 5, 13, 29...
-#[inline(always)]
-fn new_list<C: Palloc>(memory: ListMemory<'_, C>, len: usize) -> (Handle, NonNull<Word>) {
-    const { assert!(size_of::<Header>() == 8 * HEADER_WORDS) };
-    let words = (len + HEADER_WORDS).max(8).next_power_of_two();
-    let list = memory.palloc(8 * words);
-    // SAFETY: the chunk is new, and fits the header and the cells.
-    unsafe {
-        let cells = inline_cells(list);
-        header(list).write(Header { _tag: 0, len: len as u32, capacity: (words - HEADER_WORDS) as u32, cells });
-        (list, cells)
-    }
-}
-
-/// Adds `more` unwritten cells at the end. Returns the cells, and how many there were.
-#[inline(always)]
-unsafe fn lengthen<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, more: usize) -> (NonNull<Word>, usize) {
-    // SAFETY: the caller has the only handle to a live list in this context.
-    unsafe {
-        let len = (*header(list)).len as usize;
-        if len + more > (*header(list)).capacity as usize {
-            enlarge(memory, list, len + more);
+impl<const WORDS: usize, const SPLIT: bool> Arrays<WORDS, SPLIT> {
+    /// A list of `len` unwritten cells, with room for 1, 5, 13, 29...
+    #[inline(always)]
+    fn new_list<C: Palloc>(memory: ListMemory<'_, C>, len: usize) -> (Handle, NonNull<Word>) {
+        const { assert!(size_of::<Header>() == 8 * HEADER_WORDS) };
+        let capacity = (len + HEADER_WORDS).max(WORDS).next_power_of_two() - HEADER_WORDS;
+        let list = memory.palloc(8 * (HEADER_WORDS + if SPLIT { 0 } else { capacity }));
+        // SAFETY: the chunk is new, and fits the header and any cells that follow it.
+        unsafe {
+            let cells = if SPLIT { memory.palloc(8 * capacity).cast() } else { inline_cells(list) };
+            header(list).write(Header { _tag: 0, len: len as u32, capacity: capacity as u32, cells });
+            (list, cells)
         }
-        (*header(list)).len = (len + more) as u32;
-        ((*header(list)).cells, len)
     }
-}
 
-/// The first growth leaves the inline cells as dead space, so that the header never moves.
-#[cold]
-#[inline(never)]
-unsafe fn enlarge<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, needed: usize) {
-    let capacity = needed.max(16).next_power_of_two();
-    // SAFETY: the caller has the only handle; cells outside the header are a chunk of this context.
-    unsafe {
-        let (old, len) = parts(list);
-        (*header(list)).cells = if is_inline(list) {
-            let cells = memory.palloc(8 * capacity).cast();
-            cells.copy_from_nonoverlapping(old, len);
-            cells
-        } else {
-            memory.repalloc(old.cast(), 8 * len, 8 * capacity).cast()
-        };
-        (*header(list)).capacity = capacity as u32;
-    }
-}
-
-#[inline(always)]
-unsafe fn is_inline(list: Handle) -> bool {
-    // SAFETY: the caller passes a live list.
-    unsafe { (*header(list)).cells == inline_cells(list) }
-}
-
-#[inline(always)]
-unsafe fn shorten<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, len: usize) -> Option<Handle> {
-    // SAFETY: the caller has the only handle to a live list in this context.
-    unsafe {
-        if len == 0 {
-            Array::free(memory, list);
-            return None;
+    /// Adds `more` unwritten cells at the end. Returns the cells, and how many there were.
+    #[inline(always)]
+    unsafe fn lengthen<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, more: usize) -> (NonNull<Word>, usize) {
+        // SAFETY: the caller has the only handle to a live list in this context.
+        unsafe {
+            let len = (*header(list)).len as usize;
+            if len + more > (*header(list)).capacity as usize {
+                Self::enlarge(memory, list, len + more);
+            }
+            (*header(list)).len = (len + more) as u32;
+            ((*header(list)).cells, len)
         }
-        (*header(list)).len = len as u32;
     }
-    Some(list)
+
+    /// The first growth leaves the inline cells as dead space, so that the header never moves.
+    #[inline(never)]
+    unsafe fn enlarge<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, needed: usize) {
+        let capacity = needed.max(16).next_power_of_two();
+        // SAFETY: the caller has the only handle; cells outside the header are a chunk of this context.
+        unsafe {
+            let (old, len) = parts(list);
+            (*header(list)).cells = if Self::is_inline(list) {
+                let cells = memory.palloc(8 * capacity).cast();
+                cells.copy_from_nonoverlapping(old, len);
+                cells
+            } else {
+                memory.repalloc(old.cast(), 8 * len, 8 * capacity).cast()
+            };
+            (*header(list)).capacity = capacity as u32;
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn is_inline(list: Handle) -> bool {
+        // SAFETY: the caller passes a live list.
+        unsafe { !SPLIT && (*header(list)).cells == inline_cells(list) }
+    }
+
+    #[inline(always)]
+    unsafe fn shorten<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, len: usize) -> Option<Handle> {
+        // SAFETY: the caller has the only handle to a live list in this context.
+        unsafe {
+            if len == 0 {
+                calls::free::<Self, C>(memory, Some(list));
+                return None;
+            }
+            (*header(list)).len = len as u32;
+        }
+        Some(list)
+    }
 }
 
 // SAFETY: each list has its own array, of which the first `len` cells are written.
-unsafe impl Layout for Array {
-    const NAME: &'static str = "array";
-    const SUMMARY: &'static str = "PostgreSQL 13 and later: an array, at first inside the header";
+unsafe impl<const WORDS: usize, const SPLIT: bool> Layout for Arrays<WORDS, SPLIT> {
+    const NAME: &'static str = match (WORDS, SPLIT) {
+        (_, true) => "array-split",
+        (4, _) => "array-small",
+        _ => "array",
+    };
+    const SUMMARY: &'static str = match (WORDS, SPLIT) {
+        (_, true) => "array, with the cells in a second palloc",
+        (4, _) => "array, with room for one cell at first",
+        _ => "PostgreSQL 13 and later: an array, at first inside the header",
+    };
 
+    #[inline(always)]
     fn one<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
         Self::make(memory, value, &[])
     }
 
-    #[inline]
+    #[inline(always)]
     fn make<C: Palloc>(memory: ListMemory<'_, C>, first: Word, rest: &[Word]) -> Handle {
-        let (list, cells) = new_list(memory, 1 + rest.len());
+        let (list, cells) = Self::new_list(memory, 1 + rest.len());
         // SAFETY: the list was made with room for these.
         unsafe { slots::fill(cells, first, rest) };
         list
@@ -139,42 +156,57 @@ unsafe impl Layout for Array {
         unsafe { parts(list).0.add(index).read() }
     }
 
+    #[inline(always)]
     unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the new cell is written at once.
         unsafe {
-            let (cells, len) = lengthen(memory, list, 1);
+            let (cells, len) = Self::lengthen(memory, list, 1);
             cells.add(len).write(value);
         }
         list
     }
 
+    #[inline(always)]
     unsafe fn insert<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the new cell is written at once.
         unsafe {
-            let (cells, len) = lengthen(memory, list, 1);
+            let (cells, len) = Self::lengthen(memory, list, 1);
             slots::insert(cells, len, index, value);
         }
         list
     }
 
+    #[inline(always)]
     unsafe fn copy<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
-        let (list, cells) = new_list(memory, count);
+        let (list, cells) = Self::new_list(memory, count);
         // SAFETY: the contract of `Layout`; the list was made with room for these.
-        unsafe { slots::copy(cells, parts(source).0.add(start), count) };
+        unsafe { cells.copy_from_nonoverlapping(parts(source).0.add(start), count) };
         list
     }
 
+    #[inline(always)]
     unsafe fn extend<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, source: Handle) -> Handle {
         // SAFETY: the contract of `Layout`; the new cells are written at once.
         unsafe {
             let (added, count) = parts(source);
-            let (cells, len) = lengthen(memory, list, count);
-            slots::copy(cells.add(len), added, count);
+            let (cells, len) = Self::lengthen(memory, list, count);
+            cells.add(len).copy_from_nonoverlapping(added, count);
         }
         list
     }
 
+    #[inline(always)]
+    unsafe fn concat_copy<C: Palloc>(memory: ListMemory<'_, C>, first: Handle, second: Handle) -> Handle {
+        // SAFETY: the contract of `Layout`; the list was made with room for both.
+        unsafe {
+            let (list, cells) = Self::new_list(memory, Self::len(first) + Self::len(second));
+            slots::join(cells, parts(first), parts(second));
+            list
+        }
+    }
+
     /// A server cannot know that the second list is spare, so it copies it even when the first is empty.
+    #[inline(always)]
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         // SAFETY: the contract of `Layout`.
         unsafe {
@@ -194,16 +226,17 @@ unsafe impl Layout for Array {
         // SAFETY: the contract of `Layout`.
         unsafe {
             let (cells, len) = parts(list);
-            shorten(memory, list, slots::retain(cells, len, keep))
+            Self::shorten(memory, list, slots::retain(cells, len, keep))
         }
     }
 
+    #[inline(always)]
     unsafe fn delete<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize) -> Option<Handle> {
         // SAFETY: the contract of `Layout`.
         unsafe {
             let (cells, len) = parts(list);
             slots::remove(cells, len, index);
-            shorten(memory, list, len - 1)
+            Self::shorten(memory, list, len - 1)
         }
     }
 
@@ -221,10 +254,11 @@ unsafe impl Layout for Array {
         list
     }
 
+    #[inline(always)]
     unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle) {
         // SAFETY: the contract of `Layout`; cells outside the header are a chunk.
         unsafe {
-            if !is_inline(list) {
+            if !Self::is_inline(list) {
                 memory.pfree(parts(list).0.cast());
             }
             memory.pfree(list);

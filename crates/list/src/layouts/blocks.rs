@@ -51,6 +51,7 @@ unsafe impl Layout for Blocks {
 
     chain_methods!();
 
+    #[inline(always)]
     fn one<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
         let list = memory.palloc(size_of::<Header>());
         let header = list.cast::<Header>().as_ptr();
@@ -69,7 +70,7 @@ unsafe impl Layout for Blocks {
         unsafe { Chain::read(list).step(index, place) }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn insert<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the cell is unused.
         unsafe {
@@ -79,6 +80,7 @@ unsafe impl Layout for Blocks {
         list
     }
 
+    #[inline(always)]
     unsafe fn concat<C: Palloc>(_: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         let Some(first) = first else { return second };
         // SAFETY: the contract of `Layout`; nothing frees the second list's blocks now.
@@ -98,6 +100,7 @@ unsafe impl Layout for Blocks {
         }
     }
 
+    #[inline(always)]
     unsafe fn delete<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize) -> Option<Handle> {
         // SAFETY: the contract of `Layout`.
         unsafe {
@@ -106,6 +109,7 @@ unsafe impl Layout for Blocks {
         }
     }
 
+    #[inline(always)]
     unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle) {
         // SAFETY: the contract of `Layout`; each block that has an older one is a chunk.
         unsafe {

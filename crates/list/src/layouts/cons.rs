@@ -15,6 +15,7 @@ unsafe impl Layout for Cons {
 
     chain_methods!();
 
+    #[inline(always)]
     fn one<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
         let cell = Cell::palloc(memory);
         let list = memory.palloc(size_of::<Chain>());
@@ -32,12 +33,14 @@ unsafe impl Layout for Cons {
         unsafe { Chain::read(list).step(index, place) }
     }
 
+    #[inline(always)]
     unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the cell is new.
         unsafe { Chain::of(list).push(Cell::palloc(memory), value) };
         list
     }
 
+    #[inline(always)]
     unsafe fn insert<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the cell is new.
         unsafe { Chain::of(list).insert(index, Cell::palloc(memory), value) };
@@ -45,11 +48,13 @@ unsafe impl Layout for Cons {
     }
 
     /// A server copies the second list and splices the copy in, header and all.
+    #[inline(always)]
     unsafe fn extend<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, source: Handle) -> Handle {
         // SAFETY: the contract of `Layout`; the copy is new.
         unsafe { Self::concat(memory, Some(list), Self::copy(memory, source, 0, Self::len(source))) }
     }
 
+    #[inline(always)]
     unsafe fn concat<C: Palloc>(_: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         let Some(first) = first else { return second };
         // SAFETY: the contract of `Layout`; the second header is abandoned.
@@ -69,6 +74,7 @@ unsafe impl Layout for Cons {
         }
     }
 
+    #[inline(always)]
     unsafe fn delete<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize) -> Option<Handle> {
         // SAFETY: the contract of `Layout`; each cell is a chunk.
         unsafe {
@@ -77,6 +83,7 @@ unsafe impl Layout for Cons {
         }
     }
 
+    #[inline(always)]
     unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle) {
         // SAFETY: the contract of `Layout`; each cell is a chunk.
         unsafe {

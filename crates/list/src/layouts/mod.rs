@@ -12,7 +12,7 @@ mod sized;
 mod slim;
 mod slots;
 
-pub use array::Array;
+pub use array::{Array, ArraySmall, ArraySplit, Arrays};
 pub use blocks::Blocks;
 pub use cons::Cons;
 pub use first_cell::FirstCell;

@@ -73,6 +73,7 @@ unsafe impl<const CELLS: usize, const SLOW_COPY: bool> Layout for Prealloc<CELLS
 
     chain_methods!();
 
+    #[inline(always)]
     fn one<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
         const { assert!(CELLS >= 1 && CELLS <= 64, "the bitmap is one word") };
         let list = memory.palloc(HEADER_BYTES + CELLS * size_of::<Cell>());
@@ -91,18 +92,21 @@ unsafe impl<const CELLS: usize, const SLOW_COPY: bool> Layout for Prealloc<CELLS
         unsafe { Chain::read(list).step(index, place) }
     }
 
+    #[inline(always)]
     unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the cell is unused.
         unsafe { Chain::of(list).push(Self::take_cell(memory, list), value) };
         list
     }
 
+    #[inline(always)]
     unsafe fn insert<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the cell is unused.
         unsafe { Chain::of(list).insert(index, Self::take_cell(memory, list), value) };
         list
     }
 
+    #[inline(always)]
     unsafe fn copy<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
         // SAFETY: the contract of `Layout`; the list and its cells are new.
         unsafe {
@@ -116,6 +120,7 @@ unsafe impl<const CELLS: usize, const SLOW_COPY: bool> Layout for Prealloc<CELLS
         }
     }
 
+    #[inline(always)]
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         // SAFETY: the contract of `Layout`.
         unsafe { concat_by_copying::<Self, C>(memory, first, second) }
@@ -133,6 +138,7 @@ unsafe impl<const CELLS: usize, const SLOW_COPY: bool> Layout for Prealloc<CELLS
         }
     }
 
+    #[inline(always)]
     unsafe fn delete<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize) -> Option<Handle> {
         // SAFETY: the contract of `Layout`.
         unsafe {
@@ -141,6 +147,7 @@ unsafe impl<const CELLS: usize, const SLOW_COPY: bool> Layout for Prealloc<CELLS
         }
     }
 
+    #[inline(always)]
     unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle) {
         // SAFETY: the contract of `Layout`.
         unsafe {

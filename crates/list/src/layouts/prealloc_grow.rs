@@ -92,6 +92,7 @@ unsafe impl Layout for Prealloc8Grow {
 
     chain_methods!();
 
+    #[inline(always)]
     fn one<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
         let list = memory.palloc(bytes(GROWTH));
         // SAFETY: the chunk is new, and has room for the header and the first cell.
@@ -117,6 +118,7 @@ unsafe impl Layout for Prealloc8Grow {
         value
     }
 
+    #[inline(always)]
     unsafe fn insert<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the cell is unused.
         unsafe {
@@ -126,6 +128,7 @@ unsafe impl Layout for Prealloc8Grow {
         }
     }
 
+    #[inline(always)]
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         // SAFETY: the contract of `Layout`.
         unsafe { concat_by_copying::<Self, C>(memory, first, second) }
@@ -143,6 +146,7 @@ unsafe impl Layout for Prealloc8Grow {
         }
     }
 
+    #[inline(always)]
     unsafe fn delete<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize) -> Option<Handle> {
         // SAFETY: the contract of `Layout`.
         unsafe {
@@ -151,6 +155,7 @@ unsafe impl Layout for Prealloc8Grow {
         }
     }
 
+    #[inline(always)]
     unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle) {
         // SAFETY: the contract of `Layout`; the list is one chunk.
         unsafe { memory.pfree(list) }

@@ -48,15 +48,17 @@ unsafe impl<P: Prefix> Layout for Prefixed<P> {
     const NAME: &'static str = P::NAME;
     const SUMMARY: &'static str = P::SUMMARY;
 
+    #[inline(always)]
     fn one<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
         Self::make(memory, value, &[])
     }
 
-    #[inline]
+    #[inline(always)]
     fn make<C: Palloc>(memory: ListMemory<'_, C>, first: Word, rest: &[Word]) -> Handle {
         Self::build(memory, 1 + rest.len(), std::iter::once(first).chain(rest.iter().copied()))
     }
 
+    #[inline(always)]
     unsafe fn copy<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
         // SAFETY: the contract of `Layout`.
         Self::build(memory, count, unsafe { cells::<Self>(source) }.skip(start).take(count))
@@ -86,12 +88,14 @@ unsafe impl<P: Prefix> Layout for Prefixed<P> {
         }
     }
 
+    #[inline(always)]
     unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, value: Word) -> Handle {
         // SAFETY: the contract of `Layout`; the cell is new.
         unsafe { Chain::of(list).push(Cell::palloc(memory), value) };
         list
     }
 
+    #[inline(always)]
     unsafe fn insert<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize, value: Word) -> Handle {
         let cell = Cell::palloc(memory);
         // SAFETY: the contract of `Layout`. To make room in the array, its last value moves to the chain's front.
@@ -108,6 +112,7 @@ unsafe impl<P: Prefix> Layout for Prefixed<P> {
     }
 
     /// Copies the second list's array into cells, splices its chain, and frees its header.
+    #[inline(always)]
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         let Some(first) = first else { return second };
         // SAFETY: the contract of `Layout`.
@@ -134,6 +139,7 @@ unsafe impl<P: Prefix> Layout for Prefixed<P> {
         }
     }
 
+    #[inline(always)]
     unsafe fn delete<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize) -> Option<Handle> {
         // SAFETY: the contract of `Layout`; each cell of the chain is a chunk.
         unsafe {
@@ -168,6 +174,7 @@ unsafe impl<P: Prefix> Layout for Prefixed<P> {
         list
     }
 
+    #[inline(always)]
     unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle) {
         // SAFETY: the contract of `Layout`; each cell of the chain is a chunk.
         unsafe {

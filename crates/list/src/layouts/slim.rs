@@ -165,6 +165,8 @@ unsafe fn copy_cells<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start
 unsafe impl Layout for Slim {
     const NAME: &'static str = "slim";
     const SUMMARY: &'static str = "ours: one element in the handle itself, and exact short arrays";
+    /// Most operations on a list of one are a few instructions, so they would be in a server's header file too.
+    const CALLED: bool = false;
 
     #[inline(always)]
     fn one<C: Palloc>(memory: ListMemory<'_, C>, value: Word) -> Handle {
@@ -254,6 +256,17 @@ unsafe impl Layout for Slim {
             let (added, count) = parts(source);
             let (list, cells, len) = lengthen(memory, list, count);
             cells.add(len).copy_from_nonoverlapping(added, count);
+            list
+        }
+    }
+
+    unsafe fn concat_copy<C: Palloc>(memory: ListMemory<'_, C>, first: Handle, second: Handle) -> Handle {
+        let [mut first_spare, mut second_spare] = [Word::ZERO; 2];
+        // SAFETY: the contract of `Layout`; the chunk was made with room for both.
+        unsafe {
+            let (first, second) = (parts_or(first, &mut first_spare), parts_or(second, &mut second_spare));
+            let (list, cells) = new_chunk(memory, first.1 + second.1, first.1 + second.1);
+            slots::join(cells, first, second);
             list
         }
     }

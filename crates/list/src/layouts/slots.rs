@@ -18,11 +18,14 @@ pub(super) unsafe fn insert(cells: NonNull<Word>, len: usize, index: usize, valu
     }
 }
 
-/// Copies `count` cells, at least one, to another list. One cell is too few to repay a call of `memcpy`.
+/// Copies two runs of cells, each with its length, to others that have room for both.
 #[inline(always)]
-pub(super) unsafe fn copy(to: NonNull<Word>, from: NonNull<Word>, count: usize) {
-    // SAFETY: the caller passes `count` written cells, and as many others.
-    unsafe { if count == 1 { to.write(from.read()) } else { to.copy_from_nonoverlapping(from, count) } }
+pub(super) unsafe fn join(to: NonNull<Word>, first: (NonNull<Word>, usize), second: (NonNull<Word>, usize)) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        to.copy_from_nonoverlapping(first.0, first.1);
+        to.add(first.1).copy_from_nonoverlapping(second.0, second.1);
+    }
 }
 
 /// Closes the gap of the cell at `index`, which is below `len`.

@@ -23,6 +23,7 @@ const STACK_FRAMES: usize = 16 * SITE_FRAMES;
 pub struct Site {
     pub stage: String,
     /// For lists: `create`, `copy`, `append`, `prepend`, `insert` or `concat`. Else `node`, `string`, `set` or `array`.
+    /// A trace has only `list` and `other`.
     pub kind: String,
     /// What the function called, such as `lappend` or `copy_to`.
     pub call: String,
@@ -57,9 +58,31 @@ pub fn trace_sites(job: &Job, variant: Variant, whole_stacks: bool) -> Result<Si
     };
     match job {
         Job::Sql(sql) => sql.run_parts(variant, tracer.clone(), tally)?,
-        _ => job.engine(variant, 0, Some(tracer.clone()))?.run(1).map(|_| tally(1.0))?,
+        Job::Trace(replay) => return Ok(recorded_sites(&replay.trace, whole_stacks)),
+        Job::Sort(_) | Job::Queue(_) => job.engine(variant, 0, Some(tracer.clone()))?.run(1).map(|_| tally(1.0))?,
     }
     Ok(name_traces(mean, whole_stacks))
+}
+
+/// A server's own, whose stacks have only the site and the helper that it called.
+fn recorded_sites(trace: &pgloop_trace::Trace, whole_stacks: bool) -> Sites {
+    let (mut sums, mut stacks) = (BTreeMap::<_, (f64, f64)>::new(), BTreeMap::new());
+    for (share, pgloop_trace::Site { stage, function, call, by_list }, _, size) in trace.pallocs() {
+        let call = if call == function { "palloc" } else { call };
+        let sum = sums.entry((stage, function, call, *by_list)).or_default();
+        *sum = (sum.0 + share, sum.1 + share * f64::from(size));
+    }
+    let mut sites = Vec::new();
+    for ((stage, function, call, by_list), (pallocs, bytes)) in sums {
+        if whole_stacks {
+            *stacks.entry(format!("{stage};{function};{call}")).or_default() += pallocs;
+        }
+        let [stage, kind, call, function] =
+            [stage.as_str(), if by_list { "list" } else { "other" }, call, function].map(str::to_owned);
+        sites.push(Site { stage, kind, call, function, by_list, pallocs, bytes });
+    }
+    sites.sort_by(|left, right| right.pallocs.total_cmp(&left.pallocs));
+    Sites { sites, stacks }
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -157,7 +180,7 @@ fn list_operation(inner: &[&Frame]) -> &'static str {
         "append" => Some("append"),
         "insert" if inner.iter().any(|frame| frame.name() == "lcons") => Some("prepend"),
         "insert" => Some("insert"),
-        "extend" | "concat" => Some("concat"),
+        "extend" | "concat" | "concat_copy" => Some("concat"),
         _ => None,
     });
     operations.next().unwrap_or("list")

@@ -40,6 +40,10 @@ impl Lineup {
         self.arms[0].variant
     }
 
+    pub fn variants(&self) -> Vec<Variant> {
+        self.arms[..=self.judged].iter().map(|arm| arm.variant).collect()
+    }
+
     /// One sample in this process. `job` has been given the pace's seed, and stratified.
     pub fn sample(&self, job: &Job, pace: Pace) -> Result<Sample, Failure> {
         let mut engines =

@@ -41,5 +41,5 @@ pub use schedule::Schedule;
 pub use sizes::time_sizes;
 pub use split::Split;
 pub use stages::{StageTime, StageTimes, stage_engines};
-pub use trial::{InProcess, Sampler, Trial};
+pub use trial::{BegunTrial, InProcess, Sampler, Trial};
 pub use verdict::{Change, Judge, Verdict};

@@ -54,24 +54,64 @@ pub struct Trial<'t> {
     pub machine: Machine,
 }
 
-impl Trial<'_> {
+/// A trial whose samples are taken between others'.
+pub struct BegunTrial<'t> {
+    trial: Trial<'t>,
+    counts: Vec<PhaseCounts>,
+    costs: Vec<f32>,
+    schedule: Schedule,
+    samples: Samples,
+    spent: Duration,
+}
+
+impl BegunTrial<'_> {
+    /// Takes one sample, and more until it has spent `time` in all.
+    pub fn catch_up(&mut self, sampler: &mut dyn Sampler, time: Duration) -> Result<(), Failure> {
+        loop {
+            let start = Instant::now();
+            self.samples.push(self.take(sampler, self.schedule.pace(self.samples.count(), self.schedule.sample))?);
+            self.spent += start.elapsed();
+            if self.spent >= time {
+                return Ok(());
+            }
+        }
+    }
+
+    pub fn finish(self, sampler: &dyn Sampler) -> Comparison {
+        self.trial.judge(self.samples, &self.counts, sampler.why_placement_is_fixed(), self.spent.as_secs_f64())
+    }
+
+    fn take(&self, sampler: &mut dyn Sampler, pace: Pace) -> Result<Sample, Failure> {
+        match sampler.sample(self.trial.lineup, &self.costs, pace)? {
+            sample if sample.has_shape(self.samples.shares().len(), self.trial.lineup.arms.len()) => Ok(sample),
+            _ => Err(Failure::External("a measuring process timed other arms or statements".into())),
+        }
+    }
+}
+
+impl<'t> Trial<'t> {
     /// `progress` is told the part of the time that has passed.
     pub fn run(self, sampler: &mut dyn Sampler, progress: &mut dyn FnMut(f64)) -> Result<Comparison, Failure> {
+        let (mut begun, start) = (self.begin()?, Instant::now());
+        let (shares, is_enough) =
+            (begun.samples.shares().to_vec(), |samples: &Samples| begun.trial.is_precise(samples));
+        begun.samples =
+            begun.schedule.collect_until(shares, &mut |pace| begun.take(sampler, pace), &is_enough, progress)?;
+        begun.spent = start.elapsed();
+        Ok(begun.finish(sampler))
+    }
+
+    /// Counts the arms. The caller then decides when samples are taken.
+    pub fn begin(self) -> Result<BegunTrial<'t>, Failure> {
         let (job, lineup) = (self.job, self.lineup);
-        let variants: Vec<Variant> = lineup.arms[..=lineup.judged].iter().map(|arm| arm.variant).collect();
+        let variants = lineup.variants();
         let counts = variants.iter().map(|variant| count_transaction(job, *variant)).collect::<Result<Vec<_>, _>>()?;
         let costs = job.statement_costs(&variants)?;
-        let shares = job.clone().stratified(&costs).strata();
-
+        let samples = Samples::new(job.clone().stratified(&costs).strata());
         let time = self.time.unwrap_or(if self.precision.is_some() { TIME_FOR_PRECISION } else { DEFAULT_TIME });
         let itemizes = matches!(job, Job::Sql(sql) if sql.mix().count() > 1);
-        let (schedule, strata, start) = (Schedule { itemizes, ..self.schedule(time) }, shares.len(), Instant::now());
-        let mut take = |pace| match sampler.sample(lineup, &costs, pace)? {
-            sample if sample.has_shape(strata, lineup.arms.len()) => Ok(sample),
-            _ => Err(Failure::External("a measuring process timed other arms or statements".into())),
-        };
-        let samples = schedule.collect_until(shares, &mut take, &|samples| self.is_precise(samples), progress)?;
-        Ok(self.judge(samples, &counts, sampler.why_placement_is_fixed(), start.elapsed().as_secs_f64()))
+        let schedule = Schedule { itemizes, ..self.schedule(time) };
+        Ok(BegunTrial { trial: self, counts, costs, schedule, samples, spent: Duration::ZERO })
     }
 
     fn schedule(&self, time: Duration) -> Schedule {
@@ -106,6 +146,7 @@ impl Trial<'_> {
             (self.lineup, self.rules(), self.ns(&samples, 0));
         let (unit, units) = match self.job {
             Job::Sql(sql) => ("statement", sql.statements_per_transaction().max(f64::MIN_POSITIVE.sqrt())),
+            Job::Trace(replay) => ("statement", replay.trace.statements_per_transaction.max(f64::MIN_POSITIVE.sqrt())),
             Job::Sort(sort) => ("row", sort.rows as f64),
             Job::Queue(queue) => ("change", queue.changes as f64),
         };
@@ -172,7 +213,9 @@ impl Trial<'_> {
             format!("only {} samples were taken; -T {enough} would allow {WANTED_SAMPLES}", samples.count())
         });
         let unmet = self.precision.filter(|_| !self.is_precise(samples));
-        few.into_iter().chain(unmet.map(|precision| format!("-T ran out before --precision {precision}"))).collect()
+        let unmet = unmet.map(|precision| format!("-T ran out before --precision {precision}"));
+        let partly = self.lineup.arms.iter().filter_map(|arm| crate::partly_on_allocator(self.job, arm.variant));
+        few.into_iter().chain(unmet).chain(indexmap::IndexSet::<_>::from_iter(partly)).collect()
     }
 }
 

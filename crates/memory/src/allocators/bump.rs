@@ -5,28 +5,32 @@
 
 use std::ptr::NonNull;
 
-use super::Sizes;
-use super::blocks::Blocks;
+use super::BlockSizes;
+use super::blocks::{Blocks, Kind};
 use super::source::{Libc, Source};
-use crate::header::{Allocate, Chunk, Header, check_size, round_up};
+use crate::header::{Chunk, Header, State, check_size, round_up};
 
 const CONTEXT_BYTES: usize = 112;
-const BLOCK_HEADER: usize = 32;
 
 /// The current block's unused part is the header's window.
 #[repr(C)]
 pub(super) struct Bump {
     header: Header,
-    blocks: Blocks<Libc, BLOCK_HEADER>,
+    blocks: Blocks<Bump>,
     chunk_limit: usize,
 }
 
+impl Kind for Bump {
+    type Source = Libc;
+    const BLOCK_HEADER: usize = 32;
+}
+
 impl Bump {
-    pub(super) fn create(sizes: Sizes) -> NonNull<Header> {
+    pub(super) fn create(sizes: BlockSizes) -> NonNull<Header> {
         const { assert!(size_of::<Bump>() <= CONTEXT_BYTES) };
         let (start, blocks) = Blocks::with_keeper(sizes, CONTEXT_BYTES);
-        let mut header = Header::new(Self::METHODS, start.cast().as_ptr(), sizes.first_block());
-        let chunk_limit = sizes.chunk_limit(sizes.largest_block(), 8, BLOCK_HEADER, 0);
+        let mut header = Header::new(Self::METHODS, start.cast().as_ptr(), sizes.first);
+        let chunk_limit = sizes.chunk_limit(sizes.largest, 8, Self::BLOCK_HEADER, 0);
         // SAFETY: the keeper is live, and `start` has room for the context before it.
         unsafe {
             header.window = (*blocks.keeper).unused;
@@ -53,7 +57,7 @@ impl Bump {
 }
 
 // SAFETY: the header is first, and each chunk is cut from an unused window or has its own block.
-unsafe impl Allocate for Bump {
+unsafe impl State for Bump {
     #[inline(always)]
     fn alloc(&mut self, size: usize) -> Chunk {
         self.header.window.take(size).unwrap_or_else(|| self.alloc_slowly(size))
@@ -66,7 +70,7 @@ unsafe impl Allocate for Bump {
         unsafe { self.relocate(chunk, keep, size) }
     }
 
-    unsafe fn space(_: Chunk, requested: usize) -> usize {
+    unsafe fn space(&self, _: Chunk, requested: usize) -> usize {
         round_up(requested)
     }
 

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 
 use super::source::Source;
-use crate::header::{Allocate, Chunk, Header, check_size};
+use crate::header::{Chunk, Header, State, check_size};
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ fn link_of(chunk: Chunk) -> *mut Link {
 }
 
 // SAFETY: the header is first, and each chunk is an allocation of its own.
-unsafe impl<S: Source> Allocate for Direct<S> {
+unsafe impl<S: Source> State for Direct<S> {
     #[inline]
     fn alloc(&mut self, size: usize) -> Chunk {
         check_size(size);
@@ -95,7 +95,7 @@ unsafe impl<S: Source> Allocate for Direct<S> {
         }
     }
 
-    unsafe fn space(chunk: Chunk, _: usize) -> usize {
+    unsafe fn space(&self, chunk: Chunk, _: usize) -> usize {
         // SAFETY: a live chunk follows its link.
         unsafe { (*link_of(chunk)).size }
     }

@@ -5,29 +5,41 @@
 use std::ptr::{self, NonNull};
 use std::slice;
 
-use super::Sizes;
-use super::blocks::{Block, Blocks};
+use super::BlockSizes;
+use super::blocks::{Block, Blocks, Kind, OwnedBlock};
+use super::label::Label;
 use super::source::{Libc, Source};
-use crate::header::{Allocate, Chunk, Header, check_size, round_up};
-
-/// 56 bytes from 16 on. The 8 bytes that 15 saved on each block are not modelled.
-const BLOCK_HEADER: usize = 56;
+use crate::header::{Chunk, Header, State, check_size, round_up};
 
 #[repr(C)]
 struct CountedBlock {
-    block: Block,
-    made: usize,
-    freed: usize,
+    block: OwnedBlock,
+    made: u32,
+    freed: u32,
 }
 
 pub(super) trait Flavor: Default + 'static {
     const CHUNK_HEADER: usize;
-    /// As in 15 and 16: an empty keeper is tried again when a block fills, and the current block is not rewound.
-    const RETRIES_KEEPER: bool;
+    /// 15 tries an empty keeper again when a block fills, and does not rewind the current block.
+    const IS_15: bool;
 
-    /// Fills the header before `chunk`. Its last word has the size in its low half.
+    /// Fills the header before `chunk`.
     unsafe fn label(chunk: Chunk, size: usize, block: *mut Block, context: *mut Header);
     unsafe fn block_of(&mut self, chunk: Chunk) -> *mut Block;
+
+    /// 15's headers start with the context, and end with the size.
+    #[inline(always)]
+    unsafe fn context_of(chunk: Chunk) -> *mut Header {
+        // SAFETY: the caller passes a live chunk.
+        unsafe { word::<*mut Header>(chunk, Self::CHUNK_HEADER / 8).read() }
+    }
+
+    #[inline(always)]
+    unsafe fn size_of(chunk: Chunk) -> usize {
+        // SAFETY: the caller passes a live chunk.
+        unsafe { word::<usize>(chunk, 1).read() }
+    }
+
     fn block_added(&mut self, _: *mut Block) {}
     fn block_removed(&mut self, _: *mut Block) {}
     fn only_block_left(&mut self, _: *mut Block) {}
@@ -39,30 +51,36 @@ fn word<T>(chunk: Chunk, back: usize) -> *mut T {
     chunk.as_ptr().wrapping_sub(8 * back).cast()
 }
 
-#[inline(always)]
-unsafe fn stored_size(chunk: Chunk) -> usize {
-    // SAFETY: the caller passes a live chunk.
-    unsafe { word::<usize>(chunk, 1).read() & 0xffff_ffff }
-}
-
 /// One word: the size, and the distance back to the block.
 #[derive(Default)]
 pub(super) struct Current;
 
 impl Flavor for Current {
     const CHUNK_HEADER: usize = 8;
-    const RETRIES_KEEPER: bool = false;
+    const IS_15: bool = false;
 
     #[inline(always)]
     unsafe fn label(chunk: Chunk, size: usize, block: *mut Block, _: *mut Header) {
         // SAFETY: the caller passes a chunk with room for its header.
-        unsafe { word::<usize>(chunk, 1).write((chunk.addr().get() - block.addr()) << 32 | size) }
+        unsafe { Label::write(chunk, block, size) }
     }
 
     #[inline(always)]
     unsafe fn block_of(&mut self, chunk: Chunk) -> *mut Block {
         // SAFETY: the caller passes a live chunk.
-        unsafe { chunk.sub(word::<usize>(chunk, 1).read() >> 32).cast().as_ptr() }
+        unsafe { Label::block(chunk) }
+    }
+
+    #[inline(always)]
+    unsafe fn context_of(chunk: Chunk) -> *mut Header {
+        // SAFETY: the caller passes a live chunk, whose block knows its owner.
+        unsafe { (*Label::block::<OwnedBlock>(chunk)).owner }
+    }
+
+    #[inline(always)]
+    unsafe fn size_of(chunk: Chunk) -> usize {
+        // SAFETY: the caller passes a live chunk.
+        unsafe { Label::value(chunk) }
     }
 }
 
@@ -72,7 +90,7 @@ pub(super) struct Version15;
 
 impl Flavor for Version15 {
     const CHUNK_HEADER: usize = 24;
-    const RETRIES_KEEPER: bool = true;
+    const IS_15: bool = true;
 
     #[inline(always)]
     unsafe fn label(chunk: Chunk, size: usize, block: *mut Block, context: *mut Header) {
@@ -124,7 +142,7 @@ impl<const CACHED: bool> Drop for Search<CACHED> {
 
 impl<const CACHED: bool> Flavor for Search<CACHED> {
     const CHUNK_HEADER: usize = 16;
-    const RETRIES_KEEPER: bool = true;
+    const IS_15: bool = true;
 
     #[inline(always)]
     unsafe fn label(chunk: Chunk, size: usize, _: *mut Block, context: *mut Header) {
@@ -186,15 +204,20 @@ pub(super) struct Generation<F> {
     /// An emptied block, kept for when the current one fills.
     spare: *mut Block,
     chunk_limit: usize,
-    blocks: Blocks<Libc, BLOCK_HEADER>,
+    blocks: Blocks<Generation<F>>,
     flavor: F,
 }
 
+impl<F: Flavor> Kind for Generation<F> {
+    type Source = Libc;
+    const BLOCK_HEADER: usize = if F::IS_15 { 48 } else { 56 };
+}
+
 impl<F: Flavor> Generation<F> {
-    pub(super) fn create(sizes: Sizes) -> NonNull<Header> {
+    pub(super) fn create(sizes: BlockSizes) -> NonNull<Header> {
         let (start, blocks) = Blocks::with_keeper(sizes, size_of::<Self>());
-        let header = Header::new(Self::METHODS, start.cast().as_ptr(), sizes.first_block());
-        let chunk_limit = sizes.chunk_limit(sizes.largest_block(), 8, BLOCK_HEADER, F::CHUNK_HEADER);
+        let header = Header::new(Self::METHODS, start.cast().as_ptr(), sizes.first);
+        let chunk_limit = sizes.chunk_limit(sizes.largest, 8, Self::BLOCK_HEADER, F::CHUNK_HEADER);
         let (current, spare, mut flavor) = (blocks.keeper, ptr::null_mut(), F::default());
         flavor.only_block_left(current);
         // SAFETY: `start` has room for the context.
@@ -225,7 +248,7 @@ impl<F: Flavor> Generation<F> {
         let left = self.current;
         self.current = if is_empty_and_fits(self.spare) {
             std::mem::replace(&mut self.spare, ptr::null_mut())
-        } else if F::RETRIES_KEEPER && is_empty_and_fits(keeper) {
+        } else if F::IS_15 && is_empty_and_fits(keeper) {
             keeper
         } else {
             let block = self.blocks.add_next(&mut self.header, needed);
@@ -245,9 +268,9 @@ impl<F: Flavor> Generation<F> {
     #[inline(never)]
     fn alloc_dedicated(&mut self, size: usize) -> Chunk {
         check_size(size);
-        let size = round_up(size);
+        let size = round_up(size.max(1));
         let start = self.blocks.add_dedicated(&mut self.header, size + F::CHUNK_HEADER);
-        let block = start.as_ptr().wrapping_sub(BLOCK_HEADER).cast();
+        let block = start.as_ptr().wrapping_sub(Self::BLOCK_HEADER).cast();
         self.flavor.block_added(block);
         // SAFETY: the block is new, and was made for this chunk.
         unsafe { self.finish_chunk(block, start, size) }
@@ -259,7 +282,7 @@ impl<F: Flavor> Generation<F> {
         // SAFETY: the caller passes a live block of this context with no live chunk.
         unsafe {
             Self::empty(block);
-            if block == self.blocks.keeper || (block == self.current && !F::RETRIES_KEEPER) {
+            if block == self.blocks.keeper || (block == self.current && !F::IS_15) {
                 return;
             }
             if block == self.current {
@@ -279,13 +302,21 @@ impl<F: Flavor> Generation<F> {
         unsafe {
             let counted = block.cast::<CountedBlock>();
             ((*counted).made, (*counted).freed) = (0, 0);
-            Blocks::<Libc, BLOCK_HEADER>::rewind(block);
+            Blocks::<Self>::rewind(block);
         }
     }
 }
 
 // SAFETY: the header is first, and a block is rewound or freed only when it has no live chunk.
-unsafe impl<F: Flavor> Allocate for Generation<F> {
+unsafe impl<F: Flavor> State for Generation<F> {
+    const IS_BEFORE_17: bool = F::IS_15;
+
+    #[inline(always)]
+    unsafe fn owner(_: *mut Self, chunk: Chunk) -> *mut Self {
+        // SAFETY: the caller passes a live chunk.
+        unsafe { F::context_of(chunk).cast() }
+    }
+
     #[inline(always)]
     fn alloc(&mut self, size: usize) -> Chunk {
         if size > self.chunk_limit {
@@ -317,12 +348,12 @@ unsafe impl<F: Flavor> Allocate for Generation<F> {
 
     unsafe fn realloc(&mut self, chunk: Chunk, keep: usize, size: usize) -> Chunk {
         // SAFETY: the caller's contract.
-        unsafe { if size <= stored_size(chunk) { chunk } else { self.relocate(chunk, keep, size) } }
+        unsafe { if size <= F::size_of(chunk) { chunk } else { self.relocate(chunk, keep, size) } }
     }
 
-    unsafe fn space(chunk: Chunk, _: usize) -> usize {
+    unsafe fn space(&self, chunk: Chunk, _: usize) -> usize {
         // SAFETY: the caller passes a live chunk.
-        unsafe { stored_size(chunk) + F::CHUNK_HEADER }
+        unsafe { F::size_of(chunk) + F::CHUNK_HEADER }
     }
 
     unsafe fn reset(&mut self) {

@@ -5,15 +5,23 @@ mod blocks;
 mod bump;
 mod direct;
 mod generation;
+mod label;
+mod own;
+mod sizes;
+mod slab;
 mod source;
+mod spares;
 
 use std::fmt;
 use std::ptr::NonNull;
 
-use self::aset::Aset;
 use self::bump::Bump;
 use self::direct::Direct;
 use self::generation::Generation;
+use self::own::Own;
+pub use self::own::{Allocate, OwnAllocator};
+pub use self::sizes::{BlockSizes, Sizes, Tuning};
+use self::slab::Slab;
 pub use self::source::settle_heap;
 use self::source::{Libc, Mimalloc};
 use crate::header::Header;
@@ -43,10 +51,16 @@ pub enum Allocator {
     GenerationSearch,
     /// The same, with the last block found remembered.
     GenerationSearchCached,
+    /// AllocSet without free lists: sizes round only to 8, and pfree does nothing.
+    AsetNofree,
+    /// PostgreSQL's Slab. All chunks of a context have one size, so SQL cannot run on it.
+    Slab,
+    /// One from another crate; see [`Allocator::of`].
+    Own(&'static OwnAllocator),
 }
 
 impl Allocator {
-    /// Every allocator, the default first.
+    /// Every built-in allocator that takes chunks of any size, the default first.
     pub const ALL: &'static [Allocator] = &[
         Allocator::Aset,
         Allocator::Aset15,
@@ -58,7 +72,13 @@ impl Allocator {
         Allocator::Generation15,
         Allocator::GenerationSearch,
         Allocator::GenerationSearchCached,
+        Allocator::AsetNofree,
     ];
+
+    /// The allocator whose contexts are `A`s.
+    pub const fn of<A: Allocate>() -> Self {
+        Allocator::Own(Own::<A>::VALUE)
+    }
 
     /// The value of `--alloc`.
     pub const fn name(self) -> &'static str {
@@ -82,14 +102,41 @@ impl Allocator {
             Allocator::Generation15 => ("generation-15", "Generation with the 24-byte chunk headers of 15"),
             Allocator::GenerationSearch => ("generation-search", "16-byte headers; pfree searches for the block"),
             Allocator::GenerationSearchCached => ("generation-search-cached", "the same, remembering the last block"),
+            Allocator::AsetNofree => ("aset-nofree", "AllocSet without free lists: sizes round to 8"),
+            Allocator::Slab => ("slab", "PostgreSQL's Slab: chunks of one size, so not for SQL"),
+            Allocator::Own(own) => (own.name, own.summary),
         }
     }
 
-    pub(crate) fn create(self, sizes: Sizes) -> NonNull<Header> {
+    /// Whether a freed chunk's memory is used again before a reset.
+    pub const fn reuses_chunks(self) -> bool {
         match self {
-            Allocator::Aset => Aset::<aset::Current>::create(sizes),
-            Allocator::Aset15 => Aset::<aset::Version15>::create(sizes),
-            Allocator::AsetMimalloc => Aset::<aset::OnMimalloc>::create(sizes),
+            Allocator::Bump | Allocator::AsetNofree => false,
+            Allocator::Own(own) => own.reuses_chunks,
+            _ => true,
+        }
+    }
+
+    /// For each of [`Tuning::flags`], whether it changes this allocator.
+    #[doc(hidden)]
+    pub const fn takes_tuning(self) -> [bool; 3] {
+        match self {
+            Allocator::Malloc | Allocator::Mimalloc => [false; 3],
+            Allocator::Slab => [true, false, false],
+            // A palloc that fits the current block is never compared with a limit.
+            Allocator::Bump => [true, true, false],
+            _ => [true; 3],
+        }
+    }
+
+    pub(crate) fn create(self, sizes: BlockSizes) -> NonNull<Header> {
+        match self {
+            Allocator::Aset => aset::create::<aset::Current>(sizes),
+            Allocator::Aset15 => aset::create::<aset::Version15>(sizes),
+            Allocator::AsetMimalloc => aset::create::<aset::OnMimalloc>(sizes),
+            Allocator::AsetNofree => aset::create::<aset::NoFreeLists>(sizes),
+            Allocator::Slab => Slab::create(sizes),
+            Allocator::Own(own) => (own.create)(sizes),
             Allocator::Bump => Bump::create(sizes),
             Allocator::Malloc => Direct::<Libc>::create(),
             Allocator::Mimalloc => Direct::<Mimalloc>::create(),
@@ -104,35 +151,5 @@ impl Allocator {
 impl fmt::Display for Allocator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-/// A server's presets for the size of the first block and of the largest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sizes {
-    /// 8 kB to 8 MB.
-    Default,
-    /// 1 kB to 8 kB.
-    Small,
-    /// 1 kB to 8 MB.
-    StartSmall,
-}
-
-impl Sizes {
-    const fn first_block(self) -> usize {
-        if matches!(self, Sizes::Default) { 8 << 10 } else { 1 << 10 }
-    }
-
-    const fn largest_block(self) -> usize {
-        if matches!(self, Sizes::Small) { 8 << 10 } else { 8 << 20 }
-    }
-
-    /// `start`, halved until `share` such chunks fit the largest block. A larger chunk gets a block of its own.
-    const fn chunk_limit(self, start: usize, share: usize, block_header: usize, chunk_header: usize) -> usize {
-        let mut limit = start;
-        while limit + chunk_header > (self.largest_block() - block_header) / share {
-            limit /= 2;
-        }
-        limit
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use pgloop_base::{SqlState, abort};
-use pgloop_memory::{Allocator, Buffer, Context, Family, Inline, Kept, Mcx, Meter, Owned, Sizes, Str};
+use pgloop_memory::{Allocator, Buffer, Context, Family, Inline, Kept, Mcx, Meter, Owned, Sizes, Str, Tuning};
 
 use crate::Memory;
 
@@ -44,6 +44,7 @@ fn a_chunk_takes_its_header_and_rounding() {
         (Allocator::Generation15, [32, 88, 96]),
         (Allocator::GenerationSearch, [24, 80, 88]),
         (Allocator::GenerationSearchCached, [24, 80, 88]),
+        (Allocator::AsetNofree, [16, 72, 80]),
     ];
     assert_eq!(expected.map(|(allocator, _)| allocator), Allocator::ALL);
     for (allocator, bytes) in expected {
@@ -63,6 +64,34 @@ fn the_block_after_the_keeper_has_the_first_size_again() {
         assert_eq!(growth(allocator, Sizes::Default, 4), [8 << 10, 16 << 10, 32 << 10, 64 << 10], "{allocator}");
     }
     assert_eq!(growth(Allocator::Aset, Sizes::Small, 6), [1 << 10, 2 << 10, 4 << 10, 8 << 10, 16 << 10, 24 << 10]);
+}
+
+#[test]
+fn tuning_changes_the_default_sizes_and_the_chunk_limit() {
+    let held = |tuning, sizes, size, count| {
+        let mut context = Context::tuned(Allocator::Aset, Sizes::Default, tuning).sibling(sizes);
+        context.lend(&(), |mcx, _| (0..count).for_each(|_| _ = palloc(mcx, size)));
+        context.usage().held
+    };
+    let first = Tuning::new(Some(64 << 10), None, None).unwrap();
+    assert_eq!([Sizes::Default, Sizes::Small].map(|sizes| held(first, sizes, 8, 1)), [64 << 10, 1 << 10]);
+    assert_eq!(held(first, Sizes::Default, 1024, 64), 128 << 10);
+    assert_eq!(held(Tuning::new(None, Some(8 << 10), None).unwrap(), Sizes::Default, 1024, 22), 32 << 10);
+
+    // A block of its own has 48 bytes of headers.
+    let limit = |limit| Tuning::new(None, None, Some(limit)).unwrap();
+    assert_eq!([100, 101].map(|size| held(limit(100), Sizes::Default, size, 1)), [8192, 8192 + 104 + 48]);
+    assert_eq!([8192, 32 << 10].map(|most| held(limit(most), Sizes::Default, 9000, 1)), [8192 + 9048, 8192 + 32_768]);
+}
+
+#[test]
+fn tuning_that_cannot_work_is_refused() {
+    let refusal = |first, largest, limit| Tuning::new(first, largest, limit).unwrap_err();
+    assert!(refusal(Some(1000), None, None).starts_with("--first-block is a multiple of 8"));
+    assert!(refusal(None, Some(1 << 40), None).starts_with("--max-block is a multiple of 8"));
+    assert!(refusal(None, Some(4096), None).contains("larger than --max-block"));
+    assert!(refusal(None, Some(8192), Some(4096)).starts_with("four chunks"));
+    assert!(refusal(None, None, Some(u64::MAX)).starts_with("--chunk-limit is at most"));
 }
 
 #[test]

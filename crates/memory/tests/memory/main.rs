@@ -10,7 +10,12 @@ use proptest::test_runner::{Config, RngSeed};
 type Memory<'m> = Mcx<'m, Function>;
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases: if cfg!(miri) { 1 } else { cases },
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 fn in_context<R>(work: impl for<'m> FnOnce(Memory<'m>) -> R) -> R {

@@ -1,77 +1,78 @@
-//! Random pallocs, pfrees, repallocs and resets under every allocator, against a model of what each chunk holds.
+//! The conformance suite, on every allocator and on a wrong one; and Slab, which it does not suit.
 
-use std::rc::Rc;
+use std::ptr::NonNull;
 
-use pgloop_memory::{Allocator, Buffer, Context, Function, Inline, Macro, Mcx, Meter, Palloc, Sizes};
+use pgloop_base::{SqlState, abort};
+use pgloop_memory::conformance::check_allocator;
+use pgloop_memory::{Allocate, Allocator, BlockSizes, Context, Owned};
 use proptest::prelude::*;
 
-#[derive(Clone, Debug)]
-enum Operation {
-    Palloc(usize),
-    /// Chunks are picked modulo their number.
-    Pfree(usize),
-    PfreeOldest(usize),
-    Grow(usize, usize),
+use crate::Memory;
+
+#[test]
+fn every_allocator_conforms() {
+    Allocator::ALL.iter().for_each(|allocator| check_allocator(*allocator));
 }
 
-fn operation() -> impl Strategy<Value = Operation> {
-    let size =
-        || prop_oneof![20 => 1..130_usize, 8 => 1..1_100_usize, 3 => 8_000..8_300_usize, 1 => 520_000..530_000_usize];
-    prop_oneof![
-        8 => size().prop_map(Operation::Palloc),
-        3 => any::<usize>().prop_map(Operation::Pfree),
-        1 => (1..30_usize).prop_map(Operation::PfreeOldest),
-        2 => (any::<usize>(), size()).prop_map(|(chunk, more)| Operation::Grow(chunk, more)),
-    ]
-}
+#[test]
+#[cfg_attr(miri, ignore = "it leaks on purpose")]
+fn an_allocator_that_never_gives_back_fails_the_suite() {
+    struct Leaky(usize, usize);
+    // SAFETY: each chunk is an allocation of its own, which is never freed.
+    unsafe impl Allocate for Leaky {
+        const NAME: &'static str = "leaky";
+        const SUMMARY: &'static str = "";
+        const REUSES_CHUNKS: bool = false;
 
-/// Each chunk is filled with a byte of its own, so an overlap or a lost copy shows.
-fn replay<'m, C: Palloc>(mcx: Mcx<'m, C>, operations: &[Operation]) {
-    let check_and_free = |(chunk, fill): (Buffer<'m, u8>, u8)| {
-        assert!(chunk.as_ptr().addr().is_multiple_of(8));
-        assert!(*chunk == *vec![fill; chunk.len()], "a chunk was overwritten");
-        chunk.free(mcx);
-    };
-    let mut chunks = Vec::new();
-    for (operation, fill) in operations.iter().zip(1..) {
-        match *operation {
-            Operation::Palloc(size) => {
-                let mut chunk = Buffer::with_capacity(mcx, size);
-                chunk.extend_from_slice(mcx, &vec![fill; size]);
-                chunks.push((chunk, fill));
-            }
-            _ if chunks.is_empty() => {}
-            Operation::Pfree(at) => check_and_free(chunks.remove(at % chunks.len())),
-            Operation::PfreeOldest(count) => chunks.drain(..count.min(chunks.len())).for_each(check_and_free),
-            Operation::Grow(at, more) => {
-                let count = chunks.len();
-                let (chunk, fill) = &mut chunks[at % count];
-                chunk.extend_from_slice(mcx, &vec![*fill; more]);
-            }
+        fn new(sizes: BlockSizes) -> Self {
+            Leaky(0, sizes.most_held)
+        }
+        fn alloc(&mut self, size: usize) -> Option<NonNull<u8>> {
+            self.0 = self.0.checked_add(size)?.checked_add(8).filter(|held| *held <= self.1)?;
+            NonNull::new(vec![0_u64; size.div_ceil(8)].leak().as_mut_ptr().cast())
+        }
+        unsafe fn free(&mut self, _: NonNull<u8>) {}
+        fn reset(&mut self) {}
+        fn held(&self) -> usize {
+            self.0
         }
     }
-    // Half are left to the reset.
-    chunks.into_iter().step_by(2).for_each(check_and_free);
+    let failure = std::panic::catch_unwind(|| check_allocator(Allocator::of::<Leaky>())).unwrap_err();
+    assert_eq!(failure.downcast_ref::<String>().unwrap(), "the allocator leaky holds more after each reset");
 }
 
 proptest! {
     #![proptest_config(crate::seeded(24))]
 
     #[test]
-    fn chunks_keep_their_bytes_and_a_reset_gives_all_back(
-        sizes in prop::sample::select(&[Sizes::Default, Sizes::Small, Sizes::StartSmall][..]),
-        rounds in prop::array::uniform3(prop::collection::vec(operation(), 0..200)),
-    ) {
-        for &allocator in Allocator::ALL {
-            let mut context = Context::with_sizes(allocator, sizes);
-            let empty = context.usage().held;
-            context.scope(&(), |mcx: Mcx<'_, Function>, _| replay(mcx, &rounds[0]));
-            context.scope(&(), |mcx: Mcx<'_, Inline>, _| replay(mcx, &rounds[1]));
-            let meter = Rc::new(Meter::default());
-            let mut context = context.observed(meter.clone());
-            context.scope(&(), |mcx: Mcx<'_, Macro>, _| replay(mcx, &rounds[2]));
-            prop_assert_eq!((context.usage().held, meter.live()), (empty, 0), "{}", allocator);
-            prop_assert!(meter.take_peak() <= context.usage().peak_held, "{}", allocator);
-        }
+    fn a_slabs_chunks_keep_their_bytes(frees in prop::collection::vec(prop::option::weighted(0.4, any::<usize>()), 0..600)) {
+        Context::new(Allocator::Slab).scope(&(), |mcx: Memory<'_>, _| {
+            let mut chunks = Vec::new();
+            for (step, free) in frees.iter().enumerate() {
+                match free.filter(|_| !chunks.is_empty()) {
+                    None => chunks.push((Owned::new(mcx, [step; 100]), step)),
+                    Some(at) => {
+                        let (chunk, fill) = chunks.swap_remove(at % chunks.len());
+                        assert_eq!(*chunk, [fill; 100]);
+                        chunk.free(mcx);
+                    }
+                }
+            }
+            assert!(chunks.iter().all(|(chunk, fill)| **chunk == [*fill; 100]));
+        });
     }
+}
+
+#[test]
+fn a_slab_keeps_ten_empty_blocks_and_refuses_another_size() {
+    let mut slab = Context::new(Allocator::Slab);
+    let empty = slab.usage().held;
+    slab.lend(&(), |mcx: Memory<'_>, _| {
+        // A block has room for 92 chunks of 88.
+        let chunks = Vec::from_iter((0..92 * 15).map(|_| Owned::new(mcx, [0_u64; 10])));
+        chunks.into_iter().for_each(|chunk| chunk.free(mcx));
+    });
+    assert_eq!([slab.usage().peak_held, slab.usage().held], [15, 10].map(|blocks| empty + blocks * 8192));
+    let refused = abort::catch(|| Ok(slab.scope(&(), |mcx: Memory<'_>, _| *mcx.node(1_u64))));
+    assert_eq!(refused.unwrap_err().sqlstate(), SqlState::FEATURE_NOT_SUPPORTED);
 }

@@ -3,7 +3,8 @@
 use pgloop_driver::Stage;
 use pgloop_measure::{Arm, Lineup};
 
-use crate::cli::design_args::{Choice, DesignArgs};
+use crate::cli::design_args::{Choice, DesignArgs, refuse_idle_tuning};
+use crate::cli::input_args::InputArgs;
 use crate::cli::{Exit, Outcome};
 use crate::designs::Designs;
 
@@ -14,7 +15,13 @@ const MAX_COMBINATIONS: usize = 64;
 struct Combination(Choice, Vec<(usize, String)>);
 
 /// Also the combinations that cannot run, each with the cause.
-pub(super) fn lineup(design: &DesignArgs, designs: &Designs, has_lists: bool) -> Outcome<(Lineup, Vec<String>)> {
+pub(in crate::cli) fn lineup(
+    design: &DesignArgs,
+    inputs: &InputArgs,
+    designs: &Designs,
+) -> Outcome<(Lineup, Vec<String>)> {
+    let (design, has_lists) =
+        (&design.for_workload(inputs), !matches!(inputs.memory_workload(), Some("sort" | "queue")));
     if !has_lists && design.list.len() > 1 {
         return Err(Exit::usage("sort and queue make no lists; compare them with --alloc or --palloc"));
     }
@@ -47,14 +54,19 @@ pub(in crate::cli) fn arms(design: &DesignArgs, designs: &Designs) -> Outcome<(V
             Err(exit) => return Err(exit),
         }
     }
+    refuse_idle_tuning(arms.iter().map(|arm| arm.variant))?;
     Ok((arms, left_out))
 }
 
 /// Every combination of the flags' values. The first has the first value of each.
 fn combine(design: &DesignArgs) -> Outcome<Vec<Combination>> {
-    let lists: Vec<String> = design.list.iter().map(|list| list.trim().to_ascii_lowercase()).collect();
+    let [lists, allocators] = [&design.list, &design.alloc]
+        .map(|names| Vec::from_iter(names.iter().map(|name| name.trim().to_ascii_lowercase())));
     let all = cross(vec![Combination::default()], &lists, |choice| &mut choice.list)?;
-    let all = cross(all, &design.alloc, |choice| &mut choice.alloc)?;
+    let all = cross(all, &allocators, |choice| &mut choice.alloc)?;
+    let all = cross(all, &design.first_block, |choice| &mut choice.first_block)?;
+    let all = cross(all, &design.max_block, |choice| &mut choice.max_block)?;
+    let all = cross(all, &design.chunk_limit, |choice| &mut choice.chunk_limit)?;
     let all = cross(all, &design.palloc, |choice| &mut choice.palloc)?;
     let all = cross(all, &design.xact, |choice| &mut choice.xact)?;
     cross(all, &design.extra_pallocs, |choice| &mut choice.extra_pallocs)

@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use pgloop_measure::{Comparison, Lineup, Processes, Request, Saved, SavedResult, Scope, Trial};
+use pgloop_measure::{Comparison, Processes, Saved, SavedResult, Scope, Trial};
 use pgloop_report::text;
 
-pub(super) use self::arms::arms;
-use self::subject::Subject;
+pub(super) use self::arms::{arms, lineup};
+pub(super) use self::subject::Subject;
 use super::design_args::DesignArgs;
 use super::destination::check_destination;
 use super::input_args::InputArgs;
@@ -31,6 +31,7 @@ Examples:
   pgloop compare --extra-pallocs 0,4,20 --margin 0.5 --precision 0.2
   pgloop compare --schema dump.sql -f export.csv --alloc aset,bump --save bump.json
   pgloop compare --list array,slim --fail-if slower
+  pgloop compare real-tpcb-like --first-block 8kB,64kB
   pgloop compare sort --work-mem 64MB --alloc aset-15,generation-15 -T 20")]
 pub(super) struct Compare {
     /// Measure for at most this many seconds [default: 5, or 60 with --precision]
@@ -65,9 +66,8 @@ pub(super) struct Compare {
 
 impl Compare {
     pub(super) fn execute(self, designs: &Designs, out: &mut Output) -> Outcome {
-        if let Some(received) = Request::receive::<Subject>() {
-            let ((request, subject), (lineup, _)) = (received?, self.lineup(designs)?);
-            return Ok(request.serve(subject.into_job(&self.inputs, lineup.baseline(), request.seed())?, &lineup)?);
+        if let Some(served) = Subject::serve(&self.design, &self.inputs, designs) {
+            return served;
         }
         let comparison = self.measure(designs, std::env::args_os().skip(1).collect())?;
         warn_if_unoptimized();
@@ -81,9 +81,9 @@ impl Compare {
 
     /// `arguments` are those that were parsed into `self`, after the program's name.
     pub(super) fn measure(&self, designs: &Designs, arguments: Vec<OsString>) -> Outcome<Comparison> {
-        let (lineup, left_out) = self.lineup(designs)?;
+        let (lineup, left_out) = lineup(&self.design, &self.inputs, designs)?;
         left_out.iter().for_each(|cause| warn(format_args!("left out {cause}")));
-        let (job, schema) = self.inputs.job(lineup.baseline(), 1)?;
+        let (job, schema) = self.inputs.job(&lineup.variants(), 1)?;
         let inputs = [self.inputs.paths(&schema), self.relink.iter().cloned().collect()].concat();
         self.save.iter().try_for_each(|path| check_destination(path, &inputs))?;
         self.coverage.check(&Scope::new(&job, lineup.baseline()))?;
@@ -103,9 +103,5 @@ impl Compare {
         let comparison = trial.run(&mut processes, &mut move |done| bar.show(done))?;
         comparison.warnings.iter().for_each(warn);
         Ok(comparison)
-    }
-
-    fn lineup(&self, designs: &Designs) -> Outcome<(Lineup, Vec<String>)> {
-        arms::lineup(&self.design, designs, self.inputs.memory_workload().is_none())
     }
 }

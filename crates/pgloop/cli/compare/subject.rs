@@ -1,30 +1,52 @@
 //! The inputs, as the child processes get them. They never open a file, so all time the same text.
 
-use pgloop_driver::{Job, Sql, Variant};
+use pgloop_driver::{Job, Replay, Sql};
+use pgloop_measure::Request;
+use pgloop_trace::Trace;
 use pgloop_workload::{Options, Seed, Snapshot, Workload};
 use serde::{Deserialize, Serialize};
 
+use super::arms::lineup;
+use crate::cli::design_args::DesignArgs;
 use crate::cli::input_args::InputArgs;
 use crate::cli::inputs::ReadSchema;
 use crate::cli::{Exit, Outcome};
+use crate::designs::Designs;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Subject {
-    /// `sort` and `queue` have none.
-    statements: Option<Snapshot>,
-    schema: ReadSchema,
+pub(in crate::cli) enum Subject {
+    Statements(Snapshot, ReadSchema),
+    Trace(Trace),
+    /// The flags say all.
+    Named,
 }
 
 impl Subject {
-    pub(super) fn new(job: &Job, schema: ReadSchema) -> Self {
-        Subject { statements: if let Job::Sql(sql) = job { Some(sql.workload.snapshot()) } else { None }, schema }
+    pub(in crate::cli) fn new(job: &Job, schema: ReadSchema) -> Self {
+        match job {
+            Job::Sql(sql) => Subject::Statements(sql.workload.snapshot(), schema),
+            Job::Trace(replay) => Subject::Trace(Trace::clone(&replay.trace)),
+            Job::Sort(_) | Job::Queue(_) => Subject::Named,
+        }
     }
 
-    /// The parent's job, in a child that has the same flags.
-    pub(super) fn into_job(mut self, inputs: &InputArgs, baseline: Variant, seed: u64) -> Outcome<Job> {
-        let Some(statements) = self.statements else { return Ok(inputs.job(baseline, 1)?.0) };
-        let workload =
-            Workload::restore(statements, &Options { seed: Seed(seed), ..inputs.options(1) }).map_err(Exit::usage)?;
-        Ok(Job::Sql(Sql::new(inputs.load_catalog(&mut self.schema)?, workload, inputs.mode)?))
+    /// In a child, which has its parent's flags, takes the sample that was asked for. `None` in any other process.
+    pub(in crate::cli) fn serve(design: &DesignArgs, inputs: &InputArgs, designs: &Designs) -> Option<Outcome> {
+        let received = Request::receive::<Subject>()?;
+        let serve = || {
+            let ((request, subject), (lineup, _)) = (received?, lineup(design, inputs, designs)?);
+            let seed = Seed(request.seed());
+            let job = match subject {
+                Subject::Statements(statements, mut schema) => {
+                    let workload =
+                        Workload::restore(statements, &Options { seed, ..inputs.options(1) }).map_err(Exit::usage)?;
+                    Job::Sql(Sql::new(inputs.load_catalog(&mut schema)?, workload, inputs.mode)?)
+                }
+                Subject::Trace(trace) => Job::Trace(Replay::new(trace)?.with_seed(seed)),
+                Subject::Named => inputs.job(&lineup.variants(), 1)?.0,
+            };
+            Ok(request.serve(job, &lineup)?)
+        };
+        Some(serve())
     }
 }

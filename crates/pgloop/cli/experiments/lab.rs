@@ -93,7 +93,7 @@ impl<'l> Lab<'l> {
         if !self.profiles.contains_key(flags) {
             let Subject { inputs, design } = parse(&split(&format!("profile {flags}")))?;
             let variant = design.variant(self.designs, Stage::Plan)?;
-            let (job, _) = inputs.job(variant, 1)?;
+            let (job, _) = inputs.job(&[variant], 1)?;
             let mut profile = Profile::count(inputs.title(), &job, variant)?;
             profile.set_sites(trace_sites(&job, variant, false)?);
             if let Job::Sql(sql) = &job {

@@ -3,19 +3,22 @@
 use std::path::Path;
 
 use pgloop_base::SourceFile;
-use pgloop_driver::{Job, Sort};
+use pgloop_driver::{Job, Queue, Sort};
 use pgloop_measure::{Scope, ServerReport};
 use pgloop_postgres::transactions::Transactions;
 use pgloop_postgres::{Cluster, findings};
 use pgloop_schema::SchemaFile;
+use pgloop_trace::Trace;
 use pgloop_workload::{Input, Options, Workload};
 
-use super::study::{Ready, Study, Wanted, caution, caution_if_stripped};
+use super::study::{Prepared, Ready, Study, Wanted, caution, caution_if_stripped};
 use crate::cli::inputs::{ReadSchema, refuse_unused};
 use crate::cli::output::{note, warn};
 use crate::cli::{Exit, Outcome};
 
 const EMPTY_TABLES_NAMED: usize = 5;
+/// The module of `contrib` that turns changes into text.
+pub(super) const DECODER: &str = "test_decoding";
 
 /// What to execute, and on what.
 struct Subject {
@@ -26,7 +29,7 @@ struct Subject {
 }
 
 impl Study<'_> {
-    pub(super) fn prepare_transactions(&mut self, report: &mut ServerReport) -> Outcome<(Vec<Cluster>, Ready)> {
+    pub(super) fn prepare_transactions(&mut self, report: &mut ServerReport) -> Outcome<Prepared> {
         let Subject { workload, schema, rows, settings } = self.subject()?;
         let clusters = self.start(report, &schema, Some(&rows), &settings)?;
         let transactions = Transactions::rehearse(&clusters, workload)?;
@@ -40,13 +43,19 @@ impl Study<'_> {
             let names = empty[..empty.len().min(EMPTY_TABLES_NAMED)].join(", ");
             caution(report, format!("there are no rows in {names}{more}; --data loads some"));
         }
-        self.add_counts(report, &clusters, &transactions)?;
-        Ok((clusters, Ready::Transactions(Box::new(transactions))))
+        let trace = self.add_counts(report, &clusters, &transactions)?;
+        Ok(Prepared { clusters, ready: Ready::Transactions(Box::new(transactions)), schema, trace })
     }
 
-    fn add_counts(&self, report: &mut ServerReport, clusters: &[Cluster], transactions: &Transactions) -> Outcome {
+    fn add_counts(
+        &self,
+        report: &mut ServerReport,
+        clusters: &[Cluster],
+        transactions: &Transactions,
+    ) -> Outcome<Option<Trace>> {
+        let needs_counts = self.wanted == Wanted::Counts || self.record.is_some();
         if let Some((cluster, cause)) = clusters.iter().find_map(|cluster| Some((cluster, cluster.lack()?))) {
-            if self.wanted == Wanted::Counts {
+            if needs_counts {
                 return Err(Exit::Usage(cause));
             }
             warn(cause);
@@ -54,28 +63,29 @@ impl Study<'_> {
         } else if self.wanted != Wanted::Times {
             note("counting");
             let too_many = "a transaction calls the allocator too many millions of times to be counted";
-            match transactions.count()? {
-                Some(means) => {
+            match transactions.count(self.record.is_some())? {
+                Some((means, trace)) => {
                     findings::add_counts(report, &means, None);
                     caution_if_stripped(report, &means);
+                    return Ok(trace);
                 }
-                None if self.wanted == Wanted::Counts => return Err(Exit::failed(too_many)),
+                None if needs_counts => return Err(Exit::failed(too_many)),
                 None => caution(report, too_many.into()),
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn subject(&self) -> Outcome<Subject> {
         let options = Options { executes: true, ..self.inputs.options(1) };
-        if self.inputs.memory_workload() == Some("sort")
-            && let Job::Sort(sort) = self.inputs.memory_job("sort", self.variant)?
-        {
-            refuse_unused(
-                "does not go with sort, which makes its own rows",
-                [("--data", !self.servers.data.is_empty())],
-            )?;
-            return sort_in_sql(sort, &options);
+        if let Some(name @ ("sort" | "queue")) = self.inputs.memory_workload() {
+            let why = format!("does not go with {name}, which makes its own rows");
+            refuse_unused(&why, [("--data", !self.servers.data.is_empty())])?;
+            return match self.inputs.memory_job(name, &[self.variant])? {
+                Job::Sort(sort) => sort_in_sql(sort, &options),
+                Job::Queue(queue) => queue_in_sql(queue, &options),
+                Job::Sql(_) | Job::Trace(_) => unreachable!("the name says what the job is"),
+            };
         }
         let (workload, schema) = (self.inputs.load_workload_with(&options)?, self.inputs.read_schema()?);
         let mut rows = self.servers.data.iter().map(|path| read_rows(path)).collect::<Outcome<Vec<_>>>()?.concat();
@@ -100,11 +110,38 @@ fn sort_in_sql(Sort { rows, work_mem, shuffled }: Sort, options: &Options) -> Ou
     let table = format!(
         "CREATE TABLE sorted (a, b, c, d, e, f) AS SELECT {key}, n, n, n, n, n FROM generate_series(1, {rows}::bigint) AS n"
     );
-    let source = SourceFile::new("<builtin: sort>", format!("SELECT * FROM sorted ORDER BY a OFFSET {rows}"));
-    Ok(Subject {
-        workload: Workload::load(&[Input::Script { source, weight: 1 }], options).map_err(Exit::usage)?,
-        schema: ReadSchema::default(),
-        rows: vec![SchemaFile::builtin(SourceFile::new("<builtin: sort>", table))],
-        settings: vec![format!("work_mem={}kB", work_mem >> 10), "max_parallel_workers_per_gather=0".into()],
-    })
+    let settings = vec![format!("work_mem={}kB", work_mem >> 10), "max_parallel_workers_per_gather=0".into()];
+    Subject::builtin(
+        "<builtin: sort>",
+        table,
+        format!("SELECT * FROM sorted ORDER BY a OFFSET {rows}"),
+        settings,
+        options,
+    )
+}
+
+/// Each pass decodes the same transaction, since to peek does not move the slot.
+fn queue_in_sql(Queue { changes }: Queue, options: &Options) -> Outcome<Subject> {
+    let rows = format!(
+        "CREATE TABLE history (tid bigint, bid bigint, aid bigint, delta bigint, mtime bigint);
+         SELECT pg_create_logical_replication_slot('queue', '{DECODER}');
+         INSERT INTO history SELECT n % 100000, 2 * n % 100000, 3 * n % 100000, 4 * n % 100000, 5 * n % 100000
+         FROM generate_series(1, {changes}::bigint) AS n"
+    );
+    let script = format!("SELECT count(*) FROM pg_logical_slot_peek_changes('queue', NULL, {changes})");
+    Subject::builtin(
+        "<builtin: queue>",
+        rows,
+        script,
+        vec!["wal_level=logical".into(), "max_wal_senders=1".into()],
+        options,
+    )
+}
+
+impl Subject {
+    fn builtin(name: &str, rows: String, script: String, settings: Vec<String>, options: &Options) -> Outcome<Subject> {
+        let script = Input::Script { source: SourceFile::new(name, script), weight: 1 };
+        let (workload, rows) = (Workload::load(&[script], options).map_err(Exit::usage)?, SourceFile::new(name, rows));
+        Ok(Subject { workload, schema: ReadSchema::default(), rows: vec![SchemaFile::builtin(rows)], settings })
+    }
 }

@@ -10,7 +10,7 @@ use pgloop_postgres::{Allocations, Cluster, Refusal, findings, front_end};
 use pgloop_report::counted;
 use pgloop_workload::{QueryMode, Reason, Workload};
 
-use super::study::{Ready, Study, Wanted, caution, caution_if_stripped};
+use super::study::{Prepared, Ready, Study, Wanted, caution, caution_if_stripped};
 use crate::cli::inputs::{Loaded, ReadSchema};
 use crate::cli::output::note;
 use crate::cli::{Exit, Outcome};
@@ -19,7 +19,7 @@ use crate::cli::{Exit, Outcome};
 const SHOWN_AT_MOST: usize = 20;
 
 impl Study<'_> {
-    pub(super) fn prepare_loop(&mut self, report: &mut ServerReport) -> Outcome<(Vec<Cluster>, Ready)> {
+    pub(super) fn prepare_loop(&mut self, report: &mut ServerReport) -> Outcome<Prepared> {
         let variant = self.variant;
         let ((sql, schema), through) = (self.load(variant)?, variant.setup.stage);
         self.coverage.check(&Scope::new(&Job::Sql(sql.clone()), variant))?;
@@ -38,7 +38,7 @@ impl Study<'_> {
         report.statements_per_transaction = sql.statements_per_transaction();
 
         let own = (!self.servers.servers_only).then_some(variant);
-        report.pgloop = own.map(|variant| findings::model(&sql, variant)).transpose()?;
+        report.pgloop = own.map(|variant| findings::model(&Job::Sql(sql.clone()), variant, false)).transpose()?;
         if self.wanted != Wanted::Times {
             let servers = report.servers.iter_mut().zip(&counted);
             let means = Vec::from_iter(servers.map(|(server, it)| findings::add_statements(server, &sql, through, it)));
@@ -46,7 +46,7 @@ impl Study<'_> {
             caution_if_stripped(report, &means);
             findings::misfits(report).into_iter().for_each(|warning| caution(report, warning));
         }
-        Ok((clusters, Ready::Loop(sql)))
+        Ok(Prepared { clusters, ready: Ready::Loop(sql), schema, trace: None })
     }
 
     fn load(&self, variant: Variant) -> Outcome<(Sql, ReadSchema)> {

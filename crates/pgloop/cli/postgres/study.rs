@@ -10,12 +10,13 @@ use pgloop_postgres::transactions::Transactions;
 use pgloop_postgres::{Allocations, Cluster, Contents, Installation, findings};
 use pgloop_report::counted;
 use pgloop_schema::SchemaFile;
+use pgloop_trace::Trace;
 
 use super::arms::Arms;
 use crate::cli::Outcome;
 use crate::cli::destination::check_destination;
 use crate::cli::input_args::InputArgs;
-use crate::cli::inputs::ReadSchema;
+use crate::cli::inputs::{ReadSchema, refuse_unused};
 use crate::cli::output::{note, warn};
 use crate::cli::values::CoverageFloor;
 use crate::machine::{command_line, machine};
@@ -31,7 +32,7 @@ pub(in crate::cli) struct ServerArgs {
     pub(in crate::cli) execute: bool,
 
     /// SQL that fills the tables, such as `pg_dump --data-only` writes [default: pgbench's rows for -s]
-    #[arg(long, value_name = "FILE", requires = "execute")]
+    #[arg(long, value_name = "FILE")]
     pub(in crate::cli) data: Vec<PathBuf>,
 
     /// Leave pgloop's own front end out, and so allow statements that it does not handle
@@ -53,10 +54,19 @@ pub(in crate::cli) struct Study<'s> {
     pub(in crate::cli) coverage: &'s CoverageFloor,
     pub(in crate::cli) variant: Variant,
     pub(in crate::cli) wanted: Wanted,
-    /// It must not be an input.
+    /// Neither may be an input.
     pub(in crate::cli) save: Option<&'s PathBuf>,
+    pub(in crate::cli) record: Option<&'s PathBuf>,
     /// They are found or built when they are first needed, which is after the inputs have been read.
     pub(in crate::cli) installations: &'s mut Vec<Installation>,
+}
+
+pub(in crate::cli) struct Prepared {
+    pub(in crate::cli) clusters: Vec<Cluster>,
+    pub(in crate::cli) ready: Ready,
+    pub(super) schema: ReadSchema,
+    /// If one is to be recorded.
+    pub(super) trace: Option<Trace>,
 }
 
 /// What the clusters can be timed on.
@@ -67,7 +77,8 @@ pub(in crate::cli) enum Ready {
 
 impl Study<'_> {
     /// `arguments` are the command's, after the program's name.
-    pub(in crate::cli) fn prepare(mut self, arguments: Vec<OsString>) -> Outcome<(ServerReport, Vec<Cluster>, Ready)> {
+    pub(in crate::cli) fn prepare(mut self, arguments: Vec<OsString>) -> Outcome<(ServerReport, Prepared)> {
+        refuse_unused("needs --execute", [("--data", !self.servers.data.is_empty() && !self.servers.execute)])?;
         self.servers.arms.check(self.inputs.workload.as_deref())?;
         let mut report = ServerReport {
             workload: self.inputs.title(),
@@ -91,11 +102,11 @@ impl Study<'_> {
             machine: machine(),
             samples: None,
         };
-        let (clusters, ready) = match self.servers.execute {
+        let prepared = match self.servers.execute {
             true => self.prepare_transactions(&mut report)?,
             false => self.prepare_loop(&mut report)?,
         };
-        Ok((report, clusters, ready))
+        Ok((report, prepared))
     }
 
     /// Gives each server a cluster.
@@ -109,14 +120,16 @@ impl Study<'_> {
         let (Study { servers, inputs, .. }, all_rows) = (&*self, rows.unwrap_or_default());
         let row_files = all_rows.iter().map(|file| PathBuf::from(file.name()));
         let read = Vec::from_iter(inputs.paths(schema).into_iter().chain(row_files).chain(servers.arms.paths()));
-        self.save.iter().try_for_each(|path| check_destination(path, &read))?;
+        self.save.iter().chain(&self.record).try_for_each(|path| check_destination(path, &read))?;
 
         let search_path = inputs.search_path.as_deref().unwrap_or("public");
         let zone = Some(&inputs.time_zone.0).filter(|zone| *zone != "UTC").map(|zone| format!("timezone={zone}"));
         let (settings, role) = ([settings, zone.as_slice()].concat(), inputs.role.as_deref());
         let contents = Contents { schema: &schema.files, rows, search_path, role, settings: &settings };
         if self.installations.is_empty() {
-            let extensions = schema.files.iter().chain(all_rows).flat_map(SchemaFile::extensions).collect();
+            let decoder = (inputs.memory_workload() == Some("queue")).then(|| super::executed::DECODER.to_owned());
+            let extensions =
+                schema.files.iter().chain(all_rows).flat_map(SchemaFile::extensions).chain(decoder).collect();
             let are_timed = self.wanted != Wanted::Counts;
             *self.installations =
                 servers.arms.installations(extensions, are_timed, &mut |text| caution(report, text))?;

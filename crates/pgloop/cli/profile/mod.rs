@@ -89,7 +89,7 @@ impl Profile {
         if self.folded && self.by != Grouping::Site {
             return Err(Exit::usage("--folded goes with --by site"));
         }
-        let variant = self.design.variant(designs, Stage::Plan)?;
+        let variant = self.design.for_workload(&self.inputs).variant(designs, Stage::Plan)?;
         if self.by == Grouping::Statement {
             if self.save.is_some() || self.against.is_some() {
                 return Err(Exit::usage("--save and --against take the whole workload; leave out --by statement"));
@@ -97,7 +97,7 @@ impl Profile {
             return statements::execute(&self.inputs, variant, out);
         }
         let baseline = self.against.as_deref().map(read_baseline).transpose()?;
-        let (job, schema) = self.inputs.job(variant, 1)?;
+        let (job, schema) = self.inputs.job(&[variant], 1)?;
         self.save.iter().try_for_each(|path| check_destination(path, &self.inputs.paths(&schema)))?;
         self.coverage.check(&Scope::new(&job, variant))?;
         let profile = self.measure(&job, variant)?;
@@ -155,6 +155,9 @@ impl Profile {
             }
             Job::Sort(_) | Job::Queue(_) if matches!(self.by, Grouping::Length | Grouping::Operation) => {
                 return Err(Exit::usage(format_args!("the {} workload makes no lists", self.inputs.title())));
+            }
+            Job::Trace(_) if matches!(self.by, Grouping::Length | Grouping::Operation) => {
+                return Err(Exit::usage("a trace has its lists' pallocs, but not their lengths or operations"));
             }
             _ => {}
         }

@@ -18,12 +18,15 @@ pub fn run(result: &RunResult) -> String {
 fn facts(result: &RunResult) -> Table {
     let RunResult { workload, list, alloc, palloc, seconds, .. } = result;
     let mut design = format!("--alloc {alloc} --palloc {palloc}");
+    design.extend(result.tuning.iter().map(|(key, size)| format!(" --{} {size}", key.replace('_', "-"))));
     let mut facts = Table::new(2);
+    let in_a_transaction = |statements| match figure(statements).as_str() {
+        "1" => format!("{workload}, 1 statement in a transaction"),
+        statements => format!("{workload}, {statements} statements in a transaction"),
+    };
     match result.details {
         Details::Sql(ref sql) => {
-            let statements = figure(sql.statements_per_transaction);
-            let noun = if statements == "1" { "statement" } else { "statements" };
-            facts.row(["workload", &format!("{workload}, {statements} {noun} in a transaction")]);
+            facts.row(["workload", &in_a_transaction(sql.statements_per_transaction)]);
             phrases::scope(&sql.scope).iter().for_each(|scope| facts.row(["measured", scope]));
             design = format!("--list {list} {design} --xact {}", sql.xact);
         }
@@ -43,6 +46,13 @@ fn facts(result: &RunResult) -> Table {
             facts.row(["tuples", &format!("{tuple_bytes} bytes each; {first} in the first run, then {later}")]);
             facts.row(["runs", &format!("{runs}, at a merge order of {merge_order}")]);
             facts.row(["merge passes", &merge_passes.to_string()]);
+        }
+        Details::Trace { statements_per_transaction, alloc_percent, ref scope } => {
+            facts.row(["workload", &in_a_transaction(statements_per_transaction)]);
+            phrases::scope(scope).iter().for_each(|scope| facts.row(["measured", scope]));
+            if alloc_percent < 100.0 {
+                design += &format!(", for {}% of the pallocs", alloc_percent.floor());
+            }
         }
         Details::Queue { changes } => {
             facts.row(["workload", &format!("queue, {} in a transaction", counted(changes, "change"))])

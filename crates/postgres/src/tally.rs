@@ -1,98 +1,21 @@
-//! The file to which the extension writes each call of a context's method, and the counts that follow from it.
+//! From a backend's events to its counts.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use pgloop_measure::Counts;
-use serde::Deserialize;
 
 use crate::allocations::{STAGES, StageIndex};
-use crate::connection::{Connection, literal};
-use crate::{Allocations, Cluster, Error};
+use crate::events::{Event, EventFile, Operation, Stack};
+use crate::{Allocations, Error};
 
-/// About as long as one line of the file.
-pub(crate) const BYTES_FOR_AN_EVENT: u64 = 64;
-
-pub(crate) struct Trace {
-    file: File,
-    limit: u64,
-}
-
-/// A row of the extension's type `pgloop.stack`.
-#[derive(Deserialize)]
-pub(crate) struct Stack {
-    id: u64,
-    stage: String,
-    site: String,
-    asker: String,
-    list_pallocs: u64,
-    list_lengths: Vec<u32>,
-    /// The innermost first.
-    callers: Vec<String>,
-}
-
-/// One line. Addresses only tell things apart.
-struct Event<'l> {
-    operation: &'l str,
-    stack: u64,
-    context: u64,
-    chunk: u64,
-    former: u64,
-    size: u64,
-    space: u64,
-    held: u64,
-    name: &'l str,
-}
-
-impl Trace {
-    /// Has `connection`'s backend write to a new file, of at most so many events, whenever it records.
-    pub(crate) fn new(cluster: &Cluster, connection: &mut Connection, events: u64) -> Result<Self, Error> {
-        let ((path, file), limit) = (cluster.shared_file("trace")?, events * BYTES_FOR_AN_EVENT);
-        let path = literal(&path.to_string_lossy());
-        cluster.answer(connection.execute(&format!("SELECT pgloop.trace_to({path}, {limit})")))?;
-        Ok(Trace { file, limit })
+/// The sum over the transactions between `borders`. Peaks are those of one transaction's own chunks.
+pub(crate) fn count(events: &EventFile, stacks: &[Stack], borders: &[u64]) -> Result<Allocations, Error> {
+    let mut tally = Tally::new(stacks);
+    for transaction in borders.array_windows() {
+        events.read(*transaction, |event| tally.note(event))?;
+        tally.forget_chunks();
     }
-
-    /// Where the next event will be; `None` if some were lost for want of room.
-    pub(crate) fn end(&self) -> Result<Option<u64>, Error> {
-        let length = self.file.metadata().map_err(Error::io("cannot read the trace"))?.len();
-        Ok((length < self.limit).then_some(length))
-    }
-
-    pub(crate) fn clear(&self) -> Result<(), Error> {
-        self.file.set_len(0).map_err(Error::io("cannot empty the trace"))
-    }
-
-    /// The sum over the transactions between `borders`. Peaks are those of one transaction's own chunks.
-    pub(crate) fn count(&self, stacks: &[Stack], borders: &[u64]) -> Result<Allocations, Error> {
-        let (mut tally, mut file) = (Tally::new(stacks), BufReader::new(&self.file));
-        let mut read = || -> io::Result<()> {
-            file.seek(SeekFrom::Start(borders[0]))?;
-            for pair in borders.windows(2) {
-                for line in file.by_ref().take(pair[1] - pair[0]).split(b'\n') {
-                    let line = line?;
-                    let line = String::from_utf8_lossy(&line);
-                    Event::parse(&line).and_then(|event| tally.note(&event)).ok_or(io::ErrorKind::InvalidData)?;
-                }
-                tally.forget_chunks();
-            }
-            Ok(())
-        };
-        read().map_err(Error::io("cannot read the trace"))?;
-        Ok(tally.finish())
-    }
-}
-
-impl<'l> Event<'l> {
-    fn parse(line: &'l str) -> Option<Self> {
-        let mut fields = line.splitn(9, ' ');
-        let operation = fields.next()?;
-        let [stack, context, chunk, former, size, space, held] = std::array::from_fn(|_| fields.next()?.parse().ok());
-        let [stack, context, chunk, former, size, space, held] =
-            [stack?, context?, chunk?, former?, size?, space?, held?];
-        Some(Event { operation, stack, context, chunk, former, size, space, held, name: fields.next()? })
-    }
+    Ok(tally.finish())
 }
 
 /// A level, and the highest that it has been.
@@ -157,10 +80,6 @@ impl<'s> Tally<'s> {
 
     /// `None` if it makes no sense.
     fn note(&mut self, event: &Event<'_>) -> Option<()> {
-        // A backend hands in its statistics by the clock, so these would make the counts differ from run to run.
-        if event.name.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("pgstat")) {
-            return Some(());
-        }
         let Tally { callers, contexts, accounts, context_accounts, all, stages, .. } = self;
         let context = contexts.entry(event.context).or_insert_with(|| {
             let account = *context_accounts.entry(event.name.to_owned()).or_insert_with(|| open(accounts));
@@ -172,18 +91,18 @@ impl<'s> Tally<'s> {
             [site, own].into_iter().for_each(|account| accounts[account].live.change(from, to));
             all.live.change(from, to);
         };
-        if matches!(event.operation, "x" | "d") {
+        if matches!(event.operation, Operation::Reset | Operation::Delete) {
             context.chunks.drain().for_each(|(_, (space, site))| change_live(site, space, 0));
-            if event.operation == "d" {
+            if event.operation == Operation::Delete {
                 contexts.remove(&event.context);
             }
         }
-        let (Some(context), "a" | "r" | "f") = (contexts.get_mut(&event.context), event.operation) else {
+        let Some(context) = contexts.get_mut(&event.context).filter(|_| event.chunk != 0 || event.former != 0) else {
             return Some(());
         };
         let (caller, former) = (callers.get_mut(&event.stack)?, context.chunks.remove(&event.former));
         former.into_iter().for_each(|(space, site)| change_live(site, space, 0));
-        if event.operation != "f" {
+        if event.operation != Operation::Pfree {
             context.chunks.insert(event.chunk, (event.space, caller.account));
             change_live(caller.account, 0, event.space);
         }
@@ -191,8 +110,10 @@ impl<'s> Tally<'s> {
         let (bytes, by_list) = (event.size as f64, f64::from(caller.stack.list_pallocs > 0));
         let (list_pallocs, list_bytes, none) = (by_list, by_list * bytes, Counts::default());
         let counts = match event.operation {
-            "a" => Counts { pallocs: 1.0, list_pallocs, bytes, list_bytes, consumed_bytes, ..none },
-            "r" => Counts { repallocs: 1.0, consumed_bytes, ..none },
+            Operation::Palloc | Operation::ZeroedPalloc => {
+                Counts { pallocs: 1.0, list_pallocs, bytes, list_bytes, consumed_bytes, ..none }
+            }
+            Operation::Repalloc => Counts { repallocs: 1.0, consumed_bytes, ..none },
             _ => Counts { frees: 1.0, ..none },
         };
         caller.pallocs += counts.pallocs;
@@ -250,29 +171,19 @@ fn open(accounts: &mut Vec<Account>) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
-
-    fn stack(id: u64, stage: &str, site: &str, list_pallocs: u64) -> Stack {
-        let callers = ["palloc", site, "PostgresMain", UNNAMED].map(String::from).into();
-        let (stage, site, asker) = (stage.into(), site.into(), site.into());
-        Stack { id, stage, site, asker, list_pallocs, list_lengths: Vec::new(), callers }
-    }
 
     #[test]
     fn growth_frees_and_resets_are_counted_by_stage_site_and_context() {
-        let transaction = "a 1 100 1000 0 20 40 8192 Message Context\n\
-             a 2 200 2000 0 100 136 1024 scratch\n\
-             r 2 200 3000 2000 200 264 2048 scratch\n\
-             d 0 200 0 0 0 0 0 scratch\n\
-             a 2 100 1100 0 8 16 8192 Message Context\n\
-             f 1 100 0 1100 0 0 8192 Message Context\n";
-        let mut file = tempfile::tempfile().unwrap();
-        write!(file, "not counted\n{transaction}{transaction}").unwrap();
-        let borders = [0, 1, 2].map(|count| ("not counted\n".len() + count * transaction.len()) as u64);
-        let stacks = [stack(1, "parse", "base_yyparse", 2), stack(2, "plan", "geqo_eval", 0)];
-        let found = Trace { file, limit: u64::MAX }.count(&stacks, &borders).unwrap();
+        let transaction = "a 1 100 1000 0 20 40 8192 8192 8192 aset Message Context\n\
+             z 2 200 2000 0 100 136 1024 1024 8192 aset scratch\n\
+             r 2 200 3000 2000 200 264 2048 1024 8192 aset scratch\n\
+             d 2 200 0 0 0 0 0 1024 8192 aset scratch\n\
+             a 2 100 1100 0 8 16 8192 8192 8192 aset Message Context\n\
+             f 1 100 0 1100 0 0 8192 8192 8192 aset Message Context\n";
+        let (events, borders) = EventFile::of(&["not counted\n", transaction, transaction]);
+        let stacks = [Stack::of(1, "parse", "base_yyparse", "lappend"), Stack::of(2, "plan", "geqo_eval", "palloc")];
+        let found = count(&events, &stacks, &borders[1..]).unwrap();
 
         let (pallocs, list_pallocs, bytes, list_bytes) = (6.0, 2.0, 256.0, 40.0);
         let (consumed_bytes, peak_bytes, repallocs, frees) = (2.0 * (40.0 + 264.0 + 16.0), 304.0, 2.0, 2.0);

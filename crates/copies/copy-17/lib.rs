@@ -1,0 +1,3 @@
+//! One compiled copy of the front end; see `pgloop-copies`.
+
+pgloop_designs::compile!(CHOSEN[17]);

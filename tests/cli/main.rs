@@ -19,5 +19,6 @@ mod run;
 mod schemas;
 mod support;
 mod sweep;
+mod traces;
 mod transactions;
 mod usage;

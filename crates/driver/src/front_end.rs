@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pgloop_base::{Oid, Result};
 use pgloop_catalog::Catalog;
 use pgloop_list::{Design, Layout};
-use pgloop_memory::{Allocator, Palloc};
+use pgloop_memory::Palloc;
 use pgloop_nodes::plan::Shortcuts;
 use pgloop_nodes::tree::Inspect;
 use pgloop_planner::{ExplainOptions, Explained};
@@ -15,7 +15,7 @@ use pgloop_workload::{QueryMode, Sent, Statement};
 
 use crate::pipeline::Pipeline;
 use crate::transaction::{Needs, Snapshot};
-use crate::{Engine, Probe, Queue, SearchPath, Setup, Sort, Stage, queue, sort};
+use crate::{Engine, Probe, Queue, Replay, SearchPath, Setup, Sort, Stage, queue, replay, sort};
 
 type OptionalProbe = Option<Rc<dyn Probe>>;
 
@@ -29,8 +29,9 @@ pub struct FrontEnd {
     /// The value of `--palloc`.
     pub palloc: &'static str,
     open: fn(Arc<Catalog>, Setup, QueryMode, OptionalProbe) -> Box<dyn Session>,
-    pub(crate) sort: fn(Sort, Allocator, OptionalProbe) -> Box<dyn Engine>,
-    pub(crate) queue: fn(Queue, Allocator, OptionalProbe) -> Box<dyn Engine>,
+    pub(crate) sort: fn(Sort, Setup, OptionalProbe) -> Box<dyn Engine>,
+    pub(crate) queue: fn(Queue, Setup, OptionalProbe) -> Box<dyn Engine>,
+    pub(crate) replay: fn(&Replay, Setup, usize) -> Box<dyn Engine>,
 }
 
 impl FrontEnd {
@@ -43,6 +44,7 @@ impl FrontEnd {
             open: Pipeline::<D>::open,
             sort: sort::engine::<D::Call>,
             queue: queue::engine::<D::Call>,
+            replay: replay::engine::<D::Call>,
         }
     }
 

@@ -33,6 +33,7 @@ mod plan_cache;
 mod portal;
 mod protocol;
 mod queue;
+mod replay;
 mod resources;
 mod setup;
 mod shortcuts;
@@ -51,6 +52,7 @@ pub use front_end::{
 pub use lap::Lap;
 pub use pgloop_analyzer::SearchPath;
 pub use queue::Queue;
+pub use replay::Replay;
 pub use setup::{Setup, Stage, Xact};
 pub use shortcuts::TakenShortcuts;
 pub use sort::Sort;

@@ -179,7 +179,7 @@ impl<D: Design> Stages<D> {
 
     #[inline]
     pub(crate) fn new_context(&self, sizes: Sizes) -> Context {
-        new_context(self.setup.allocator, sizes, &self.probe)
+        new_context(self.setup, sizes, &self.probe)
     }
 
     #[inline(always)]

@@ -95,7 +95,7 @@ impl Transactions {
         triggers: Arc<AfterTriggers>,
         probe: Option<Rc<dyn Probe>>,
     ) -> Self {
-        let context = new_context(setup.allocator, Sizes::Default, &probe);
+        let context = new_context(setup, Sizes::Default, &probe);
         let (Setup { xact, extra_pallocs, .. }, (locked, now)) = (setup, Default::default());
         Transactions {
             lasting: Lasting::beside(&context),

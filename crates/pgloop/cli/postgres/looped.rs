@@ -10,7 +10,7 @@ use pgloop_postgres::{Allocations, Cluster, Refusal, findings, front_end};
 use pgloop_report::counted;
 use pgloop_workload::{QueryMode, Reason, Workload};
 
-use super::study::{Ready, Study, Wanted, caution, caution_if_stripped};
+use super::study::{Prepared, Ready, Study, Wanted, caution, caution_if_stripped};
 use crate::cli::inputs::{Loaded, ReadSchema};
 use crate::cli::output::note;
 use crate::cli::{Exit, Outcome};
@@ -21,7 +21,7 @@ const WITHOUT_A_CATALOG: &str = "--servers-only loads no catalog, so a statement
     not repaired, and logged statements that differ only in their literals count as one";
 
 impl Study<'_> {
-    pub(super) fn prepare_loop(&mut self, report: &mut ServerReport) -> Outcome<(Vec<Cluster>, Ready)> {
+    pub(super) fn prepare_loop(&mut self, report: &mut ServerReport) -> Outcome<Prepared> {
         let variant = self.variant;
         let ((sql, schema), through) = (self.load(variant)?, variant.setup.stage);
         let scope = Scope::new(&Job::Sql(sql.clone()), variant);
@@ -44,7 +44,7 @@ impl Study<'_> {
         report.statements_per_transaction = sql.statements_per_transaction();
 
         let own = (!self.servers.servers_only).then_some(variant);
-        report.pgloop = own.map(|variant| findings::model(&sql, variant)).transpose()?;
+        report.pgloop = own.map(|variant| findings::model(&Job::Sql(sql.clone()), variant, false)).transpose()?;
         if self.wanted != Wanted::Times {
             let servers = report.servers.iter_mut().zip(&counted);
             let means = Vec::from_iter(servers.map(|(server, it)| findings::add_statements(server, &sql, through, it)));
@@ -52,7 +52,7 @@ impl Study<'_> {
             caution_if_stripped(report, &means);
             findings::misfits(report).into_iter().for_each(|warning| caution(report, warning));
         }
-        Ok((clusters, Ready::Loop(sql)))
+        Ok(Prepared { clusters, ready: Ready::Loop(sql), schema, trace: None })
     }
 
     fn load(&mut self, variant: Variant) -> Outcome<(Sql, ReadSchema)> {

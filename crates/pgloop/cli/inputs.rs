@@ -247,6 +247,12 @@ fn coverage_text(coverage: &Coverage) -> String {
     if coverage.sampled_statements > 0 {
         text += &format!("; the literals of {} sampled", counted(coverage.sampled_statements as u64, "statement"));
     }
+    if coverage.generic_statements > 0 {
+        text += &format!(
+            "; generic plans for {} with parameters",
+            counted(coverage.generic_statements as u64, "statement")
+        );
+    }
     if coverage.folded_lists > 0 {
         text += &format!("; {} of unknown length taken as one item", counted(coverage.folded_lists as u64, "list"));
     }

@@ -17,6 +17,7 @@ use crate::client::Runnable;
 use crate::detect::Opened;
 use crate::random::{Stream, Weighted};
 use crate::script::{self, Names, State, Step};
+use crate::words::parameters;
 use crate::{
     Client, Input, InputFormat, LoadError, NothingToRun, Options, Parameters, SearchPath, Seed, Sent, recorded,
 };
@@ -122,6 +123,8 @@ pub struct Coverage {
     pub folded_lists: usize,
     /// Logged statements with so many different literals that a sample stands for them.
     pub sampled_statements: usize,
+    /// Statements that run with `$n` in place of their values, and so get generic plans.
+    pub generic_statements: usize,
 }
 
 /// What the readers of all formats add to.
@@ -220,6 +223,8 @@ impl Workload {
     pub fn coverage(&self) -> Option<Coverage> {
         let Contents { statements, omissions, sampled_statements, folded_lists, .. } = &self.contents;
         let kept = statements.iter().zip(&self.is_left_out).filter(|(_, is_left_out)| !**is_left_out);
+        let is_generic = |it: &Statement| it.calls.is_some() && parameters(&it.text).next().is_some();
+        let generic_statements = kept.clone().filter(|(statement, _)| is_generic(statement)).count();
         let covered_calls = kept.filter_map(|(statement, _)| statement.calls).fold(0, u64::saturating_add);
         let coverage = Coverage {
             calls: omissions.iter().filter_map(|omission| omission.calls).fold(covered_calls, u64::saturating_add),
@@ -227,6 +232,7 @@ impl Workload {
             repaired_statements: statements.iter().filter(|statement| statement.is_repaired).count(),
             sampled_statements: *sampled_statements,
             folded_lists: *folded_lists,
+            generic_statements,
         };
         self.sources.iter().any(|source| source.script.is_none()).then_some(coverage)
     }

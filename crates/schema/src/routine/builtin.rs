@@ -3,12 +3,12 @@
 use pgloop_base::{Oid, Result, bail, error};
 use pgloop_catalog::{ArgumentMode, Catalog, Function, FunctionKind, oids, quote_identifier};
 
-use super::Follower;
 use super::value::{MAX_SIZE, Value};
+use super::{Follower, pattern};
 use crate::object::Id;
 use crate::unknown;
 
-const VERSION_NUMBER: &str = "180000";
+pub(super) const VERSION_NUMBER: &str = "180000";
 
 impl Follower<'_> {
     pub(super) fn builtin(&mut self, name: &str, arguments: &[Value]) -> Result<Value> {
@@ -44,7 +44,8 @@ impl Follower<'_> {
             _ => {
                 let texts: Vec<_> = texts.iter().flatten().map(String::as_str).collect();
                 let found = self.of_catalog(name, arguments, &texts).or_else(|| of_array(name, arguments, &texts));
-                found.or_else(|| of_text(name, arguments, &texts)).unwrap_or(Value::Unknown)
+                let found = found.or_else(|| of_text(name, arguments, &texts));
+                found.or_else(|| self.typed_call(name, arguments, &[])).unwrap_or(Value::Unknown)
             }
         };
         Ok(result)
@@ -132,8 +133,14 @@ fn identity_arguments(catalog: &Catalog, function: &Function) -> String {
 fn of_array(name: &str, arguments: &[Value], texts: &[&str]) -> Option<Value> {
     let length = || Some(arguments.first()?.items()?.len() as i64);
     Some(match (name, arguments) {
+        ("array_length" | "array_upper", [Value::Matrix(rows), Value::Int(1)]) => (rows.len() as i64).into(),
+        ("array_lower", [Value::Matrix(_), Value::Int(1)]) => 1.into(),
         ("cardinality", _) => length()?.into(),
         ("array_length" | "array_upper", [_, Value::Int(1)]) => Some(length()?).filter(|&length| length > 0).into(),
+        ("array_position", [array, wanted]) => {
+            let same = array.items()?.iter().map(|item| item.is_same(wanted).holds()).collect::<Option<Vec<_>>>()?;
+            same.iter().position(|&is_same| is_same).map(|at| at as i64 + 1).into()
+        }
         ("array_lower", [_, Value::Int(1)]) => (length()? > 0).then_some(1).into(),
         ("array_to_string", [Value::Array(items), _]) => {
             let part = |item: &Value| {
@@ -163,6 +170,22 @@ fn of_text(name: &str, arguments: &[Value], texts: &[&str]) -> Option<Value> {
         ("length" | "char_length", []) => length.into(),
         ("replace", [_, _]) if !texts[1].is_empty() && text.len() * texts[2].len() < 64 * MAX_SIZE => {
             text.replace(texts[1], texts[2]).into()
+        }
+        ("regexp_replace", [_, _] | [_, _, Value::Text(_)]) => {
+            pattern::replace(text, texts[1], texts[2], texts.get(3).unwrap_or(&""))?.into()
+        }
+        ("translate", [_, _]) if text.len() * texts[1].len() <= MAX_SIZE => {
+            let changed = |letter| {
+                texts[1].chars().position(|it| it == letter).map_or(Some(letter), |at| texts[2].chars().nth(at))
+            };
+            String::from_iter(text.chars().filter_map(changed)).into()
+        }
+        ("repeat", &[Value::Int(count @ 0..1024)]) if text.len() < 1024 => text.repeat(count as usize).into(),
+        ("to_hex", []) => format!("{:x}", u64::try_from(arguments[0].integer()?).ok()?).into(),
+        ("chr", []) => {
+            char::from_u32(u32::try_from(arguments[0].integer()?).ok().filter(|code| (1..128).contains(code))?)?
+                .to_string()
+                .into()
         }
         ("starts_with", [_]) => text.starts_with(texts[1]).into(),
         ("strpos" | "position", [_]) => {
@@ -232,43 +255,4 @@ fn format(pattern: &str, arguments: &[Option<String>]) -> Result<String> {
         };
     }
     Ok(result + rest)
-}
-
-/// LIKE and its kin, and a regular expression that is only text with anchors.
-pub(super) fn matches(operator: &str, text: &str, pattern: &str) -> Option<bool> {
-    let kind = operator.trim_start_matches('!');
-    let fold = |text: &str| if kind.ends_with('*') { text.to_lowercase() } else { text.to_owned() };
-    let (text, pattern) = (fold(text), fold(pattern));
-    let found = match kind.trim_end_matches('*') {
-        "~~" if text.len() * pattern.len() <= MAX_SIZE => like(&text, &pattern),
-        "~" => {
-            let word = pattern.trim_start_matches('^').trim_end_matches('$');
-            word.chars().all(|letter| letter.is_alphanumeric() || letter == '_').then_some(())?;
-            match (pattern.starts_with('^'), pattern.ends_with('$')) {
-                (true, true) => text == word,
-                (true, false) => text.starts_with(word),
-                (false, true) => text.ends_with(word),
-                (false, false) => text.contains(word),
-            }
-        }
-        _ => return None,
-    };
-    Some(found != operator.starts_with('!'))
-}
-
-fn like(text: &str, pattern: &str) -> bool {
-    let (text, mut pattern) = (Vec::from_iter(text.chars()), pattern.chars());
-    // By length, whether the pattern so far matches that much of the text.
-    let mut reached = Vec::from_iter((0..=text.len()).map(|length| length == 0));
-    while let Some(symbol) = pattern.next() {
-        if symbol == '%' {
-            (1..reached.len()).for_each(|length| reached[length] |= reached[length - 1]);
-            continue;
-        }
-        let wanted = if symbol == '\\' { pattern.next() } else { Some(symbol).filter(|&it| it != '_') };
-        for length in (0..reached.len()).rev() {
-            reached[length] = length > 0 && reached[length - 1] && wanted.is_none_or(|it| it == text[length - 1]);
-        }
-    }
-    reached[text.len()]
 }

@@ -9,8 +9,9 @@ use pgloop_nodes::raw::{
 };
 
 use super::Follower;
+use super::moment::is_temporal;
 use super::query::Rows;
-use super::value::{Value, field};
+use super::value::{MAX_SIZE, Value, field};
 use crate::object::Id;
 use crate::stored::D;
 use crate::syntax::QualifiedName;
@@ -73,7 +74,24 @@ impl Follower<'_> {
             ExprKind::Cast(cast) => self.explicit_cast(cast)?,
             ExprKind::Collate(collated) => self.eval(collated.arg)?,
             ExprKind::Indirection(path) => self.indirection(path)?,
-            ExprKind::Array(array) => self.eval_all(array.elements)?.into_iter().collect(),
+            ExprKind::Array(array) => Value::array(self.eval_all(array.elements)?),
+            ExprKind::Row(row) if !row.args.iter().any(is_star) => {
+                let fields = self.eval_all(row.args)?;
+                // Nesting would let a loop double a value's size at no cost.
+                match fields.iter().any(|field| matches!(field, Value::Row(_))) {
+                    true => Value::Unknown,
+                    false => Value::Row(fields.into_iter().map(|field| ("".into(), field)).collect()),
+                }
+            }
+            ExprKind::MinMax(choice) => {
+                let number = |value| if let Value::Int(number) = value { Some(number) } else { None };
+                let numbers: Option<Vec<_>> = self.eval_all(choice.args)?.into_iter().map(number).collect();
+                let chosen = numbers.and_then(|all| match choice.op {
+                    raw::MinMaxOp::Greatest => all.into_iter().max(),
+                    raw::MinMaxOp::Least => all.into_iter().min(),
+                });
+                chosen.map_or(Value::Unknown, Value::Int)
+            }
             ExprKind::SubLink(link) => self.sublink(link)?,
             ExprKind::Case(case) => self.case(case)?,
             ExprKind::Coalesce(call) => {
@@ -158,8 +176,22 @@ impl Follower<'_> {
         let ordered = |test: fn(std::cmp::Ordering) -> bool| left.order(right).map(|order| test(order).into());
         let computed = |apply: fn(i64, i64) -> Option<i64>| apply(left.integer()?, right.integer()?).map(Value::Int);
         let result = match (operator, left, right) {
+            ("||", Value::Matrix(_), _) | ("||", _, Value::Matrix(_)) => None,
             ("||", Value::Array(_), _) | ("||", _, Value::Array(_)) => self.join_arrays(left, right),
             (_, Value::Null, _) | (_, _, Value::Null) => Some(Value::Null),
+            (_, Value::Typed(..), _) | (_, _, Value::Typed(..)) if operator != "||" => {
+                self.typed_operation(operator, left, right)
+            }
+            ("@>" | "<@", Value::Array(one), Value::Array(other)) if one.len() * other.len() <= MAX_SIZE => {
+                let (all, some) = if operator == "@>" { (one, other) } else { (other, one) };
+                self.spend(all.len() * some.len() / 16);
+                let is_in = |item| {
+                    Value::combine(true, all.iter().map(|it| it.equals(item)))
+                        .holds()
+                        .map_or(Value::Unknown, Value::Bool)
+                };
+                Some(Value::combine(false, some.iter().map(is_in)))
+            }
             // A literal beside a `regclass` is one too.
             ("=" | "<>", Value::Name(Id::Relation(_)), Value::Text(_)) => {
                 let right = self.loader.cast(right.clone(), oids::REGCLASS).ok().filter(Value::is_known);
@@ -182,7 +214,7 @@ impl Follower<'_> {
                 Some(self.builtin("concat", &parts)?)
             }
             (_, Value::Text(text), Value::Text(pattern)) if left.is_known() && right.is_known() => {
-                super::builtin::matches(operator, text, pattern).map(Value::Bool)
+                super::pattern::matches(operator, text, pattern).map(Value::Bool)
             }
             _ => None,
         };
@@ -217,12 +249,15 @@ impl Follower<'_> {
 
     fn indirection(&mut self, path: &raw::AIndirection<'_, D>) -> Result<Value> {
         let mut value = self.eval(path.arg)?;
+        if matches!(value, Value::Matrix(_)) && path.indirection.len() != 2 {
+            return Ok(Value::Unknown);
+        }
         for step in path.indirection {
             value = match (step.kind(), &value) {
                 (IndirectionKind::Field(name), Value::Row(record)) => field(record, &name).cloned(),
                 (
                     IndirectionKind::Indices(&raw::AIndices { is_slice: false, uidx: Some(index), .. }),
-                    Value::Array(items),
+                    Value::Array(items) | Value::Matrix(items),
                 ) => {
                     let place = self.eval(index)?.integer().map(|number| (number as usize).wrapping_sub(1));
                     place.map(|at| items.get(at).cloned().unwrap_or(Value::Null))
@@ -243,8 +278,10 @@ impl Follower<'_> {
             (SubLinkType::Array, _) if rows.is_exact() => rows.0.iter().map(|(row, _)| first(row)).collect(),
             (SubLinkType::Any | SubLinkType::All, Some(tested)) => {
                 let operator = link.oper_name.last().map_or("=", |name| name.as_str());
+                let whole =
+                    |row: &super::value::Record| if row.len() > 1 { Value::Row(row.clone()) } else { first(row) };
                 let items: Vec<_> =
-                    rows.0.iter().map(|(row, certain)| if *certain { first(row) } else { Value::Unknown }).collect();
+                    rows.0.iter().map(|(row, certain)| if *certain { whole(row) } else { Value::Unknown }).collect();
                 let left = self.eval(tested)?;
                 self.quantify(link.sub_link_type == SubLinkType::Any, operator, &left, &items)?
             }
@@ -326,7 +363,10 @@ impl Follower<'_> {
             fitting.retain(suits);
         }
         if fitting.iter().all(|(function, _)| function.oid < Catalog::FIRST_USER_OID) {
-            let values: Vec<_> = arguments.into_iter().map(|argument| argument.1).collect();
+            let (names, values): (Vec<_>, Vec<_>) = arguments.into_iter().unzip();
+            if names.iter().any(Option::is_some) {
+                return Ok(self.typed_call(&name, &values, &names).unwrap_or(Value::Unknown));
+            }
             let is_plain = !fitting.is_empty() && call.over.is_none() && !call.func_variadic;
             return if is_plain { self.builtin(&name, &values) } else { Ok(Value::Unknown) };
         }
@@ -343,16 +383,38 @@ impl Follower<'_> {
         let single = |values: &mut dyn Iterator<Item = Value>| {
             Rows::exact(values.map(|value| [(column.to_owned().into(), value)].into()))
         };
+        if let Some(cast) = expr.get::<raw::TypeCast<D>>().filter(|cast| cast.type_name.typmods.is_empty())
+            && let Ok(oid) = self.type_named(cast.type_name)
+        {
+            let mut rows = guard(|| self.call_rows(cast.arg, column))?;
+            for (row, _) in &mut rows.0 {
+                let value =
+                    if let [(_, only)] = &**row { self.loader.cast(only.clone(), oid)? } else { Value::Unknown };
+                *row = [(column.to_owned().into(), value)].into();
+            }
+            return Ok(rows);
+        }
         let Some(call) = expr.get::<raw::FuncCall<D>>().filter(|call| self.returns_set(call)) else {
             return Ok(single(&mut std::iter::once(self.eval(expr)?)));
         };
         let name = qualified(call.funcname).name;
-        if !matches!(&*name, "unnest" | "generate_series") {
-            return self.eval(expr).map(|_| Rows::unknown());
+        if !matches!(&*name, "unnest" | "generate_series" | "generate_subscripts") {
+            self.returned = None;
+            self.eval(expr)?;
+            let only = Some(self.candidates(call)).filter(|all| all.len() == 1).map(|all| all[0].oid);
+            let rows = self.returned.take().filter(|(function, _)| Some(*function) == only);
+            return Ok(rows.map_or_else(Rows::unknown, |(_, rows)| rows.with_default_name(column)));
         }
         let arguments = self.eval_all(call.args)?;
         let numbers: Option<Vec<_>> = arguments.iter().map(Value::integer).chain([Some(1)]).collect();
         let rows = match (&arguments[..], numbers.as_deref()) {
+            ([array, dimension], _) if name == "generate_subscripts" => {
+                let items = if let Value::Matrix(rows) = array { Some(rows.clone()) } else { array.items() };
+                items
+                    .filter(|_| *dimension == Value::Int(1))
+                    .map(|it| single(&mut (1..=it.len() as i64).map(Value::Int)))
+            }
+            _ if name == "generate_subscripts" => None,
             ([array], _) => array.items().map(|items| single(&mut items.iter().cloned())),
             (arrays, _) if name == "unnest" => {
                 arrays.iter().map(Value::items).collect::<Option<Vec<_>>>().map(|arrays| {
@@ -362,6 +424,11 @@ impl Follower<'_> {
                     let longest = arrays.iter().map(|items| items.len()).max().unwrap_or(0);
                     Rows::exact((0..longest).map(|at: usize| arrays.iter().map(|items| item(items, at)).collect()))
                 })
+            }
+            ([from, to, step], None)
+                if [from, to].iter().any(|end| matches!(end, Value::Typed(oid, _) if is_temporal(*oid))) =>
+            {
+                self.moments(from, to, step).map(|all| single(&mut all.into_iter()))
             }
             (_, Some(&[from, to, step, ..]))
                 if step > 0 && to.saturating_sub(from) / step < super::MAX_STEPS as i64 / 4 =>
@@ -408,6 +475,10 @@ impl Follower<'_> {
             _ => Value::Unknown,
         })
     }
+}
+
+fn is_star(expr: Expr<'_, D>) -> bool {
+    expr.get::<raw::ColumnRef<D>>().is_some_and(|column| column.fields.iter().any(|field| field.name().is_none()))
 }
 
 fn truth(value: &Value, test: BoolTestType) -> Value {

@@ -6,6 +6,8 @@
 mod builtin;
 mod contents;
 mod expr;
+mod moment;
+mod pattern;
 mod query;
 mod run;
 mod syntax;
@@ -61,6 +63,8 @@ pub(crate) struct Follower<'l> {
     ctes: Vec<(String, Rows)>,
     /// The rows that an aggregate takes.
     group: Option<Rc<[Combination]>>,
+    /// The set-returning function that has just been called, and its rows.
+    returned: Option<(Oid, Rows)>,
     steps: usize,
     depth: usize,
     /// The routines that were run with nothing known, which would tell no more a second time.
@@ -77,6 +81,7 @@ impl<'l> Follower<'l> {
             scope: Vec::new(),
             ctes: Vec::new(),
             group: None,
+            returned: None,
             steps: 0,
             depth: 0,
             explored: HashSet::new(),
@@ -245,9 +250,40 @@ impl<'l> Follower<'l> {
         if function.strict && values.contains(&Value::Null) {
             return Ok(Value::Null);
         }
-        let result = self.run_routine(&routine, &function.name, frame_of(function, values))?;
-        let is_plain = !function.returns_set && function.outputs().next().is_none();
-        if is_plain { self.loader.cast(result, function.result) } else { Ok(Value::Unknown) }
+        let (result, frame) = self.run_routine(&routine, &function.name, frame_of(function, values))?;
+        self.returned = None;
+        match (function.returns_set, function.outputs().count(), &frame.returned) {
+            (false, 0, _) => self.loader.cast(result, function.result),
+            (false, 1, Some(_)) if routine.language == "sql" => self.loader.cast(result, function.result),
+            (false, 1, Some(_)) => Ok(frame.output_row()[0].1.clone()),
+            (true, _, Some(rows)) => {
+                self.returned = self.declared_rows(function, rows)?.map(|rows| (function.oid, rows));
+                Ok(Value::Unknown)
+            }
+            _ => Ok(Value::Unknown),
+        }
+    }
+
+    /// `rows` with the names and types of a function's outputs; `None` if it returns a composite type.
+    fn declared_rows(&self, function: &Function, rows: &Rows) -> Result<Option<Rows>> {
+        let mut columns = Vec::from_iter(function.outputs().map(|output| (output.name.as_str(), output.type_oid)));
+        if columns.is_empty() {
+            let ty = self.loader.catalog.ty(function.result);
+            if ty.relation.is_valid() || ty.category == category::PSEUDO {
+                return Ok(None);
+            }
+            columns.push(("", ty.oid));
+        }
+        let declared = |(row, is_certain): &(value::Record, bool)| {
+            let fields = columns.iter().enumerate().map(|(at, &(name, oid))| {
+                Ok((
+                    name.to_owned().into(),
+                    self.loader.cast(row.get(at).map_or(Value::Unknown, |it| it.1.clone()), oid)?,
+                ))
+            });
+            Ok((fields.collect::<Result<_>>()?, *is_certain))
+        };
+        rows.0.iter().map(declared).collect::<Result<_>>().map(|rows| Some(Rows(rows)))
     }
 
     /// Runs a routine that may be called, with any arguments.
@@ -267,7 +303,8 @@ impl<'l> Follower<'l> {
         result
     }
 
-    fn run_routine(&mut self, routine: &Routine, name: &str, frame: Frame) -> Result<Value> {
+    /// Gives what it returns, and its frame as it ended.
+    fn run_routine(&mut self, routine: &Routine, name: &str, frame: Frame) -> Result<(Value, Frame)> {
         if self.depth > 2 * MAX_CALL_DEPTH {
             bail!(STATEMENT_TOO_COMPLEX, "calls nest more than {MAX_CALL_DEPTH} deep");
         }
@@ -282,8 +319,8 @@ impl<'l> Follower<'l> {
                 follower.loader.roll_back_to(&mark);
             }
             follower.loader.release(mark);
-            follower.frame = outer;
-            result
+            let frame = std::mem::replace(&mut follower.frame, outer);
+            result.map(|value| (value, frame))
         });
         if let Some(path) = outer_path {
             self.loader.set_search_path(path);
@@ -297,7 +334,8 @@ impl<'l> Follower<'l> {
     fn run_source(&mut self, routine: &Routine, name: &str) -> Result<Value> {
         let cause = match (&*routine.language, ddl::blank_comments(&routine.source)) {
             ("sql", Ok(source)) => {
-                return statements(&source).try_fold(Value::Null, |_, range| Ok(self.sql(&source[range])?.scalar()));
+                let last = statements(&source).try_fold(Rows::default(), |_, range| self.sql(&source[range]))?;
+                return Ok(self.frame.returned.insert(last).scalar());
             }
             ("plpgsql", Ok(source)) => match syntax::parse(&source) {
                 Ok(body) => return self.run_body(&body),
@@ -322,7 +360,7 @@ impl<'l> Follower<'l> {
                 Value::Bool(_) => ty.category == category::BOOLEAN,
                 Value::Int(_) => ty.category == category::NUMERIC,
                 Value::Text(_) => ty.category == category::STRING,
-                Value::Array(_) => ty.category == category::ARRAY,
+                Value::Array(_) | Value::Matrix(_) => ty.category == category::ARRAY,
                 Value::Oid(_) | Value::Name(_) => self.loader.catalog.is_binary_coercible(type_oid, oids::OID),
                 _ => true,
             }
@@ -337,6 +375,7 @@ fn frame_of(function: &Function, arguments: Vec<Value>) -> Frame {
     let mut frame = Frame::default();
     for output in function.outputs() {
         frame.declare(&output.name, Value::Null, Some(output.type_oid));
+        frame.outputs.push(output.name.to_string());
     }
     for (input, value) in function.inputs().zip(&arguments) {
         frame.declare(&input.name, value.clone(), Some(input.type_oid));

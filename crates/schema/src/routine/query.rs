@@ -1,7 +1,7 @@
 //! Evaluates a SELECT over constants, the system catalogs, and tables whose rows are known.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use pgloop_base::{Oid, Result, guard};
@@ -60,6 +60,18 @@ impl Rows {
         self
     }
 
+    /// The only column of a function that does not name it goes by the function's alias.
+    pub(super) fn with_default_name(mut self, name: &str) -> Self {
+        for (row, _) in &mut self.0 {
+            if let [(own, value)] = &**row
+                && own.is_empty()
+            {
+                *row = [(name.to_owned().into(), value.clone())].into();
+            }
+        }
+        self
+    }
+
     fn renamed(self, names: raw::Names<'_, D>) -> Self {
         let rename = |row: &Record| {
             let mut names = names.iter();
@@ -97,6 +109,9 @@ impl Binding {
 
 /// The rows that all the items of FROM are at, and whether that combination is certain.
 pub(super) type Combination = (Vec<Binding>, bool);
+
+/// A known value, in a form that has its order.
+type SortKey = (i64, Rc<str>);
 
 /// A FROM clause, flattened.
 #[derive(Default)]
@@ -198,21 +213,28 @@ impl Follower<'_> {
         self.scope.extend(joins.items.iter().map(|item| item.unread.clone()));
         self.scan(&joins, first, &Vec::from_iter(0..joins.items.len()), true, &mut combinations)?;
         self.scope.truncate(first);
-        if !select.group_clause.is_empty() || select.having_clause.is_some() || select.distinct_on().next().is_some() {
-            return Ok((combinations.is_empty() && !select.group_clause.is_empty()).then(Rows::default));
-        }
         let calls = self.calls_in(select.target_list);
+        let makes_rows = calls.iter().any(|call| self.returns_set(call));
+        if select.distinct_on().next().is_some() || select.group_clause.is_empty() && select.having_clause.is_some() {
+            return Ok(None);
+        } else if !select.group_clause.is_empty() {
+            let is_followed = combinations.is_empty() || !makes_rows && select.distinct_clause.is_empty();
+            return if is_followed { self.grouped(select, combinations, first) } else { Ok(None) };
+        }
         if calls.iter().any(|call| self.is_aggregate(call)) {
             self.group = Some(combinations.into());
             return Ok(Some(Rows::exact([self.project(select.target_list, self.scope.len())?])));
         }
-        let makes_rows = calls.iter().any(|call| self.returns_set(call));
         let mut rows = Rows::default();
         for combination in self.sorted(combinations, select.sort_clause, select.target_list)? {
             let is_certain = combination.1;
             rows.0.extend(
                 self.at(&combination, |follower| match select.target_list.single().filter(|_| makes_rows) {
-                    Some(only) if only.val.get::<raw::FuncCall<D>>().is_some_and(|call| follower.returns_set(call)) => {
+                    Some(only)
+                        if without_casts(only.val)
+                            .get::<raw::FuncCall<D>>()
+                            .is_some_and(|call| follower.returns_set(call)) =>
+                    {
                         follower.call_rows(only.val, &output_name(only))
                     }
                     _ => Ok(Rows(vec![(follower.project(select.target_list, first)?, !makes_rows)])),
@@ -223,6 +245,47 @@ impl Follower<'_> {
             );
         }
         Ok(Some(if select.distinct_clause.is_empty() { rows } else { rows.distinct() }))
+    }
+
+    /// `None` unless every row and every key is known.
+    fn grouped<'m>(
+        &mut self,
+        select: &'m raw::SelectStmt<'m, D>,
+        all: Vec<Combination>,
+        first: usize,
+    ) -> Result<Option<Rows>> {
+        let mut groups: BTreeMap<Vec<SortKey>, Vec<Combination>> = BTreeMap::new();
+        for combination in all {
+            let Some(key) = self.keys_at(&combination, select.group_clause.iter(), select.target_list)? else {
+                return Ok(None);
+            };
+            groups.entry(key).or_default().push(combination);
+        }
+        // Any of a group's rows has its keys.
+        let samples = groups.values().map(|members| members[0].clone()).collect();
+        let mut rows = Rows::default();
+        for sample in self.sorted(samples, select.sort_clause, select.target_list)? {
+            let key = self.keys_at(&sample, select.group_clause.iter(), select.target_list)?;
+            let Some(members) = key.and_then(|key| groups.remove(&key)) else { return Ok(None) };
+            self.group = Some(members.into());
+            let passes = self.at(&sample, |it| it.all_hold(select.having_clause.as_slice()))?;
+            if passes != Some(false) {
+                rows.0.push((self.at(&sample, |it| it.project(select.target_list, first))?, passes.is_some()));
+            }
+        }
+        Ok(Some(rows))
+    }
+
+    fn keys_at<'m>(
+        &mut self,
+        combination: &Combination,
+        keys: impl Iterator<Item = Expr<'m, D>>,
+        targets: raw::Targets<'m, D>,
+    ) -> Result<Option<Vec<SortKey>>> {
+        if !combination.1 {
+            return Ok(None);
+        }
+        self.at(combination, |it| keys.map(|key| it.sort_key(key, targets)).collect())
     }
 
     fn at<T>(&mut self, (bindings, is_certain): &Combination, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -299,7 +362,7 @@ impl Follower<'_> {
         Ok(keyed.into_iter().map(|(_, (bindings, is_certain))| (bindings, is_certain && is_known)).collect())
     }
 
-    fn sort_key<'m>(&mut self, key: Expr<'m, D>, targets: raw::Targets<'m, D>) -> Result<Option<(i64, Rc<str>)>> {
+    fn sort_key<'m>(&mut self, key: Expr<'m, D>, targets: raw::Targets<'m, D>) -> Result<Option<SortKey>> {
         let output = match key.kind() {
             ExprKind::Const(&raw::AConst { val: raw::Value::Integer(number), .. }) => {
                 targets.nth((number as usize).wrapping_sub(1))
@@ -529,12 +592,18 @@ impl Follower<'_> {
     }
 }
 
+fn without_casts(mut expr: Expr<'_, D>) -> Expr<'_, D> {
+    while let Some(cast) = expr.get::<raw::TypeCast<D>>() {
+        expr = cast.arg;
+    }
+    expr
+}
+
 fn output_name(target: &raw::ResTarget<'_, D>) -> String {
-    let mut inner = std::iter::successors(Some(target.val), |expr| expr.get::<raw::TypeCast<D>>().map(|cast| cast.arg));
-    let implied = inner.find_map(|expr| match expr.kind() {
-        ExprKind::Column(column) => column.fields.last()?.name(),
+    let implied = match without_casts(target.val).kind() {
+        ExprKind::Column(column) => column.fields.last().and_then(|field| field.name()),
         ExprKind::Func(call) => call.funcname.last(),
         _ => None,
-    });
+    };
     target.name.or(implied).map_or("?column?".to_owned(), |name| name.to_string())
 }

@@ -1,5 +1,7 @@
 //! Follows the statements of PL/pgSQL.
 
+use std::collections::HashMap;
+
 use pgloop_base::{Error, Location, Oid, Result, SqlState, guard};
 
 use super::Follower;
@@ -18,6 +20,12 @@ pub(super) struct Frame {
     pub(super) arguments: Vec<Value>,
     /// Where the body of a DO block starts in its statement. A routine's notes go to the line of its call.
     pub(super) body_offset: Option<usize>,
+    /// The names of the OUT parameters.
+    pub(super) outputs: Vec<String>,
+    /// The rows that it returns; `None` unless its body is followed.
+    pub(super) returned: Option<Rows>,
+    /// The rows that are left, of the open cursors whose rows are known.
+    cursors: HashMap<String, std::vec::IntoIter<(Record, bool)>>,
     /// How many branches and loops it is in that may not run.
     doubts: usize,
     /// The jumps that may have been taken, so that what comes now may not run.
@@ -61,6 +69,10 @@ impl Frame {
         self.variables.iter().rfind(|variable| variable.name == name).map(|variable| &variable.value)
     }
 
+    pub(super) fn output_row(&self) -> Record {
+        self.outputs.iter().map(|name| ("".into(), self.variable(name).cloned().unwrap_or(Value::Unknown))).collect()
+    }
+
     pub(super) fn declare(&mut self, name: &str, value: Value, type_oid: Option<Oid>) {
         self.variables.push(Variable { name: name.to_owned(), value, type_oid });
     }
@@ -70,6 +82,7 @@ impl Follower<'_> {
     /// Runs a body in the current frame, and gives what it returns.
     pub(super) fn run_body(&mut self, body: &Statement<'_>) -> Result<Value> {
         self.frame.declare("found", false.into(), None);
+        self.frame.returned = Some(Rows::default());
         Ok(match self.statement(body)? {
             Some(Jump::Return(value)) if self.frame.jumps.is_empty() => value,
             Some(Jump::Return(value)) => value.blurred(),
@@ -111,6 +124,17 @@ impl Follower<'_> {
             Kind::Return(value) => {
                 Ok(Some(Jump::Return(value.map_or(Ok(Value::Unknown), |it| self.value_at(it, at))?)))
             }
+            Kind::Yield(query) => {
+                let rows = query.as_ref().map(|query| self.rows_at(query, at)).transpose()?;
+                let (rows, is_sure) =
+                    (rows.unwrap_or_else(|| Rows::exact([self.frame.output_row()])), !self.frame.is_doubtful());
+                self.spend(rows.0.len());
+                let returned = self.frame.returned.get_or_insert_default();
+                returned.0.extend(rows.0.into_iter().map(|(row, is_certain)| (row, is_certain && is_sure)));
+                Ok(None)
+            }
+            Kind::Open(cursor, query) => self.open(cursor, query.as_ref(), at).map(|()| None),
+            Kind::Fetch(cursor, targets) => self.fetch(cursor.as_deref(), targets, at).map(|()| None),
             Kind::Raise { condition, message } => {
                 let named = condition.as_deref().and_then(SqlState::named).unwrap_or(SqlState::RAISE_EXCEPTION);
                 Err(Error::new(named, format!("an exception is raised: {message}")).at(self.location(at)))
@@ -124,6 +148,31 @@ impl Follower<'_> {
             }
             Kind::Nothing => Ok(None),
         })
+    }
+
+    fn open(&mut self, cursor: &str, query: Option<&Query<'_>>, at: usize) -> Result<()> {
+        let rows = match (query, self.frame.variable(cursor)) {
+            (Some(query), _) => self.rows_at(query, at)?,
+            (None, Some(Value::Text(declared))) => self.rows_at(&Query::Static(declared.to_string()), at)?,
+            _ => Rows::unknown(),
+        };
+        self.frame.cursors.remove(cursor);
+        if rows.is_exact() && !self.frame.is_doubtful() {
+            self.frame.cursors.insert(cursor.to_owned(), rows.0.into_iter());
+        }
+        Ok(())
+    }
+
+    fn fetch(&mut self, cursor: Option<&str>, targets: &[String], at: usize) -> Result<()> {
+        if cursor.is_none() || self.frame.is_doubtful() {
+            self.frame.cursors.clear();
+        }
+        let (found, row) = match cursor.and_then(|name| self.frame.cursors.get_mut(name)).map(Iterator::next) {
+            Some(next) => (next.is_some().into(), next.map(|(row, _)| row)),
+            None => (Value::Unknown, Some(Record::from([]))),
+        };
+        self.assign("found", found, at)?;
+        self.assign_row(targets, row, at)
     }
 
     fn location(&self, at: usize) -> Location {
@@ -348,10 +397,14 @@ impl Follower<'_> {
                         .map(move |n| single(n.into())),
                 )
             }
-            Repetition::Array(array) => match self.value_at(array, at)?.items() {
-                Some(items) => Box::new((0..items.len()).map(move |at| single(items[at].clone()))),
-                None => unknown(),
-            },
+            &Repetition::Array(array, is_sliced) => {
+                let items = match self.value_at(array, at)? {
+                    Value::Matrix(rows) => is_sliced.then_some(rows),
+                    other => other.items().filter(|_| !is_sliced),
+                };
+                let Some(items) = items else { return Ok(unknown()) };
+                Box::new((0..items.len()).map(move |at| single(items[at].clone())))
+            }
             Repetition::Rows(Query::Static(name))
                 if let Some(Value::Text(cursor)) = self.frame.variable(&name.to_lowercase()) =>
             {
@@ -409,7 +462,7 @@ impl Follower<'_> {
     fn forget_assigned(&mut self, body: &Body<'_>) {
         for statement in body {
             let (targets, inner): (&[String], Vec<_>) = match &statement.kind {
-                Kind::Assign(targets, _) | Kind::Query(_, targets) => (targets, Vec::new()),
+                Kind::Assign(targets, _) | Kind::Query(_, targets) | Kind::Fetch(_, targets) => (targets, Vec::new()),
                 Kind::Loop(_, targets, body) => (targets, vec![body]),
                 Kind::Block(block) => (&[], block.handlers.iter().map(|it| &it.body).chain([&block.body]).collect()),
                 Kind::Branches(branches) => (&[], branches.iter().map(|branch| &branch.1).collect()),

@@ -53,6 +53,12 @@ pub(super) enum Kind<'t> {
         condition: Option<&'t str>,
     },
     Return(Option<&'t str>),
+    /// RETURN QUERY, and RETURN NEXT. With no query the row is that of the OUT parameters.
+    Yield(Option<Query<'t>>),
+    /// OPEN, with the query unless the cursor was declared with one.
+    Open(String, Option<Query<'t>>),
+    /// FETCH of the next row. With no cursor, it is another FETCH, a MOVE, or an OPEN with arguments.
+    Fetch(Option<String>, Vec<String>),
     /// An exception, with its condition if it names one.
     Raise {
         condition: Option<String>,
@@ -64,8 +70,14 @@ pub(super) enum Kind<'t> {
 
 pub(super) enum Repetition<'t> {
     While(&'t str),
-    Range { from: &'t str, to: &'t str, step: &'t str, is_reversed: bool },
-    Array(&'t str),
+    Range {
+        from: &'t str,
+        to: &'t str,
+        step: &'t str,
+        is_reversed: bool,
+    },
+    /// FOREACH, and whether it has `SLICE`.
+    Array(&'t str, bool),
     Rows(Query<'t>),
 }
 
@@ -187,8 +199,10 @@ impl<'t> Parser<'t> {
                 let label = (!self.is_any(&[";", "when"])).then(|| self.name());
                 Kind::Leave { goes_on: word == "continue", label, condition: self.eat("when").then(|| self.until(&[])) }
             }
-            "return" if self.eat("query") => Kind::Query(self.query(&[]), Vec::new()),
-            "return" if self.is("next") => Kind::Nothing,
+            "return" if self.eat("query") => Kind::Yield(Some(self.query(&[]))),
+            "return" if self.eat("next") => {
+                Kind::Yield((!self.is(";")).then(|| Query::Static(format!("SELECT {}", self.until(&[])))))
+            }
             "return" => Kind::Return(Some(self.until(&[])).filter(|value| !value.is_empty())),
             "raise" => self.raise(),
             "perform" => Kind::Query(Query::Static(format!("SELECT  {}", self.until(&[]))), Vec::new()),
@@ -200,11 +214,15 @@ impl<'t> Parser<'t> {
                     .filter_map(|item| item.split([':', '=']).next()?.split_whitespace().last());
                 Kind::Assign(targets.map(name_value).collect(), None)
             }
-            "fetch" | "move" => {
+            "open" => self.open(),
+            word @ ("fetch" | "move") => {
+                self.eat("next");
+                let _ = self.eat("from") || self.eat("in");
+                let cursor = Some(self.name()).filter(|_| word == "fetch" && self.is("into"));
                 self.until(&["into"]);
-                Kind::Assign(self.into().into_iter().chain(["found".to_owned()]).collect(), None)
+                Kind::Fetch(cursor, self.into())
             }
-            "null" | "assert" | "open" | "close" => Kind::Nothing,
+            "null" | "assert" | "close" => Kind::Nothing,
             _ => {
                 self.at = start;
                 self.sql()
@@ -276,9 +294,9 @@ impl<'t> Parser<'t> {
             "loop" => Repetition::While("true"),
             "while" => Repetition::While(self.until(&["loop"])),
             "foreach" => {
-                self.until(&["in"]);
+                let slice = self.until(&["in"]);
                 self.expect("in array")?;
-                Repetition::Array(self.until(&["loop"]))
+                Repetition::Array(self.until(&["loop"]), !slice.is_empty() && !slice.ends_with('0'))
             }
             _ => self.expect("in").map(|()| self.range_or_rows())?,
         };
@@ -306,6 +324,15 @@ impl<'t> Parser<'t> {
         }
         let text = self.until(&[ends, &["using"]].concat());
         Query::Dynamic(text, self.eat("using").then(|| self.until(ends)))
+    }
+
+    fn open(&mut self) -> Kind<'t> {
+        let cursor = self.name();
+        self.until(&["for", "("]);
+        match self.is("(") {
+            true => Kind::Fetch(None, Vec::new()),
+            false => Kind::Open(cursor, self.eat("for").then(|| self.query(&[]))),
+        }
     }
 
     fn execute(&mut self) -> Kind<'t> {

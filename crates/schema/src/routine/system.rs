@@ -42,7 +42,7 @@ enum Source {
     Whole(fn(&Loader) -> Rows),
 }
 
-const VIEWS: [View; 31] = {
+const VIEWS: [View; 32] = {
     use Key::{ConstraintName, Name, Oid};
     use Source::{Functions, Relations, Types, Whole};
     const fn view(name: &'static str, keys: &'static [(&'static str, Key)], source: Source) -> View {
@@ -79,6 +79,7 @@ const VIEWS: [View; 31] = {
         view("pg_collation", &[], Whole(pg_collation)),
         view("pg_extension", &[], Whole(pg_extension)),
         view("pg_available_extensions", &[], Whole(pg_available_extensions)),
+        view("pg_settings", &[], Whole(pg_settings)),
         view("schemata", &[], Whole(namespaces)),
         view("tables", &[("table_name", Name)], Relations(tables)),
         view("views", &[("table_name", Name)], Relations(|catalog, it| listed(catalog, it, RelationKind::View))),
@@ -354,11 +355,27 @@ fn columns(catalog: &Catalog, table: &Relation) -> Vec<Record> {
             oids::BIT | oids::VARBIT => (typmod >= 0).then_some(typmod.into()),
             _ => None,
         };
+        let (precision, scale) = match ty.oid {
+            oids::INT2 | oids::INT4 | oids::INT8 => (Some(8 * i64::from(ty.length)), Some(0)),
+            oids::FLOAT4 => (Some(24), None),
+            oids::FLOAT8 => (Some(53), None),
+            oids::NUMERIC if typmod >= 0 => (Some(i64::from(typmod - 4) >> 16), Some(i64::from(typmod - 4) & 0xffff)),
+            _ => (None, None),
+        };
+        let digits = match ty.oid {
+            oids::DATE => Value::Int(0),
+            oids::TIME | oids::TIMETZ | oids::TIMESTAMP | oids::TIMESTAMPTZ => {
+                Value::Int(if typmod < 0 { 6 } else { typmod.into() })
+            }
+            oids::INTERVAL => Value::Unknown,
+            _ => Value::Null,
+        };
         let is_generated = column.generated != Generated::None;
         record! {
             table_catalog: DATABASE, table_schema: schema(catalog, table.namespace), table_name: &table.name,
             column_name: &column.name, ordinal_position: i64::from(column.number), data_type: data_type,
             udt_schema: schema(catalog, ty.namespace), udt_name: &ty.name, character_maximum_length: length,
+            numeric_precision: precision, numeric_scale: scale, datetime_precision: digits,
             domain_name: own.is_domain().then_some(&own.name), is_nullable: yes_or_no(!column.not_null && !own.not_null),
             column_default: column.default.as_ref().filter(|_| !is_generated).map(|_| Value::Symbol("default")),
             is_identity: yes_or_no(column.identity != Identity::None), is_generated: if is_generated { "ALWAYS" } else { "NEVER" },
@@ -475,6 +492,13 @@ fn pg_extension(loader: &Loader) -> Rows {
             .into_iter()
             .map(|(name, namespace)| record! { extname: name, extnamespace: Id::Namespace(namespace) }),
     )
+}
+
+/// Only the version is the same on every server.
+fn pg_settings(_: &Loader) -> Rows {
+    let mut rows = Rows::exact([record! { name: "server_version_num", setting: super::builtin::VERSION_NUMBER }]);
+    rows.0.extend(Rows::unknown().0);
+    rows
 }
 
 /// A server may have others than those that are known.

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use pgloop_base::{Oid, Result, error};
 use pgloop_catalog::{Catalog, TypeKind, category, oids, quote_identifier};
 
+use super::moment::is_temporal;
 use crate::object::{Id, place_of};
 use crate::syntax::{self, QualifiedName, Rule};
 use crate::{Loader, unknown};
@@ -23,6 +24,10 @@ pub(super) enum Value {
     /// Parts of it may be [unknown](crate::unknown).
     Text(Rc<str>),
     Array(Rc<[Value]>),
+    /// An array of two dimensions. Each of its items is an [`Array`](Value::Array).
+    Matrix(Rc<[Value]>),
+    /// A [date or a time](super::moment), or a number that is taken from one, as its type prints it.
+    Typed(Oid, Rc<str>),
     Row(Record),
     Oid(Id),
     /// An OID that prints as its object's name, as a `regclass` does.
@@ -85,17 +90,26 @@ impl FromIterator<Value> for Value {
     fn from_iter<I: IntoIterator<Item = Value>>(items: I) -> Self {
         let items: Rc<[Value]> = items.into_iter().take(MAX_SIZE + 1).collect();
         // Nesting would let a loop double a value's size at no cost.
-        let is_flat = !items.iter().any(|item| matches!(item, Value::Array(_) | Value::Row(_)));
+        let is_flat = !items.iter().any(|item| matches!(item, Value::Array(_) | Value::Matrix(_) | Value::Row(_)));
         if is_flat && items.len() <= MAX_SIZE { Value::Array(items) } else { Value::Unknown }
     }
 }
 
 impl Value {
+    /// `ARRAY[...]`, whose items may be arrays.
+    pub(super) fn array(items: Vec<Value>) -> Value {
+        let length = |item: &Value| if let Value::Array(row) = item { Some(row.len()) } else { None };
+        match items.iter().map(length).sum::<Option<usize>>() {
+            Some(1..=MAX_SIZE) => Value::Matrix(items.into()),
+            _ => items.into_iter().collect(),
+        }
+    }
+
     pub(super) fn is_known(&self) -> bool {
         match self {
             Value::Unknown | Value::Symbol(_) => false,
             Value::Text(text) => !unknown::is_in(text),
-            Value::Array(items) => items.iter().all(Value::is_known),
+            Value::Array(items) | Value::Matrix(items) => items.iter().all(Value::is_known),
             Value::Row(fields) => fields.iter().all(|field| field.1.is_known()),
             _ => true,
         }
@@ -152,7 +166,7 @@ impl Value {
             Value::Null => return None,
             Value::Bool(value) => if *value { "t" } else { "f" }.to_owned(),
             Value::Int(value) => value.to_string(),
-            Value::Text(text) => text.to_string(),
+            Value::Text(text) | Value::Typed(_, text) => text.to_string(),
             Value::Name(Id::Relation(oid)) => catalog.format_relation(*oid),
             Value::Name(Id::Type(oid)) => catalog.format_type(*oid),
             Value::Name(Id::Namespace(oid)) => quote_identifier(&catalog.namespace(*oid).name).to_string(),
@@ -191,6 +205,11 @@ impl Value {
         match (self, other) {
             (Value::Null, _) | (_, Value::Null) => Value::Null,
             (Value::Symbol(one), Value::Symbol(other)) if one == other => true.into(),
+            (Value::Row(one), Value::Row(other)) if one.len() == other.len() => {
+                // Stored rows take nulls for equal, and written ones do not.
+                let fields = one.iter().zip(&**other).map(|(a, b)| a.1.equals(&b.1));
+                Value::combine(false, fields.map(|same| if same == Value::Null { Value::Unknown } else { same }))
+            }
             _ if !self.is_known() || !other.is_known() => Value::Unknown,
             (Value::Oid(one) | Value::Name(one), Value::Oid(other) | Value::Name(other)) => (one == other).into(),
             (Value::Oid(id) | Value::Name(id), Value::Int(number))
@@ -246,6 +265,12 @@ impl Loader {
         }
         let known = |value: Option<Value>| Ok(value.unwrap_or(Value::Unknown));
         match (ty.oid, &value) {
+            (_, Value::Typed(oid, _)) if *oid == ty.oid => Ok(value),
+            (oids::INT2 | oids::INT4 | oids::INT8, Value::Typed(..)) => known(self.converted(&value, ty.oid)),
+            (oid, Value::Typed(..) | Value::Text(_)) if is_temporal(oid) => known(self.converted(&value, oid)),
+            (_, Value::Matrix(rows)) if ty.is_array() => {
+                rows.iter().map(|row| self.cast(row.clone(), ty.oid)).collect::<Result<_>>().map(Value::array)
+            }
             (oids::INT2 | oids::INT4 | oids::INT8, _) => known(value.integer().map(Value::Int)),
             (oids::BOOL, _) => known(value.holds().map(Value::Bool)),
             (oids::TEXT | oids::VARCHAR, Value::Bool(value)) => Ok(value.to_string().into()),

@@ -17,6 +17,7 @@ const ROUTINES: (&str, &str) = case!("routines");
 const CHANGES: (&str, &str) = case!("changes");
 const FOLLOWING: (&str, &str) = case!("following");
 const PROCEDURES: (&str, &str) = case!("procedures");
+const COMPUTED: (&str, &str) = case!("computed");
 
 fn check((sql, expected): (&str, &str)) -> Catalog {
     let catalog = load_cleanly(sql);
@@ -50,6 +51,11 @@ fn routines() {
     assert_eq!([body("to_rig"), body("plain")], ["SELECT 'sloop'::rig", "SELECT 1;SELECT 2"]);
     let actions = relation(&catalog, "boat").rules[0].actions.iter().map(|action| action.text.as_str());
     assert_eq!(actions.collect::<Vec<_>>(), ["SELECT 1, 2", "DELETE FROM boat WHERE id = old.id"]);
+}
+
+#[test]
+fn computed_names() {
+    check(COMPUTED);
 }
 
 #[test]

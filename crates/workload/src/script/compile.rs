@@ -11,6 +11,7 @@ use super::execute::{Directive, Exchange};
 use super::template::Template;
 use super::{Command, Names, Step, is_variable_name, parse};
 use crate::held::{Held, Prepared};
+use crate::words::parameters;
 use crate::workload::Contents;
 use crate::{LoadError, Options, QueryMode, ScriptError, Statement, Warning};
 
@@ -101,6 +102,12 @@ impl Compiler<'_> {
         let mut text = unescape_colons(text);
         // A server that executes a script needs its cursors and prepared statements.
         if let Some(Held { offset, text: query }) = self.prepared.follow(&text).filter(|_| !self.options.executes) {
+            if offset == 0 && parameters(&query).next().is_some() {
+                self.warn(
+                    origin,
+                    "EXECUTE stands for the prepared query with a generic plan, whatever its arguments".into(),
+                );
+            }
             // So lines and positions still count from the statement's first token.
             let blank = text[..offset].chars().map(|c| if c == '\n' { c } else { ' ' });
             text = blank.chain(query.chars()).collect();
@@ -113,6 +120,9 @@ impl Compiler<'_> {
             }
             _ => Template::with_parameters(&text, self.names)?,
         };
+        if template.has_variables_after_parameters() {
+            self.warn(origin, "variables are numbered after the statement's own $n, and it gets a generic plan".into());
+        }
         match text.split(|c: char| !c.is_ascii_alphabetic()).next().map(str::to_ascii_lowercase).as_deref() {
             Some("begin" | "start") => self.open_begin = Some(origin.clone()),
             Some("commit" | "end" | "rollback" | "abort" | "prepare") => self.open_begin = None,

@@ -55,6 +55,10 @@ impl Template {
         Ok(Template { holes: Box::default(), tail: tail.into(), parameters, has_own_parameters: highest > 0 })
     }
 
+    pub(super) fn has_variables_after_parameters(&self) -> bool {
+        self.has_own_parameters && !self.parameters.is_empty()
+    }
+
     pub(super) fn has_holes(&self) -> bool {
         !self.holes.is_empty()
     }

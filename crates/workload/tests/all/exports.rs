@@ -46,8 +46,14 @@ fn what_is_left_out_is_counted_in_calls() {
         "export.csv:12: VACUUM is a utility statement (1 call)",
     ];
     assert_eq!(omissions(&workload), expected);
-    let coverage =
-        Coverage { calls: 13, covered_calls: 8, repaired_statements: 3, folded_lists: 1, sampled_statements: 0 };
+    let coverage = Coverage {
+        calls: 13,
+        covered_calls: 8,
+        repaired_statements: 3,
+        folded_lists: 1,
+        sampled_statements: 0,
+        generic_statements: 4,
+    };
     assert_eq!(workload.coverage(), Some(coverage));
     assert_eq!(coverage.percent(), 800.0 / 13.0);
     assert_eq!(

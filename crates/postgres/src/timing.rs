@@ -56,7 +56,7 @@ impl Timer<'_> {
             .with_batch(std::env::var("B").map_or(BATCH, |it| Duration::from_micros(it.parse().unwrap())));
         let schedule = Schedule {
             sample: std::env::var("S").map_or(SAMPLE_TIME, |it| Duration::from_millis(it.parse().unwrap())),
-            part_of_start: 0.5,
+            part_of_start: 1.0,
             fewest: FEWEST_STARTS,
             itemizes,
             ..schedule

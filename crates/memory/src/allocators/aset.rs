@@ -70,7 +70,8 @@ struct Aset<F: Flavor, const CLASSES: usize> {
     free_lists: [*mut u8; CLASSES],
     blocks: Blocks<BlocksOf<F>>,
     chunk_limit: u32,
-    /// As in a server, every palloc notes that there is something to reset.
+    /// As in a server, every palloc notes that there is something to reset. Only deleting looks: a reset that is asked
+    /// for is made, so that an arm with no pallocs pays for it as the others do.
     is_reset: bool,
     is_recycled: bool,
 }
@@ -278,18 +279,18 @@ unsafe impl<F: Flavor, const CLASSES: usize> State for Aset<F, CLASSES> {
 
     #[inline]
     unsafe fn reset(&mut self) {
-        if !self.is_reset {
-            self.free_lists = [ptr::null_mut(); CLASSES];
-            // SAFETY: the caller is done with every chunk.
-            unsafe { self.blocks.reset(&mut self.header) };
-            (self.current, self.is_reset) = (self.blocks.keeper, true);
-        }
+        self.free_lists = [ptr::null_mut(); CLASSES];
+        // SAFETY: the caller is done with every chunk.
+        unsafe { self.blocks.reset(&mut self.header) };
+        (self.current, self.is_reset) = (self.blocks.keeper, true);
     }
 
     unsafe fn delete(this: *mut Self) {
         // SAFETY: the caller is done with the context, which starts the keeper's allocation.
         unsafe {
-            (*this).reset();
+            if !(*this).is_reset {
+                (*this).reset();
+            }
             let (context, shape) = (NonNull::new_unchecked(this.cast()), ((*this).header.held as u32, CLASSES));
             if !(*this).is_recycled || F::spares().try_with(|spares| spares.borrow_mut().put(context, shape)).is_err() {
                 F::Source::give_back(this.cast());

@@ -74,7 +74,7 @@ impl Installation {
     /// Does nothing to one that was not built here. Its server must not be running.
     pub(crate) fn relink(&self, seed: u64) -> Result<(), Error> {
         let Some(linker) = &self.linker else { return Ok(()) };
-        linker.link(self, seed)?;
+        crate::pin::on_any_cpu(|| linker.link(self, seed))?;
         let linked = linker.objects.join("postgres");
         let shared = fs::set_permissions(&linked, Permissions::from_mode(0o755));
         shared.and_then(|()| fs::rename(linked, self.program("postgres"))).map_err(Error::io("cannot replace a server"))

@@ -31,6 +31,10 @@ bench *ARGS:
 asan:
     RUSTFLAGS=-Zsanitizer=address cargo +nightly test --target host-tuple --tests -p pgloop-list -p pgloop-memory
 
+# Run the same suites, shortened, under Miri. Needs a nightly toolchain that has it.
+miri:
+    MIRIFLAGS='-Zmiri-permissive-provenance -Zmiri-disable-isolation' cargo +nightly miri test --tests -p pgloop-list -p pgloop-memory
+
 # Fuzz each stage and file reader for ten minutes, or one: `just fuzz planner --seconds 60`. Needs cargo-fuzz.
 fuzz *ARGS:
     tools/fuzz.py {{ ARGS }}

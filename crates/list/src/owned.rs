@@ -117,8 +117,8 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
     /// Appends copies of the cells of `other`: `list_concat` of a list that is still needed.
     #[inline]
     pub fn extend(&mut self, mcx: Mcx<'m, D>, other: List<'m, T, D>) {
-        // SAFETY: a shared list is live, and is not this one.
-        unsafe { self.extend_from_handle(mcx, other.handle()) }
+        // SAFETY: this is the list's only handle and its context; a shared list is live, and is not this one.
+        self.handle = unsafe { calls::extend::<D::Layout, _>(mcx.list_memory(), self.handle.take(), other.handle()) };
     }
 
     /// Keeps at most `len` items. As in a server, the rest are not freed.
@@ -191,14 +191,6 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
     pub fn free(self, mcx: Mcx<'m, D>) {
         // SAFETY: this is the list's only handle and its context.
         unsafe { calls::free::<D::Layout, _>(mcx.list_memory(), self.handle) }
-    }
-
-    /// # Safety
-    /// `source` is a live list of `T`s in this layout, other than this one.
-    #[inline]
-    pub(crate) unsafe fn extend_from_handle(&mut self, mcx: Mcx<'m, D>, source: Option<Handle>) {
-        // SAFETY: the caller's contract; this is the list's only handle and its context.
-        self.handle = unsafe { calls::extend::<D::Layout, _>(mcx.list_memory(), self.handle.take(), source) };
     }
 
     /// # Safety

@@ -31,7 +31,7 @@ fn cost(traffic: Traffic) -> Cost {
 }
 
 fn check_costs<L: Layout>(appended: fn(u64) -> Cost, copied: fn(u64) -> Cost) {
-    for len in 1..=40 {
+    for len in 1..=if cfg!(miri) { 2 } else { 40 } {
         let built = traffic::<L>(0, |mcx, [mut list, _]| list.append_all(mcx, 0..len));
         assert_eq!(cost(built), appended(len), "appending {len}");
         assert_eq!(cost(traffic::<L>(len, |mcx, [list, _]| _ = list.copy(mcx))), copied(len), "copying {len}");
@@ -164,6 +164,34 @@ fn an_iterator_outlasts_the_deletion_of_its_cell() {
         let seen: Vec<u64> = var.iter().inspect(|&seen| var.retain(mcx, |value| value != seen)).collect();
         assert_eq!(seen, [0, 2, 4]);
     });
+}
+
+#[test]
+fn an_observer_cannot_free_a_list_that_is_being_copied() {
+    use std::cell::OnceCell;
+
+    use pgloop_memory::{Event, Family, Kept, Observer};
+
+    struct Reachable;
+    impl Family for Reachable {
+        type Of<'m> = (Mcx<'m, Using<Array>>, &'m ListVar<'m, u64, Using<Array>>);
+    }
+    struct Meddler(Rc<OnceCell<Kept<Reachable>>>);
+    impl Observer for Meddler {
+        fn observe(&self, event: Event) {
+            if let (Event::Palloc { .. }, Some(kept)) = (event, self.0.get()) {
+                kept.read(|(mcx, var)| var.take(mcx).free(mcx));
+            }
+        }
+    }
+    let kept = Kept::<Reachable>::new(Context::new(Allocator::Malloc), |mcx: Mcx<'_, Using<Array>>| {
+        Ok::<_, ()>((mcx, mcx.node(ListVar::from(OwnedList::of(mcx, [1, 2, 3])))))
+    });
+    let kept = Rc::new(OnceCell::from(kept.unwrap()));
+    let mut watched = Context::new(Allocator::Malloc).observed(Rc::new(Meddler(kept.clone())));
+    let copy = || watched.scope(&(), |other, _| kept.get().unwrap().read(|(_, var)| var.copy_with(other, |item| item).len()));
+    let refusal = std::panic::catch_unwind(std::panic::AssertUnwindSafe(copy)).unwrap_err();
+    assert_eq!(refusal.downcast_ref::<&str>(), Some(&"an observer cannot read a kept tree"));
 }
 
 #[test]

@@ -114,13 +114,6 @@ impl<'m, T: Item, D: Design> ListVar<'m, T, D> {
         }
     }
 
-    /// Appends copies of this list's cells to `list`, without sharing this one.
-    #[inline]
-    pub fn append_to(&self, mcx: Mcx<'m, D>, list: &mut OwnedList<'m, T, D>) {
-        // SAFETY: the variable's list is live, and an `OwnedList` is the only handle to another.
-        unsafe { list.extend_from_handle(mcx, self.handle()) }
-    }
-
     /// Deletes the items that `keep` refuses. While `keep` runs, the variable is empty.
     #[inline]
     pub fn retain(&self, mcx: Mcx<'m, D>, keep: impl FnMut(T) -> bool) {

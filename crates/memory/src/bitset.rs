@@ -218,7 +218,14 @@ fn have_common(left: &[u64], right: &[u64]) -> bool {
 /// The set with the bits of one word.
 #[inline(always)]
 fn narrow<'m, D: Calling>(mcx: Mcx<'m, D>, word: u64) -> Bitset<'m> {
-    if word == 0 { Bitset::EMPTY } else { Bitset(Some(NonNull::from(mcx.node_mut([1, word])).cast()), PhantomData) }
+    if word == 0 {
+        return Bitset::EMPTY;
+    }
+    // Not through a reference, which would not reach the chunk's header when the set is freed.
+    let start = mcx.room_for::<[u64; 2]>(1);
+    // SAFETY: the chunk is new, and has room for both words.
+    unsafe { start.write([1, word]) };
+    Bitset(Some(start.cast()), PhantomData)
 }
 
 /// The set with the first `count` of the given words.

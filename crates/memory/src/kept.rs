@@ -40,6 +40,7 @@ impl<F: Family> Kept<F> {
     /// let escaped = kept.unwrap().read(|text| text);
     /// ```
     pub fn read<R>(&self, reader: impl for<'m> FnOnce(F::Of<'m>) -> R) -> R {
+        crate::observer::assert_not_observing();
         // SAFETY: `root` holds the tree, which lives as long as `self`. `reader` accepts any `'m`, so all that it can
         // store in the tree's cells is the tree's own parts and statics.
         reader(unsafe { self.root.cast::<F::Of<'_>>().read() })

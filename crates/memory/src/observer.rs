@@ -29,7 +29,7 @@ pub enum Event {
     },
 }
 
-/// Is told of each call, while the caller is still on the stack.
+/// Is told of each call, while the caller is still on the stack. It may panic, and does if it reads a [`Kept`](crate::Kept).
 pub trait Observer {
     fn observe(&self, event: Event);
 }
@@ -184,8 +184,25 @@ impl Watcher {
 
     fn report(&self, event: Event) {
         self.live.set(live_after(self.live.get(), event));
+        struct Restore(bool);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                IS_OBSERVING.set(self.0);
+            }
+        }
+        let _restore = Restore(IS_OBSERVING.replace(true));
         self.observer.observe(event);
     }
+}
+
+thread_local! {
+    static IS_OBSERVING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// An observer runs in the middle of a list's operation, so it must not get at any tree.
+#[inline]
+pub(crate) fn assert_not_observing() {
+    assert!(!IS_OBSERVING.get(), "an observer cannot read a kept tree");
 }
 
 unsafe fn alloc<const LIST: bool>(this: *mut Header, requested: usize) -> Chunk {

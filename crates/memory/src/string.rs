@@ -134,6 +134,8 @@ pub struct StrBuf<'m, D> {
     bytes: Buffer<'m, u8>,
 }
 
+const LOST: &str = "the text was lost when growing it failed";
+
 impl<'m, D: Calling> StrBuf<'m, D> {
     /// One palloc; text past `capacity` bytes costs a repalloc.
     #[inline]
@@ -145,6 +147,7 @@ impl<'m, D: Calling> StrBuf<'m, D> {
 
     #[inline]
     pub fn push_str(&mut self, text: &str) {
+        assert!(self.bytes.len() >= PREFIX_BYTES, "{LOST}");
         self.bytes.extend_from_slice(self.mcx, text.as_bytes());
     }
 
@@ -169,7 +172,7 @@ impl<'m, D: Calling> StrBuf<'m, D> {
     pub fn finish(self) -> Str<'m> {
         let (start, len) = self.bytes.into_raw();
         // SAFETY: the chunk has the prefix's room and then whole `str`s, and this was its only handle.
-        unsafe { Str::finish(start, len - PREFIX_BYTES, None) }
+        unsafe { Str::finish(start, len.checked_sub(PREFIX_BYTES).expect(LOST), None) }
     }
 
     /// pfree.

@@ -55,8 +55,14 @@ pub fn settle_heap() {
     SETTLED.call_once(|| unsafe { Libc::give_back(std::hint::black_box(Libc::take(8 << 20)).as_ptr()) });
 }
 
+/// Miri cannot call it.
+#[cfg(miri)]
+pub(crate) type Mimalloc = Libc;
+
+#[cfg(not(miri))]
 pub(crate) struct Mimalloc;
 
+#[cfg(not(miri))]
 impl Source for Mimalloc {
     const MALLOC: unsafe extern "C" fn(usize) -> *mut c_void = libmimalloc_sys::mi_malloc;
     const REALLOC: unsafe extern "C" fn(*mut c_void, usize) -> *mut c_void = libmimalloc_sys::mi_realloc;

@@ -119,6 +119,7 @@ fn aset_reuses_the_last_freed_chunk_of_a_class_and_the_tails_of_blocks() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow")]
 fn generation_frees_a_block_when_its_chunks_are_freed_and_keeps_one_spare() {
     for &allocator in Allocator::ALL.iter().filter(|allocator| allocator.name().starts_with("generation")) {
         let mut context = Context::with_sizes(allocator, Sizes::Small);
@@ -148,6 +149,7 @@ fn a_reset_deletes_children_and_a_deleted_context_is_reused() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow")]
 fn more_deleted_contexts_than_the_free_list_holds_are_freed() {
     let mut parent = Context::new(Allocator::Aset);
     for _ in 0..2 {
@@ -170,6 +172,7 @@ fn an_observer_sees_inlined_pallocs_and_those_of_children() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too slow")]
 fn past_a_limit_the_statement_fails_and_the_context_goes_on() {
     for &allocator in Allocator::ALL {
         let mut context = Context::new(allocator);

@@ -2,6 +2,8 @@
 
 mod accounting;
 mod model;
+mod replay;
+mod soundness;
 mod values;
 
 use pgloop_memory::{Allocator, Context, Function, Mcx};

@@ -167,7 +167,7 @@ fn utility_statements_do_not_crowd_out_a_failure() {
         "warning: left out e.csv:2: SET is a utility statement (3 calls)",
         "warning: left out 29 more; `pgloop check` lists every statement",
         "skipped 30 utility statements",
-        "covering 9.0% of 100 calls",
+        "covering 9.0% of 100 calls; generic plans for 1 statement with parameters",
     ];
     assert_eq!(ran.stderr.lines().take(5).collect::<Vec<_>>(), expected);
 }

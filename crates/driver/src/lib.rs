@@ -5,7 +5,7 @@
 //! # Invariants
 //! - Only a [`FrontEnd`]'s [`Session`] is generic over the design. All that is above it sees `dyn`.
 //! - Clients share nothing but the catalog.
-//! - Every pass does all of its work. Only `-M prepared` keeps plans, and only trees of catalog text are cached.
+//! - Every pass does all of its work. Only `-M prepared` keeps queries and plans, and only trees of catalog text are cached.
 //! - A timed engine has no observer and reads clocks only around a batch. Counting takes a [`Probe`] and its own pass.
 //!
 //! # Contexts

@@ -89,6 +89,16 @@ fn values_go_through_their_types_input_functions() {
 }
 
 #[test]
+fn a_zero_byte_does_not_end_a_statement() {
+    let export = "query,calls\n\"SELECT 1 /* \0 */ FROM pgbench_accounts\",1\n";
+    let [simple, extended] = ["simple", "extended"].map(|mode| {
+        let flags = format!("profile --by stage --format json --input-format pg_stat_statements -M {mode}");
+        pallocs(&on_sql(&flags, export).json(), "plan")
+    });
+    assert_eq!(simple, extended);
+}
+
+#[test]
 fn every_allocator_runs_the_plan_cache() {
     for allocator in listed("allocators") {
         for mode in ["extended", "prepared"] {

@@ -104,6 +104,6 @@ impl<D: Design> Named<D> {
 /// The text of a Parse message.
 fn receive_parse<'m, D: Design>(mcx: Mcx<'m, D>, stages: &Stages<D>, name: &str, text: &str) -> &'m str {
     let mut parse = stages.within(Phase::Protocol, || Fields::parse(mcx, name, text));
-    let (_name, text) = (parse.string(), parse.string());
+    let (_name, text) = (parse.string(), parse.statement());
     text
 }

@@ -12,6 +12,8 @@ use crate::plan_cache::ResultColumn;
 /// The first size of a server's string buffers.
 const BUFFER_BYTES: usize = 1024;
 const TEXT_FORMAT: u16 = 0;
+/// The end of the text, and a count of no types.
+const AFTER_STATEMENT: &[u8] = &[0; 3];
 const NULL_LENGTH: u32 = u32::MAX;
 
 /// The body of a message that has been received, from the next field on.
@@ -20,7 +22,7 @@ pub(crate) struct Fields<'m>(&'m [u8]);
 impl<'m> Fields<'m> {
     /// The statement's name, its text, and no types.
     pub(crate) fn parse<D: Calling>(mcx: Mcx<'m, D>, name: &str, text: &str) -> Self {
-        Fields::of(mcx, &[name.as_bytes(), b"\0", text.as_bytes(), b"\0", &[0, 0]])
+        Fields::of(mcx, &[name.as_bytes(), b"\0", text.as_bytes(), AFTER_STATEMENT])
     }
 
     /// The unnamed portal, the statement's name, `count` values as text, and one format for all columns.
@@ -74,6 +76,11 @@ impl<'m> Fields<'m> {
         let text = checked(self.take(memchr::memchr(0, self.0).expect("a string ends")));
         self.byte();
         text
+    }
+
+    /// The text of a Parse message. It ends where the message's last fields start, so a zero byte in it cuts nothing off.
+    pub(crate) fn statement(&mut self) -> &'m str {
+        checked(self.take(self.0.len() - AFTER_STATEMENT.len()))
     }
 
     /// A parameter's text, unless it is null.

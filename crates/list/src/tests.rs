@@ -189,7 +189,8 @@ fn an_observer_cannot_free_a_list_that_is_being_copied() {
     });
     let kept = Rc::new(OnceCell::from(kept.unwrap()));
     let mut watched = Context::new(Allocator::Malloc).observed(Rc::new(Meddler(kept.clone())));
-    let copy = || watched.scope(&(), |other, _| kept.get().unwrap().read(|(_, var)| var.copy_with(other, |item| item).len()));
+    let copy =
+        || watched.scope(&(), |other, _| kept.get().unwrap().read(|(_, var)| var.copy_with(other, |item| item).len()));
     let refusal = std::panic::catch_unwind(std::panic::AssertUnwindSafe(copy)).unwrap_err();
     assert_eq!(refusal.downcast_ref::<&str>(), Some(&"an observer cannot read a kept tree"));
 }

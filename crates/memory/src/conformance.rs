@@ -57,7 +57,8 @@ enum Operation {
 
 fn operation() -> impl Strategy<Value = Operation> {
     let huge = if cfg!(miri) { 20_000 } else { 520_000_usize };
-    let size = move || prop_oneof![20 => 1..130_usize, 8 => 1..1_100_usize, 3 => 8_000..8_300_usize, 1 => huge..huge + 10_000];
+    let size =
+        move || prop_oneof![20 => 1..130_usize, 8 => 1..1_100_usize, 3 => 8_000..8_300_usize, 1 => huge..huge + 10_000];
     prop_oneof![
         8 => size().prop_map(Operation::Palloc),
         3 => any::<usize>().prop_map(Operation::Pfree),

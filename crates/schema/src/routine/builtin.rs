@@ -45,7 +45,7 @@ impl Follower<'_> {
                 let texts: Vec<_> = texts.iter().flatten().map(String::as_str).collect();
                 let found = self.of_catalog(name, arguments, &texts).or_else(|| of_array(name, arguments, &texts));
                 let found = found.or_else(|| of_text(name, arguments, &texts));
-                found.or_else(|| self.typed_call(name, arguments, &[])).unwrap_or(Value::Unknown)
+                found.or_else(|| self.typed_call(name, arguments)).unwrap_or(Value::Unknown)
             }
         };
         Ok(result)

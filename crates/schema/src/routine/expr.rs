@@ -363,11 +363,12 @@ impl Follower<'_> {
             fitting.retain(suits);
         }
         if fitting.iter().all(|(function, _)| function.oid < Catalog::FIRST_USER_OID) {
-            let (names, values): (Vec<_>, Vec<_>) = arguments.into_iter().unzip();
-            if names.iter().any(Option::is_some) {
-                return Ok(self.typed_call(&name, &values, &names).unwrap_or(Value::Unknown));
+            if let Some((_, placed)) = fitting.pop_if(|_| name == "make_interval") {
+                return Ok(self.interval(placed).unwrap_or(Value::Unknown));
             }
-            let is_plain = !fitting.is_empty() && call.over.is_none() && !call.func_variadic;
+            let is_in_order = arguments.iter().all(|argument| argument.0.is_none());
+            let values: Vec<_> = arguments.into_iter().map(|argument| argument.1).collect();
+            let is_plain = is_in_order && !fitting.is_empty() && call.over.is_none() && !call.func_variadic;
             return if is_plain { self.builtin(&name, &values) } else { Ok(Value::Unknown) };
         }
         let is_ambiguous = fitting.len() > 1;

@@ -70,8 +70,7 @@ impl Follower<'_> {
         self.loader.computed(&format!("{left} {operator} {right}"))
     }
 
-    /// `names` has those of the arguments that were given by name.
-    pub(super) fn typed_call(&mut self, name: &str, arguments: &[Value], names: &[Option<String>]) -> Option<Value> {
+    pub(super) fn typed_call(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
         match (name, arguments) {
             ("to_char", [Value::Typed(oid, text), Value::Text(pattern)]) => {
                 Fields::of(*oid, text)?.format(pattern).map(Value::from)
@@ -84,18 +83,19 @@ impl Follower<'_> {
                 ))
             }
             _ if FUNCTIONS.contains(&name) => {
-                let written = |(at, value): (usize, &Value)| match names.get(at) {
-                    Some(Some(name)) => {
-                        Some(format!("{} => {}", pgloop_catalog::quote_identifier(name), self.loader.literal(value)?))
-                    }
-                    _ => self.loader.literal(value),
-                };
-                let list = arguments.iter().enumerate().map(written).collect::<Option<Vec<_>>>()?.join(", ");
+                let list =
+                    arguments.iter().map(|value| self.loader.literal(value)).collect::<Option<Vec<_>>>()?.join(", ");
                 self.spend(STEPS);
                 self.loader.computed(&format!("pg_catalog.{name}({list})"))
             }
             _ => None,
         }
+    }
+
+    /// `make_interval`, whose arguments may be given by name or left out.
+    pub(super) fn interval(&mut self, placed: Vec<Option<Value>>) -> Option<Value> {
+        let arguments = Vec::from_iter(placed.into_iter().map(|value| value.unwrap_or(Value::Int(0))));
+        self.typed_call("make_interval", &arguments)
     }
 
     /// `generate_series` of timestamps, upwards. A server makes those of dates in its time zone.

@@ -46,7 +46,9 @@ BEGIN
             EXECUTE format('ALTER TABLE %I ADD last_%s int', pairs[it.n][1], it.n);
         END IF;
     END LOOP;
-    FOR it IN SELECT * FROM information_schema.columns WHERE (table_name, column_name) IN (('glaze', 'price'), ('glaze', 'jars')) LOOP
+    FOR it IN SELECT * FROM information_schema.columns WHERE (table_name, column_name) IN (('glaze', 'price'), ('glaze', 'jars'))
+        ORDER BY column_name
+    LOOP
         EXECUTE format('ALTER TABLE clay ADD %I numeric(%s, %s)', it.column_name, it.numeric_precision, it.numeric_scale);
     END LOOP;
 END $$;

@@ -119,9 +119,9 @@ fn what_may_change_a_table_and_cannot_be_followed_stops_the_load() {
         "DO $$ BEGIN EXECUTE format('CREATE TABLE %I ()', 'log_' || to_char('2030-01-01'::date, 'MON')); END $$",
         "DO $$ BEGIN EXECUTE format('CREATE TABLE %I ()', regexp_replace('abc', 'a|ab', '')); END $$",
         "DO $$ BEGIN IF 'a b' ~ 'a\\b' THEN DROP TABLE kiln; END IF; END $$",
-        "CREATE FUNCTION s() RETURNS SETOF int LANGUAGE plpgsql AS $$ BEGIN IF random() > 0.5 THEN RETURN; END IF; RETURN NEXT 1; END $$;
+        "CREATE FUNCTION s() RETURNS SETOF int LANGUAGE plpgsql AS $$ BEGIN IF random() > 0.5 THEN RETURN; END IF; RETURN NEXT 1; END $$; \
          DO $$ BEGIN IF EXISTS (SELECT FROM s()) THEN DROP TABLE kiln; END IF; END $$",
-        "DO $$ DECLARE c CURSOR FOR VALUES ('a'), ('b'); t text;
+        "DO $$ DECLARE c CURSOR FOR VALUES ('a'), ('b'); t text; \
          BEGIN OPEN c; IF random() > 0.5 THEN FETCH c INTO t; END IF; FETCH c INTO t; EXECUTE 'CREATE TABLE ' || t || ' ()'; END $$",
         "DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM pg_roles LOOP ALTER TABLE kiln ADD a int; END LOOP; END $$",
         "DO $$ DECLARE s text; BEGIN IF now() > '2030-01-01' THEN s := 'DROP TABLE kiln'; END IF; EXECUTE s; END $$",

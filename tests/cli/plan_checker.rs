@@ -1,6 +1,6 @@
 //! The plan checker refuses plans that have been damaged. The statements read the built-in catalog's tables.
 
-use pgloop_catalog::{Catalog, Event, SqlText};
+use pgloop_catalog::{Catalog, Event, Function, SqlText};
 use pgloop_list::Using;
 use pgloop_list::layouts::Array;
 use pgloop_memory::{Allocator, Context};
@@ -179,6 +179,15 @@ impl Definitions<D> for NoDefinitions {
         Err(Error::unsupported("stored expressions"))
     }
 
+    fn simplified_expr<'m>(
+        &self,
+        _: Mcx<'m, D>,
+        _: &'m SqlText,
+        simplify: &dyn Fn() -> Result<Expr<'m, D>>,
+    ) -> Result<Expr<'m, D>> {
+        simplify()
+    }
+
     fn rule_action<'m>(&self, _: Mcx<'m, D>, _: &'m SqlText, _: Oid) -> Result<&'m Query<'m, D>> {
         Err(Error::unsupported("rules"))
     }
@@ -187,7 +196,14 @@ impl Definitions<D> for NoDefinitions {
         Err(Error::unsupported("rules"))
     }
 
-    fn function_body<'m>(&self, _: Mcx<'m, D>, _: Oid, _: &[Oid], _: Option<Oid>) -> Option<&'m Query<'m, D>> {
+    fn function_body<'m>(
+        &self,
+        _: Mcx<'m, D>,
+        _: &'m Catalog,
+        _: &'m Function,
+        _: &[Oid],
+        _: Option<Oid>,
+    ) -> Option<&'m Query<'m, D>> {
         None
     }
 }

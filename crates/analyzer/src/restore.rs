@@ -6,7 +6,7 @@
 use pgloop_catalog::{Catalog, LabelRename, Resolved, oids};
 use pgloop_nodes::expr::{Const, Datum, Expr};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Alias, Query, RangeTblEntry};
+use pgloop_nodes::query::{Alias, ColumnNames, Query, RangeTblEntry};
 use pgloop_nodes::tree::{Flat, FlatReader, Mutator, Walk};
 
 /// `T` is the type that was stored: an expression, or a reference to a query.
@@ -53,7 +53,7 @@ impl<'m, D: Design> Namer<'_, 'm, D> {
             None => mcx.name(column.name.as_name()),
         });
         // The old name stays, as in a server, whose EXPLAIN shows it as the alias of a parent's children.
-        entry.names.set(mcx.node(Alias { name: stored.name, columns: List::collect(mcx, columns) }));
+        entry.names.set(mcx.node(Alias { name: stored.name, columns: ColumnNames::collect(mcx, columns) }));
     }
 
     fn value(&self, value: Datum<'m>, type_oid: Oid) -> Datum<'m> {

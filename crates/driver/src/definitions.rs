@@ -10,7 +10,7 @@ use std::sync::Arc;
 use pgloop_analyzer::{
     analyze_function_body, analyze_rule_action, analyze_rule_condition, analyze_stored_expr, analyze_stored_query,
 };
-use pgloop_catalog::{Catalog, Event, SqlText};
+use pgloop_catalog::{Catalog, Event, Function, SqlText};
 use pgloop_memory::{Allocator, Context, Family, Kept, Sizes};
 use pgloop_nodes::definitions::Definitions;
 use pgloop_nodes::expr::Expr;
@@ -22,7 +22,7 @@ pub(crate) struct DefinitionCache<D: Design> {
     catalog: Arc<Catalog>,
     queries: Trees<QueryTree<D>>,
     exprs: Trees<ExprTree<D>>,
-    bodies: RefCell<BTreeMap<Oid, Vec<Body<D>>>>,
+    simplified: Trees<ExprTree<D>>,
 }
 
 type Trees<F> = RefCell<BTreeMap<Key, Kept<F>>>;
@@ -39,14 +39,6 @@ impl Key {
     fn new(text: &SqlText, relation: Option<Oid>, target: Option<(Oid, i32)>) -> Self {
         Key { address: ptr::from_ref(text).addr(), relation, target }
     }
-}
-
-/// A function's body for one choice of types.
-struct Body<D: Design> {
-    arg_types: Vec<Oid>,
-    result: Option<Oid>,
-    /// `None` if it is not one valid SELECT.
-    query: Option<Kept<QueryTree<D>>>,
 }
 
 struct QueryTree<D>(PhantomData<D>);
@@ -66,7 +58,12 @@ type Analyze<'a, D, F> = &'a dyn for<'s> Fn(Mcx<'s, D>, &'s Catalog, &'s SqlText
 
 impl<D: Design> DefinitionCache<D> {
     pub(crate) fn new(catalog: Arc<Catalog>) -> Self {
-        DefinitionCache { catalog, queries: RefCell::default(), exprs: RefCell::default(), bodies: RefCell::default() }
+        DefinitionCache {
+            catalog,
+            queries: RefCell::default(),
+            exprs: RefCell::default(),
+            simplified: RefCell::default(),
+        }
     }
 
     fn query<'m>(
@@ -107,17 +104,6 @@ impl<D: Design> DefinitionCache<D> {
             Kept::new(new_context(), |own: Mcx<'_, D>| Ok(own.node(query.copy_to(own))))
         })
     }
-
-    #[cold]
-    fn keep_body(&self, function: Oid, arg_types: &[Oid], result: Option<Oid>) -> Body<D> {
-        let query = self.catalog.function(function).body.as_ref().and_then(|text| {
-            let analyze: Analyze<'_, D, QueryTree<D>> = &|scratch, catalog, text| {
-                analyze_function_body(scratch, catalog, text, catalog.function(function), arg_types, result)
-            };
-            self.keep_query(text, analyze).ok()
-        });
-        Body { arg_types: arg_types.to_vec(), result, query }
-    }
 }
 
 impl<D: Design> Definitions<D> for DefinitionCache<D> {
@@ -137,6 +123,22 @@ impl<D: Design> Definitions<D> for DefinitionCache<D> {
         self.expression(mcx, Key::new(text, relation, target), text, &|scratch, catalog, text| {
             analyze_stored_expr(scratch, catalog, text, relation, target)
         })
+    }
+
+    fn simplified_expr<'m>(
+        &self,
+        mcx: Mcx<'m, D>,
+        text: &'m SqlText,
+        simplify: &dyn Fn() -> Result<Expr<'m, D>>,
+    ) -> Result<Expr<'m, D>> {
+        let key = Key::new(text, None, None);
+        if let Some(known) = self.simplified.borrow().get(&key) {
+            return Ok(known.read(|expr| expr.copy_to(mcx)));
+        }
+        let expr = simplify()?;
+        let kept = Kept::new(new_context(), |own: Mcx<'_, D>| Ok::<_, Error>(expr.copy_to(own)))?;
+        self.simplified.borrow_mut().insert(key, kept);
+        Ok(expr)
     }
 
     fn rule_action<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid) -> Result<&'m Query<'m, D>> {
@@ -160,17 +162,12 @@ impl<D: Design> Definitions<D> for DefinitionCache<D> {
     fn function_body<'m>(
         &self,
         mcx: Mcx<'m, D>,
-        function: Oid,
+        catalog: &'m Catalog,
+        function: &'m Function,
         arg_types: &[Oid],
         result: Option<Oid>,
     ) -> Option<&'m Query<'m, D>> {
-        let mut bodies = self.bodies.borrow_mut();
-        let known = bodies.entry(function).or_default();
-        let body = match known.iter().position(|body| body.arg_types == arg_types && body.result == result) {
-            Some(at) => &known[at],
-            None => known.push_mut(self.keep_body(function, arg_types, result)),
-        };
-        body.query.as_ref().map(|query| copy_query(mcx, query))
+        analyze_function_body(mcx, catalog, function.body.as_ref()?, function, arg_types, result).ok()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The analyzed trees of the SQL that the catalog stores.
 
-use pgloop_catalog::{Event, SqlText};
+use pgloop_catalog::{Catalog, Event, Function, SqlText};
 
 use crate::expr::Expr;
 use crate::prelude::*;
@@ -25,6 +25,15 @@ pub trait Definitions<D: Design> {
         target: Option<(Oid, i32)>,
     ) -> Result<Expr<'m, D>>;
 
+    /// A key of an index or a partitioned table, or an index's predicate, as the planner simplifies it. `simplify` is
+    /// called only until it has once succeeded.
+    fn simplified_expr<'m>(
+        &self,
+        mcx: Mcx<'m, D>,
+        text: &'m SqlText,
+        simplify: &dyn Fn() -> Result<Expr<'m, D>>,
+    ) -> Result<Expr<'m, D>>;
+
     /// An action of a rule on `relation`. OLD and NEW are entries 1 and 2; under INSERT ... SELECT, of the SELECT.
     fn rule_action<'m>(&self, mcx: Mcx<'m, D>, text: &'m SqlText, relation: Oid) -> Result<&'m Query<'m, D>>;
 
@@ -37,13 +46,15 @@ pub trait Definitions<D: Design> {
         event: Event,
     ) -> Result<Expr<'m, D>>;
 
-    /// The body of a function in SQL, if it is one valid SELECT, with `Extern` parameters of the given types.
+    /// The body of a function in SQL, if it is one valid SELECT, with `Extern` parameters of the given types. As in a
+    /// server, it is parsed and analyzed for each call, or else read from its stored tree.
     ///
     /// With `result`, the body must be only an expression, which is cast to that type.
     fn function_body<'m>(
         &self,
         mcx: Mcx<'m, D>,
-        function: Oid,
+        catalog: &'m Catalog,
+        function: &'m Function,
         arg_types: &[Oid],
         result: Option<Oid>,
     ) -> Option<&'m Query<'m, D>>;

@@ -16,8 +16,8 @@ use pgloop_nodes::expr::{
 };
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, AttrNumber, ColumnTypes, CommonTableExpr, CteCycle, Query, RangeTblEntry, RangeTblRef, Renumbering, RtIndex,
-    RteSource, SetOperand, SetOperation, SortGroupClause, TargetEntry,
+    Alias, AttrNumber, ColumnNames, ColumnTypes, CommonTableExpr, CteCycle, Query, RangeTblEntry, RangeTblRef,
+    Renumbering, RtIndex, RteSource, SetOperand, SetOperation, SortGroupClause, TargetEntry,
 };
 
 /// The only range table entry of a wrapping query.
@@ -75,8 +75,8 @@ impl<'m, D: Design> Expansion<'m, D> {
         self.cte.column_names.iter().zip(self.cte.columns.iter()).chain(self.added())
     }
 
-    fn names(&self) -> List<'m, Str<'m>, D> {
-        List::collect(self.mcx, self.columns().map(|(name, _)| name))
+    fn names(&self) -> ColumnNames<'m, D> {
+        ColumnNames::collect(self.mcx, self.columns().map(|(name, _)| name))
     }
 
     /// A column of the wrapped arm.
@@ -156,7 +156,7 @@ impl<'m, D: Design> Expansion<'m, D> {
         &self,
         arm: &RangeTblEntry<'m, D>,
         name: Str<'m>,
-        columns: List<'m, Str<'m>, D>,
+        columns: ColumnNames<'m, D>,
         sequence: Option<Expr<'m, D>>,
         cycle: Option<[Expr<'m, D>; 2]>,
     ) -> &'m Query<'m, D> {
@@ -180,7 +180,7 @@ impl<'m, D: Design> Expansion<'m, D> {
     /// `ROW(depth, by...)`.
     fn row(&self, depth: Option<Expr<'m, D>>, by: List<'m, Str<'m>, D>) -> Expr<'m, D> {
         let args = List::collect(self.mcx, depth.into_iter().chain(by.iter().map(|name| self.column(name))));
-        let column_names = List::collect(self.mcx, depth.map(|_| name!("*DEPTH*")).into_iter().chain(by));
+        let column_names = ColumnNames::collect(self.mcx, depth.map(|_| name!("*DEPTH*")).into_iter().chain(by));
         let form = CoercionForm::ImplicitCast;
         Expr::new(self.mcx, RowExpr { args, row_type: oids::RECORD, form, column_names, location: Location::NONE })
     }

@@ -3,6 +3,7 @@
 use pgloop_catalog::{Relation, oids};
 use pgloop_nodes::expr::*;
 use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::ColumnNames;
 
 use super::path::is_row_of_ancestor;
 use super::{Cast, cannot_cast};
@@ -53,7 +54,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let base = cast.to_base(self.catalog);
         let (args, location) = (args.share(), cast.location);
-        let row = RowExpr { args, row_type: base.target, form: base.form, column_names: List::NIL, location };
+        let row = RowExpr { args, row_type: base.target, form: base.form, column_names: ColumnNames::NONE, location };
         self.finish_at_domain(Expr::new(self.mcx, row), base, cast)
     }
 

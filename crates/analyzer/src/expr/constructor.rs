@@ -4,6 +4,7 @@ use pgloop_base::limits::MAX_TARGET_ENTRIES;
 use pgloop_catalog::oids;
 use pgloop_nodes::expr::*;
 use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::ColumnNames;
 use pgloop_nodes::raw::{self, ExprKind as Raw};
 
 use crate::coerce::Cast;
@@ -67,7 +68,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if args.len() > MAX_TARGET_ENTRIES {
             bail!(TOO_MANY_COLUMNS, at location, "ROW expressions can have at most {MAX_TARGET_ENTRIES} entries");
         }
-        let column_names = List::collect(mcx, (1..=args.len()).map(|number| self.field_name(number)));
+        let column_names = ColumnNames::collect(mcx, (1..=args.len()).map(|number| self.field_name(number)));
         Ok(mcx.node(RowExpr { args, row_type: oids::RECORD, form: CoercionForm::ImplicitCast, column_names, location }))
     }
 

@@ -3,7 +3,7 @@
 use pgloop_catalog::{Relation, oids};
 use pgloop_nodes::expr::*;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Query, RangeTblEntry, RangeTblFunction, RteSource};
+use pgloop_nodes::query::{ColumnNames, Query, RangeTblEntry, RangeTblFunction, RteSource};
 
 use crate::resolve::{Bindings, PerArgument};
 use crate::scope::column_type;
@@ -74,7 +74,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         })
     }
 
-    fn shape_of(&self, names: List<'m, Str<'m>, D>, types: &mut dyn Iterator<Item = FullType>) -> RowShape<'m> {
+    fn shape_of(&self, names: ColumnNames<'m, D>, types: &mut dyn Iterator<Item = FullType>) -> RowShape<'m> {
         let mut fields = Buffer::with_capacity(self.mcx, names.len());
         for (name, ty) in names.iter().zip(types) {
             fields.push(self.mcx, RowField { name, ty, dropped: name.is_empty() });

@@ -2,7 +2,7 @@
 
 use pgloop_nodes::expr::{Exprs, FullType};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Alias, ColumnTypes, Query, RangeTblEntry, RtIndex, RteSource};
+use pgloop_nodes::query::{Alias, ColumnNames, ColumnTypes, Query, RangeTblEntry, RtIndex, RteSource};
 use pgloop_nodes::raw;
 
 use crate::scope::{Columns, ScopeItem};
@@ -44,9 +44,10 @@ impl<'m, D: Design> Naming<'m, D> {
 
     /// The columns' names: the aliases, as far as they go, and then their `own`. A dropped column takes no alias.
     #[inline]
-    pub(super) fn rename(&self, mcx: Mcx<'m, D>, own: impl Iterator<Item = Str<'m>>) -> Result<List<'m, Str<'m>, D>> {
+    pub(super) fn rename(&self, mcx: Mcx<'m, D>, own: impl Iterator<Item = Str<'m>>) -> Result<ColumnNames<'m, D>> {
         let mut aliases = self.column_aliases().iter();
-        let names = List::collect(mcx, own.map(|own| if own.is_empty() { own } else { aliases.next().unwrap_or(own) }));
+        let names =
+            ColumnNames::collect(mcx, own.map(|own| if own.is_empty() { own } else { aliases.next().unwrap_or(own) }));
         if aliases.len() > 0 {
             let available = self.column_aliases().len() - aliases.len();
             return Err(self.too_many_aliases(format_args!("table \"{}\"", self.name()), available));
@@ -66,10 +67,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(crate) fn add_entry(
         &self,
         naming: Naming<'m, D>,
-        columns: List<'m, Str<'m>, D>,
+        columns: ColumnNames<'m, D>,
         source: RteSource<'m, D>,
     ) -> (&'m RangeTblEntry<'m, D>, RtIndex) {
-        let names = self.mcx.node(Alias { name: naming.name(), columns });
+        let names = self.mcx.node(Alias { name: naming.name().copy_to(self.mcx), columns });
         let entry = self.mcx.node(RangeTblEntry {
             aliased: naming.alias.is_some(),
             lateral: Cell::new(naming.lateral),
@@ -83,7 +84,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     pub(crate) fn add_derived(
         &self,
         naming: Naming<'m, D>,
-        names: List<'m, Str<'m>, D>,
+        names: ColumnNames<'m, D>,
         types: impl ExactSizeIterator<Item = FullType>,
         source: RteSource<'m, D>,
     ) -> &'m mut ScopeItem<'m, D> {
@@ -92,8 +93,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     pub(crate) fn add_subquery(&self, query: &'m Query<'m, D>, naming: Naming<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
-        let names =
-            naming.rename(self.mcx, query.output().map(|entry| entry.name.get().unwrap_or(name!("?column?"))))?;
+        let names = naming.rename(self.mcx, query.output_names(self.mcx))?;
         let types = ColumnTypes::collect(self.mcx, query.output().map(|entry| entry.expr.get().full_type()));
         let source = RteSource::Subquery { query, view: None, security_barrier: false };
         Ok(self.add_derived(naming, names, types.iter(), source))
@@ -104,8 +104,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         rows: List<'m, Exprs<'m, D>, D>,
         columns: ColumnTypes<'m, D>,
     ) -> &'m ScopeItem<'m, D> {
-        let names =
-            List::collect(self.mcx, (1..=columns.types.len()).map(|n| self.mcx.format(format_args!("column{n}"))));
+        let names = ColumnNames::collect(
+            self.mcx,
+            (1..=columns.types.len()).map(|n| self.mcx.format(format_args!("column{n}"))),
+        );
         // Only in a rule's action are there other entries for the rows to refer to: OLD and NEW.
         let lateral = !self.scope.is_empty() && first_var_of_level(&rows, 0).is_some();
         let naming = Naming { lateral, ..Naming::listed(name!("*VALUES*"), None) };

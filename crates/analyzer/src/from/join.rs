@@ -2,7 +2,9 @@
 
 use pgloop_nodes::expr::{BoolExprType, CoalesceExpr, CoercionForm, Expr, FullType, RelabelType, Var};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Alias, AttrNumber, JoinColumns, JoinExpr, JoinType, RtIndex, RteSource};
+use pgloop_nodes::query::{
+    Alias, AttrNumber, ColumnNames, JoinColumns, JoinExpr, JoinType, RtIndex, RteSource, StringNode,
+};
 use pgloop_nodes::raw;
 
 use super::{Naming, Source};
@@ -22,7 +24,7 @@ struct Side<'m, D: Design> {
 
 /// The columns of a join's output.
 struct Output<'m, D: Design> {
-    names: OwnedList<'m, Str<'m>, D>,
+    names: OwnedList<'m, &'m StringNode<'m>, D>,
     values: OwnedList<'m, Expr<'m, D>, D>,
     columns: Buffer<'m, ScopeColumn<'m>>,
 }
@@ -175,7 +177,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let (mcx, rel) = (self.mcx, RtIndex::new(self.query.range_table.len() + 1));
         let room = sides.iter().map(|side| side.item.names.columns.len()).sum();
         let columns = Buffer::with_capacity(mcx, room);
-        let mut output = Output { names: common.copy(mcx), values: OwnedList::new(), columns };
+        let names = common.copy_with(mcx, |name| mcx.node(StringNode(name)));
+        let mut output = Output { names, values: OwnedList::new(), columns };
         for (left, right) in sides[0].taken_columns().zip(sides[1].taken_columns()) {
             self.merge_columns(&mut output, join_type, rel, [left, right])?;
         }
@@ -186,7 +189,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
 
         let naming = Naming::listed(name!("unnamed_join"), alias);
-        let mut renamed = naming.column_aliases().copy(mcx);
+        let mut renamed = naming.column_aliases().copy_with(mcx, |name| mcx.node(StringNode(name)));
         if renamed.len() > names.len() {
             return Err(naming.too_many_aliases(format_args!("join expression \"{}\"", naming.name()), names.len()));
         }
@@ -204,7 +207,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             left_columns,
             right_columns,
         };
-        let (entry, rel) = self.add_entry(naming, renamed.share(), RteSource::Join(mcx.node(join)));
+        let (entry, rel) = self.add_entry(naming, ColumnNames(renamed.share()), RteSource::Join(mcx.node(join)));
         let item = mcx.node(ScopeItem::new(entry, rel, Columns::Listed(columns.into_slice())));
         item.name_visible.set(alias.is_some());
         Ok(item)
@@ -259,8 +262,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let mcx = self.mcx;
         let merged = Bitset::collect(mcx, side.taken.iter().map(|attno| attno as usize - 1));
         let (mut taken, mut names, mut values) = (side.taken.take(), output.names.take(), output.values.take());
-        for (index, name) in side.item.names.columns.iter().enumerate() {
-            if name.is_empty() || merged.contains(index) {
+        for (index, name) in side.item.names.columns.0.iter().enumerate() {
+            if name.0.is_empty() || merged.contains(index) {
                 continue;
             }
             let column = side.item.column(index);
@@ -282,7 +285,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     ) -> Result<ScopeItems<'m, D>> {
         let mcx = self.mcx;
         if let Some(alias) = raw.join_using_alias {
-            let names = mcx.node(Alias { name: alias.aliasname, columns: common });
+            let names = mcx.node(Alias { name: alias.aliasname, columns: ColumnNames::collect(mcx, common) });
             let merged =
                 OwnedList::of(mcx, [mcx.node(ScopeItem { names, ..ScopeItem::new(top.entry, top.rel, top.columns) })]);
             check_name_conflicts(items.iter(), &merged)?;

@@ -3,12 +3,14 @@
 use pgloop_catalog::{Column, Namespace, Relation, RelationKind, oids};
 use pgloop_nodes::expr::{Expr, FullType};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{ColumnTypes, Command, RtePermissionInfo, RteSource, TableSampleClause};
+use pgloop_nodes::query::{
+    ColumnNames, ColumnTypes, Command, RtePermissionInfo, RteSource, StringNode, TableSampleClause,
+};
 use pgloop_nodes::raw;
 
 use super::Naming;
 use crate::resolve::dotted;
-use crate::scope::{Columns, ScopeItem};
+use crate::scope::{Columns, ScopeColumn, ScopeItem};
 use crate::select::Cte;
 use crate::state::{Analyzer, Clause};
 
@@ -18,12 +20,8 @@ fn column_name<'m, D: Design>(mcx: Mcx<'m, D>, column: &Column) -> Str<'m> {
 }
 
 #[inline(never)]
-fn column_names<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation) -> raw::Names<'m, D> {
-    let mut names = OwnedList::new();
-    for column in table.columns.iter() {
-        names.lappend(mcx, column_name(mcx, column));
-    }
-    names.share()
+fn column_names<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation) -> ColumnNames<'m, D> {
+    ColumnNames::collect(mcx, table.columns.iter().map(|column| column_name(mcx, column)))
 }
 
 #[inline(never)]
@@ -31,7 +29,7 @@ fn renamed_columns<'m, D: Design>(
     mcx: Mcx<'m, D>,
     table: &Relation,
     naming: Naming<'m, D>,
-) -> Result<raw::Names<'m, D>> {
+) -> Result<ColumnNames<'m, D>> {
     naming.rename(mcx, table.columns.iter().map(|column| column_name(mcx, column)))
 }
 
@@ -120,7 +118,9 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.query.permissions.lappend(mcx, permission);
         entry.permission_index.set(self.query.permissions.len() as u32);
         entry.inherits.set(inherits);
-        let columns = Columns::Table { table, permission, renamed, has_system_columns: true };
+        let listed =
+            mcx.array(table.columns.len(), |index| ScopeColumn::of_table(rel, &table.columns[index], permission));
+        let columns = Columns::Table { table, listed, permission, renamed, has_system_columns: true };
         Ok(mcx.node_mut(ScopeItem::new(entry, rel, columns)))
     }
 
@@ -166,7 +166,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
         let mut names = naming.rename(self.mcx, cte.column_names.get().iter())?;
         for (name, _) in added.clone() {
-            names = names.appended(self.mcx, name);
+            names = ColumnNames(names.0.appended(self.mcx, self.mcx.node(StringNode(name))));
         }
         let columns = ColumnTypes::collect(self.mcx, cte.columns.get().iter().chain(added.clone().map(|(_, ty)| ty)));
         let source = RteSource::Cte { name, levels_up, self_reference: cte.node.get().is_none(), columns };

@@ -71,11 +71,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     fn excluded_targets(&self, target: Target<'m, D>, excluded: &ScopeItem<'m, D>) -> TargetList<'m, D> {
         let mcx = self.mcx;
         let var = |attno, ty| Expr::new(mcx, Var::new(excluded.rel, attno, ty));
-        let columns =
-            target.table.columns.iter().zip(excluded.names.columns).map(|(column, name)| match column.dropped {
-                true => TargetEntry::new(self.null_const(FullType::plain(oids::INT4)), column.number, None, false),
-                false => TargetEntry::new(var(column.number, column_type(column)), column.number, Some(name), false),
-            });
+        let columns = target.table.columns.iter().zip(excluded.names.columns.iter()).map(|(column, name)| match column
+            .dropped
+        {
+            true => TargetEntry::new(self.null_const(FullType::plain(oids::INT4)), column.number, None, false),
+            false => {
+                TargetEntry::new(var(column.number, column_type(column)), column.number, Some(name.copy_to(mcx)), false)
+            }
+        });
         let whole_row = TargetEntry::new(var(0, FullType::plain(target.table.row_type)), 0, None, true);
         List::collect(mcx, columns.chain([whole_row]).map(|entry| mcx.node(entry)))
     }

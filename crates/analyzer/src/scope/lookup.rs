@@ -267,7 +267,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             bail!(INVALID_COLUMN_REFERENCE, at location,
                 "cannot use system column \"{}\" in MERGE WHEN condition", column.name);
         }
-        let var = found.level.read_column(&found.item.table_column(column, permission));
+        let var = found.level.read_column(&ScopeColumn::of_table(found.item.rel, column, permission));
         Ok(Expr::new(self.mcx, found.place(var, location)))
     }
 

@@ -46,6 +46,8 @@ pub(crate) enum Reach {
 pub(crate) enum Columns<'m> {
     Table {
         table: &'m Relation,
+        /// Dropped columns included.
+        listed: &'m [ScopeColumn<'m>],
         permission: &'m RtePermissionInfo<'m>,
         /// Whether an alias gave columns names that the catalog does not know.
         renamed: bool,
@@ -79,7 +81,12 @@ pub(crate) struct ScopeColumn<'m> {
     pub permission: Option<&'m RtePermissionInfo<'m>>,
 }
 
-impl ScopeColumn<'_> {
+impl<'m> ScopeColumn<'m> {
+    #[inline]
+    pub(crate) fn of_table(rel: RtIndex, column: &Column, permission: &'m RtePermissionInfo<'m>) -> Self {
+        ScopeColumn { permission: Some(permission), ..ScopeColumn::new(rel, column.number, column_type(column)) }
+    }
+
     #[inline]
     pub(crate) fn new(rel: RtIndex, attno: AttrNumber, ty: FullType) -> Self {
         ScopeColumn { rel, attno, syntactic_rel: rel, syntactic_attno: attno, ty, permission: None }
@@ -123,15 +130,8 @@ impl<'m, D: Design> ScopeItem<'m, D> {
     /// The column at `index` among its names.
     #[inline(always)]
     pub(crate) fn column(&self, index: usize) -> ScopeColumn<'m> {
-        match self.columns {
-            Columns::Table { table, permission, .. } => self.table_column(&table.columns[index], permission),
-            Columns::Listed(columns) => columns[index],
-        }
-    }
-
-    #[inline]
-    fn table_column(&self, column: &Column, permission: &'m RtePermissionInfo<'m>) -> ScopeColumn<'m> {
-        ScopeColumn { permission: Some(permission), ..ScopeColumn::new(self.rel, column.number, column_type(column)) }
+        let (Columns::Table { listed, .. } | Columns::Listed(listed)) = self.columns;
+        listed[index]
     }
 
     /// The indexes and names of the columns that are not dropped.

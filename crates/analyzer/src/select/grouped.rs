@@ -3,7 +3,7 @@
 use pgloop_nodes::expr::{Aggref, Expr, ExprKind, Exprs, GroupingFunc, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    AttrNumber, ColumnTypes, GroupRefs, Query, RtIndex, RteSource, TargetList, expand_grouping_sets,
+    AttrNumber, ColumnNames, ColumnTypes, GroupRefs, Query, RtIndex, RteSource, TargetList, expand_grouping_sets,
     flatten_join_aliases,
 };
 use pgloop_nodes::tree::{Mutator, Walk};
@@ -90,7 +90,10 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             return RtIndex::new(0);
         }
         let mcx = self.mcx;
-        let names = keys.map(mcx, |key| key.name.get().unwrap_or(name!("?column?")));
+        let names = ColumnNames::collect(
+            mcx,
+            keys.iter().map(|key| key.name.get().map_or(name!("?column?"), |name| name.copy_to(mcx))),
+        );
         let exprs: Exprs<'m, D> = keys.map(mcx, |key| key.expr.get().copy_to(mcx));
         let types = ColumnTypes::collect(mcx, exprs.iter().map(Expr::full_type));
         self.add_derived(Naming::implied(name!("*GROUP*")), names, types.iter(), RteSource::Group(exprs)).rel

@@ -4,7 +4,9 @@ use pgloop_base::limits::MAX_CTES;
 use pgloop_catalog::oids;
 use pgloop_nodes::expr::FullType;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{ColumnTypes, Command, CommonTableExpr, CteCycle, CteSearch, Query, RangeTblRef};
+use pgloop_nodes::query::{
+    ColumnNames, ColumnTypes, Command, CommonTableExpr, CteCycle, CteSearch, Query, RangeTblRef, StringNode,
+};
 use pgloop_nodes::raw;
 
 use super::recursion::order_and_check;
@@ -17,7 +19,7 @@ pub(crate) struct Cte<'m, D: Design> {
     /// Whether it refers to itself.
     pub recursive: Cell<bool>,
     pub cycle: Cell<Option<&'m CteCycle<'m, D>>>,
-    pub column_names: Cell<List<'m, Str<'m>, D>>,
+    pub column_names: Cell<ColumnNames<'m, D>>,
     pub columns: Cell<ColumnTypes<'m, D>>,
     /// Set once it is finished.
     pub node: Cell<Option<&'m CommonTableExpr<'m, D>>>,
@@ -38,7 +40,7 @@ impl<'m, D: Design> Cte<'m, D> {
         let &raw::CommonTableExpr { ctename, aliascolnames, location, .. } = self.raw;
         let (mut aliases, mut names) = (aliascolnames.iter(), OwnedList::new());
         let types = outputs.map(|(name, ty)| {
-            names.lappend(mcx, aliases.next().unwrap_or(name));
+            names.lappend(mcx, mcx.node(StringNode(aliases.next().unwrap_or_else(|| name.copy_to(mcx)))));
             if ty.oid == oids::UNKNOWN {
                 FullType { oid: oids::TEXT, typmod: -1, collation: oids::collation::DEFAULT }
             } else {
@@ -50,7 +52,7 @@ impl<'m, D: Design> Cte<'m, D> {
             bail!(INVALID_COLUMN_REFERENCE, at location,
                 "WITH query \"{ctename}\" has {} columns available but {} columns specified", names.len(), aliascolnames.len());
         }
-        self.column_names.set(names.share());
+        self.column_names.set(ColumnNames(names.share()));
         Ok(())
     }
 }
@@ -223,7 +225,7 @@ fn check_search_and_cycle<'m, D: Design>(cte: &Cte<'m, D>, query: &Query<'m, D>)
 fn check_tracked_columns<'m, D: Design>(
     role: &str,
     tracked: raw::Names<'m, D>,
-    columns: raw::Names<'m, D>,
+    columns: ColumnNames<'m, D>,
     location: Location,
 ) -> Result<()> {
     for (at, name) in tracked.iter().enumerate() {
@@ -240,7 +242,7 @@ fn check_tracked_columns<'m, D: Design>(
 fn check_new_column<'m, D: Design>(
     role: &str,
     name: Str<'m>,
-    columns: raw::Names<'m, D>,
+    columns: ColumnNames<'m, D>,
     location: Location,
 ) -> Result<()> {
     if columns.contains(name) {

@@ -2,7 +2,7 @@
 
 use super::{CoercionForm, Expr, Exprs};
 use crate::prelude::*;
-use crate::query::{AttrNumber, Query};
+use crate::query::{AttrNumber, ColumnNames, Query};
 pub use crate::raw::{BoolExprType, BoolTestType, MinMaxOp, NullTestType};
 
 #[derive(Clone, Tree, Walk)]
@@ -116,7 +116,7 @@ pub struct RowExpr<'m, D: Design> {
     #[tree(no_equal)]
     pub form: CoercionForm,
     /// The fields' names, for a `record`.
-    pub column_names: List<'m, Str<'m>, D>,
+    pub column_names: ColumnNames<'m, D>,
     pub location: Location,
 }
 

@@ -1,6 +1,6 @@
 //! The clauses of a SELECT.
 
-use super::{AttrNumber, ColumnTypes, Query, RtIndex};
+use super::{AttrNumber, ColumnNames, ColumnTypes, Query, RtIndex};
 use crate::expr::Expr;
 use crate::leaves;
 use crate::prelude::*;
@@ -77,7 +77,7 @@ pub struct CommonTableExpr<'m, D: Design> {
     /// The references to it, other than its own.
     pub references: Cell<u32>,
     /// Its query's output columns, without those that SEARCH and CYCLE add.
-    pub column_names: List<'m, Str<'m>, D>,
+    pub column_names: ColumnNames<'m, D>,
     pub columns: ColumnTypes<'m, D>,
     pub search: Option<&'m CteSearch<'m, D>>,
     pub cycle: Option<&'m CteCycle<'m, D>>,

@@ -1,6 +1,7 @@
 //! The analyzed statement, which the rewriter and the planner then change in place.
 
 mod clauses;
+mod column_names;
 mod from;
 mod grouping_sets;
 mod join_aliases;
@@ -12,6 +13,7 @@ mod search;
 mod substitute;
 
 pub use clauses::*;
+pub use column_names::*;
 pub use from::*;
 pub use grouping_sets::*;
 pub use join_aliases::*;
@@ -113,6 +115,11 @@ impl<'m, D: Design> Query<'m, D> {
         let selects = self.command.get() == Command::Select;
         let targets = self.target_list.iter().take_while(move |_| selects);
         targets.chain(self.returning.get()).filter(|entry| !entry.junk.get())
+    }
+
+    /// Copies of the names of its [output](Self::output), for an entry that reads it.
+    pub fn output_names(&self, mcx: Mcx<'m, D>) -> impl Iterator<Item = Str<'m>> {
+        self.output().map(move |entry| entry.name.get().map_or(name!("?column?"), |name| name.copy_to(mcx)))
     }
 
     /// The target entry that a sort, group or distinct clause refers to.

@@ -2,7 +2,7 @@
 
 use pgloop_memory::newtype_item;
 
-use super::{AttrNumber, JoinType, Query};
+use super::{AttrNumber, ColumnNames, JoinType, Query};
 use crate::expr::{Expr, Exprs, FullType};
 use crate::leaves;
 use crate::prelude::*;
@@ -86,7 +86,7 @@ impl<'m, D: Design> RangeTblEntry<'m, D> {
 #[derive(Clone, Tree)]
 pub struct Alias<'m, D: Design> {
     pub name: Str<'m>,
-    pub columns: List<'m, Str<'m>, D>,
+    pub columns: ColumnNames<'m, D>,
 }
 
 /// Where an entry's rows come from.

@@ -1,6 +1,6 @@
 //! Replacing the columns of one range table entry by expressions.
 
-use super::{AttrNumber, Query, RangeTblEntry, RtIndex, TargetList, has_sublinks};
+use super::{AttrNumber, ColumnNames, Query, RangeTblEntry, RtIndex, TargetList, has_sublinks};
 use crate::expr::{CoercionForm, Const, Expr, ExprKind, FullType, ReturningExpr, RowExpr, Var, VarReturning};
 use crate::prelude::*;
 use crate::tree::{Mutator, Walk, replace_deep};
@@ -57,7 +57,7 @@ pub fn whole_row<'m, D: Design>(
     let names = entry.names.get().columns;
     let null = || Expr::new(mcx, Const::null(FullType::plain(oids::INT4)));
     let args = List::collect(mcx, (1..=names.len()).map(|attno| column(attno as AttrNumber).unwrap_or_else(null)));
-    let column_names = if var.ty.oid == oids::RECORD { names } else { List::NIL };
+    let column_names = if var.ty.oid == oids::RECORD { names } else { ColumnNames::NONE };
     let form = CoercionForm::ImplicitCast;
     Expr::new(mcx, RowExpr { args, row_type: var.ty.oid, form, column_names, location: var.location })
 }

@@ -245,10 +245,10 @@ impl<'m, D: Design> Checker<'m, D> {
                 let index =
                     self.root.rel(rel.get()).base().indexes.get().iter().find(|it| it.index.oid == search.index);
                 let Some(index) = index.filter(|index| index.method.can_order) else { return Ok(Order::default()) };
-                let keys = index.index.keys.iter().zip(index.columns).map(|(key, &value)| {
+                let keys = index.keys.iter().map(|key| {
                     let (descending, nulls_first) =
                         (key.descending ^ search.backward, key.nulls_first ^ search.backward);
-                    (vec![self.key(value)], Direction { descending, nulls_first })
+                    (vec![self.key(key.expr)], Direction { descending, nulls_first })
                 });
                 let keys = keys.collect();
                 return Ok(Order { keys, fixed: self.tested_booleans(rel) });

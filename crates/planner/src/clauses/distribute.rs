@@ -1,12 +1,13 @@
 //! Decides where each condition is tested: at a scan, at a join, or by way of an equivalence class.
 
-use pgloop_catalog::{Constraint, ConstraintKind, Relation, RelationKind};
+use pgloop_catalog::{Constraint, ConstraintKind, Relation};
 use pgloop_nodes::expr::{Const, Expr, ExprKind, Exprs, NullTest, NullTestType};
 use pgloop_nodes::plan::Shortcut;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, JoinType};
 
 use super::join_tree::TreeNode;
+use super::restriction::Reads;
 use super::{Placement, binary_operands, make_operation, need_columns};
 use crate::order::{absorb_equality, assign_merge_classes};
 use crate::prep::forced_null_var;
@@ -49,6 +50,12 @@ impl<'m, D: Design> Distributor<'m, D> {
             _ => outer.syntactic_left.get(),
         });
         for condition in conditions {
+            // One that reads a relation outside the node, laterally, waits for the node that has them all.
+            let reads = Reads::of(self.root, condition).within(self.root.mcx, join_scope);
+            if let Some(above) = wider_node(node, reads.rels) {
+                above.postponed.lappend(self.root.mcx, condition);
+                continue;
+            }
             let placement = Placement { join_scope, security_level, ..Placement::default() };
             self.distribute_one(node, RestrictInfo::describe(self.root, condition, placement), join_scope, preserved);
         }
@@ -62,9 +69,6 @@ impl<'m, D: Design> Distributor<'m, D> {
         preserved: Relids<'m>,
     ) {
         let (root, mcx, relids) = (self.root, self.root.mcx, clause.relids.get());
-        if let Some(above) = wider_node(node, relids) {
-            return above.postponed.lappend(mcx, clause.expr);
-        }
         let required = match join_scope {
             Some(scope) if relids.is_empty() || relids.overlaps(preserved) => {
                 clause.pushed_down = false;
@@ -229,11 +233,8 @@ fn truth_by_constraints<'m, D: Design>(root: Root<'m, D>, clause: Clause<'m, D>)
 
 fn is_never_null<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> bool {
     let ExprKind::Var(var) = expr.kind() else { return false };
-    let rte = root.rte(var.rel);
-    let Some(relation) = rte.relation().map(|oid| root.catalog.relation(oid)) else { return false };
-    // The children of a table need not share its constraints, unless they are partitions.
-    let speaks_for_all = !rte.inherits.get() || relation.kind == RelationKind::PartitionedTable;
-    var.nulling_rels.is_empty() && speaks_for_all && (var.attno < 0 || holds_no_nulls(relation, var.attno))
+    let Some(base) = root.find_rel(var.rel.get()).map(|rel| rel.base()) else { return false };
+    var.nulling_rels.is_empty() && (var.attno < 0 || base.not_null.contains(var.attno as usize))
 }
 
 /// Whether a column is NOT NULL, by a constraint that the rows were checked against.

@@ -150,7 +150,7 @@ impl<'m, D: Design> Walk<'m, D> {
 
     fn visit_join(&mut self, node: &'m TreeNode<'m, D>, join: &'m JoinExpr<'m, D>) -> JoinList<'m, D> {
         let (mcx, join_type) = (self.root.mcx, join.join_type.get());
-        let new_domain = |is_nulled| if is_nulled { mcx.node(JoinDomain::default()) } else { node.domain.get() };
+        let new_domain = |is_nulled| if is_nulled { self.root.new_domain() } else { node.domain.get() };
         let is_outer = matches!(join_type, JoinType::Left | JoinType::Anti | JoinType::Full);
         let (left_domain, right_domain) = (new_domain(join_type == JoinType::Full), new_domain(is_outer));
         let (left, mut left_items) = self.visit_child(join.left.get(), node, left_domain);

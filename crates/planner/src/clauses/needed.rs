@@ -29,7 +29,7 @@ pub(super) fn need_column<'m, D: Design>(root: Root<'m, D>, column: Expr<'m, D>,
             if needed_by.is_subset(rel.relids) {
                 return;
             }
-            let needed = &rel.base().column(var.attno).needed;
+            let needed = rel.base().column(var.attno).needed;
             if needed.get().is_empty() {
                 // A scan gives the column as it is before any join nulls it, and in the row that was read.
                 let scanned = Var { location: var.location, ..Var::new(var.rel, var.attno, var.ty) };

@@ -64,7 +64,7 @@ impl<'m> Reads<'m> {
     }
 
     #[inline(always)]
-    fn within<D: Design>(self, mcx: Mcx<'m, D>, scope: Option<Relids<'m>>) -> Self {
+    pub(super) fn within<D: Design>(self, mcx: Mcx<'m, D>, scope: Option<Relids<'m>>) -> Self {
         match scope {
             Some(scope) if !self.rels.is_subset(scope) => Reads { rels: self.rels.intersection(mcx, scope), ..self },
             _ => self,

@@ -157,8 +157,8 @@ impl<'m, D: Design> PathTarget<'m, D> {
 pub(crate) fn expr_width<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> i32 {
     let ExprKind::Var(var) = expr.kind() else { return type_width(root.catalog, expr.type_oid(), expr.typmod()) };
     let base = root.find_rel(var.rel.get()).and_then(|rel| rel.base.as_ref());
-    let column = base.and_then(|base| base.columns.get((var.attno - base.first_column) as usize));
-    match column.map(|column| column.width.get()) {
+    let known = base.and_then(|base| base.widths.get((var.attno - base.first_column) as usize));
+    match known.map(Cell::get) {
         Some(width @ 1..) => width,
         _ => type_width(root.catalog, var.ty.oid, var.ty.typmod),
     }

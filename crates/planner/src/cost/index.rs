@@ -88,7 +88,7 @@ impl<'m, D: Design> IndexScan<'m, D> {
             }
             for qual in clause.quals {
                 let is_equality = |operator| {
-                    let member = self.root.catalog.membership(operator, self.index.index.keys[column].family);
+                    let member = self.root.catalog.membership(operator, self.index.keys.at(column).family);
                     member.is_some_and(|member| member.strategy == strategy::EQUAL)
                 };
                 let (fixes, finds_one) = match qual.expr.kind() {
@@ -101,7 +101,7 @@ impl<'m, D: Design> IndexScan<'m, D> {
                 bounds.lappend(self.root.mcx, qual);
             }
         }
-        if self.index.index.unique && is_single && is_fixed && column + 1 == self.index.index.keys.len() {
+        if self.index.index.unique && is_single && is_fixed && column + 1 == self.index.keys.len() {
             return 1.0;
         }
         self.selectivity(&bounds) * self.rel.base().tuples.get()
@@ -111,7 +111,7 @@ impl<'m, D: Design> IndexScan<'m, D> {
     fn inverted_cost(self, reading: &Reading) -> Cost {
         let (mut keys, mut prefixes, mut keyed_columns, mut keyless_columns) = (0.0, 0.0, 0_u64, 0_u64);
         for clause in self.clauses {
-            let (family, column) = (self.index.index.keys[clause.column].family, 1 << (clause.column % 64));
+            let (family, column) = (self.index.keys.at(clause.column).family, 1 << (clause.column % 64));
             for qual in clause.quals {
                 let found = binary_operands(qual.expr).and_then(|(call, _, argument)| {
                     Some(lookup(self.root.catalog, family, call.operator, typed_constant(argument)?))

@@ -1,12 +1,12 @@
 //! Finds the unique indexes that an ON CONFLICT clause means.
 
-use pgloop_catalog::{Index, IndexKey, Relation, SqlText};
-use pgloop_nodes::expr::{Expr, Var};
+use pgloop_catalog::{Index, IndexKey, Relation};
+use pgloop_nodes::expr::Var;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{InferenceElem, OnConflictExpr, RtIndex, change_rel, conjuncts};
+use pgloop_nodes::query::{InferenceElem, OnConflictExpr, RtIndex, conjuncts};
 
 use crate::clauses::is_implied;
-use crate::prep;
+use crate::scan::indexes::cached_expr;
 use crate::state::Root;
 
 /// Empty if the clause names no target, and so means every index.
@@ -68,7 +68,11 @@ impl<'m, D: Design> Inference<'_, 'm, D> {
         let (mcx, arbiters) = (self.root.mcx, self.clause.arbiters.get());
         let mut matched = OwnedBitset::new();
         for key in index.keys.iter() {
-            let computed = key.expression.as_ref().map(|text| self.stored(text)).transpose()?;
+            let computed = key
+                .expression
+                .as_ref()
+                .map(|text| cached_expr(self.root, self.table, self.rel, text, false))
+                .transpose()?;
             let is_key = |arbiter: &InferenceElem<'m, D>| match computed {
                 Some(value) => value.equal(&arbiter.expr),
                 None => arbiter.expr.get::<Var>().is_some_and(|var| var.attno == key.column),
@@ -84,7 +88,7 @@ impl<'m, D: Design> Inference<'_, 'm, D> {
             return Ok(false);
         }
         let Some(text) = &index.predicate else { return Ok(true) };
-        let predicate = conjuncts(mcx, Some(prep::canonicalize_qual(self.root, self.stored(text)?, false)));
+        let predicate = conjuncts(mcx, Some(cached_expr(self.root, self.table, self.rel, text, true)?));
         Ok(is_implied(self.root, predicate, conjuncts(mcx, self.clause.arbiter_where.get())))
     }
 
@@ -93,12 +97,5 @@ impl<'m, D: Design> Inference<'_, 'm, D> {
         let class = arbiter.operator_class.map(|oid| self.root.catalog.operator_class(oid));
         arbiter.collation.is_none_or(|collation| collation == key.collation)
             && class.is_none_or(|class| (class.family, class.input_type) == (key.family, key.input_type))
-    }
-
-    /// An expression of an index, in the form that the clause's have.
-    fn stored(&self, text: &'m SqlText) -> Result<Expr<'m, D>> {
-        let root = self.root;
-        let expr = root.glob.definitions.expr(root.mcx, text, Some(self.table.oid), None)?;
-        prep::simplify(root, change_rel(root.mcx, &expr, RtIndex(1), self.rel))
     }
 }

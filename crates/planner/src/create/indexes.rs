@@ -83,7 +83,11 @@ impl<'m, D: Design> Builder<'m, D> {
             ExprKind::NullTest(test) => Expr::new(mcx, NullTest { arg: key(column, test.arg), ..test.clone() }),
             ExprKind::RowCompareExpr(test) => {
                 let place = |operand: Expr<'m, D>| {
-                    index.columns.iter().position(|own| is_same_value(own.strip_relabels(), operand.strip_relabels()))
+                    index
+                        .keys
+                        .exprs
+                        .iter()
+                        .position(|own| is_same_value(own.strip_relabels(), operand.strip_relabels()))
                 };
                 let left = test.left.map(mcx, |operand| key(place(operand).unwrap_or(column), operand));
                 Expr::new(mcx, RowCompareExpr { left, right: self.with_params(test.right), ..test.clone() })

@@ -91,12 +91,12 @@ impl<'m, D: Design> Operand<'m, D> {
 fn is_unique<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, expr: Expr<'m, D>) -> bool {
     let attno = if let ExprKind::Var(var) = expr.kind() { Some(var.attno) } else { None };
     let is_key = |index: &IndexOptInfo<'m, D>| {
-        let [key] = &index.index.keys[..] else { return false };
         index.index.unique
+            && index.keys.len() == 1
             && (index.predicate.is_empty() || index.predicate_holds.get())
             && attno.map_or_else(
-                || index.columns[0].strip_relabels().equal(&expr),
-                |attno| attno != 0 && key.column == attno,
+                || index.keys.exprs[0].strip_relabels().equal(&expr),
+                |attno| attno != 0 && index.column_numbers[0] == attno,
             )
     };
     rel.base().indexes.get().iter().any(is_key) || attno.is_some_and(|attno| is_unique_output(root, rel, attno))

@@ -68,12 +68,11 @@ pub(crate) fn count_groups<'m, D: Design>(root: Root<'m, D>, exprs: Exprs<'m, D>
 /// Adds a column once. Of two that are known to be equal, the one with fewer values is kept.
 fn add_column<'m, D: Design>(root: Root<'m, D>, columns: &mut GroupColumns<'m, D>, operand: Operand<'m, D>) {
     let Some(rel) = operand.rel else { return };
-    let expr = match operand.expr.kind() {
-        ExprKind::Var(var) if !var.nulling_rels.is_empty() => {
-            Expr::new(root.mcx, Var { nulling_rels: Bitset::EMPTY, ..*var })
-        }
-        _ => operand.expr,
-    };
+    // A column has the same values whichever joins have nulled it.
+    let expr = operand
+        .expr
+        .get::<Var>()
+        .map_or(operand.expr, |var| Expr::new(root.mcx, Var { nulling_rels: Bitset::EMPTY, ..*var }));
     let (distinct, mut is_needed) = (operand.distinct(), true);
     columns.retain(root.mcx, |known| {
         let is_equal = known.expr.equal(&expr) || !ptr::eq(known.rel, rel) && known_equal(root, expr, known.expr);

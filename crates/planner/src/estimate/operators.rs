@@ -7,6 +7,7 @@ use pgloop_nodes::query::JoinType;
 
 use super::{Estimator, JoinSides, Operand, Pattern};
 use crate::cost::{array_elements, array_length};
+use crate::prep::estimated_value;
 
 pub(super) const EQUALITY: f64 = 0.005;
 pub(super) const INEQUALITY: f64 = 1.0 / 3.0;
@@ -26,15 +27,16 @@ impl<'m, D: Design> Estimator<'m, D> {
             (Some(join), Method::NotEqual) => 1.0 - equijoin(left, right, join),
             (Some(_), _) => default_selectivity(operator, operator.join),
             (None, _) if left.varies == right.varies => default_selectivity(operator, operator.restriction),
-            (None, _) if left.varies => restriction(operator, left, right.expr, true),
-            (None, _) => restriction(operator, right, left.expr, false),
+            (None, _) if left.varies => restriction(operator, left, estimated_value(self.root, right.expr), true),
+            (None, _) => restriction(operator, right, estimated_value(self.root, left.expr), false),
         }
     }
 
     /// `scalar op ANY (array)`, or ALL: each element is estimated as a comparison of its own.
     pub(super) fn array_comparison(self, call: &ScalarArrayOpExpr<'m, D>, join: Option<JoinSides<'m>>) -> f64 {
         let (mcx, catalog) = (self.root.mcx, self.root.catalog);
-        let Some([scalar, array]) = call.args.exactly() else { return 0.5 };
+        let Some(operands) = call.args.exactly() else { return 0.5 };
+        let [scalar, array] = operands.map(|operand| estimated_value(self.root, operand));
         let operator = catalog.operator(call.operator);
         let compare = |element| self.operator(call.operator, List::of(mcx, [scalar, element]), join);
         let constant = |value| compare(Expr::new(mcx, Const::new(FullType::plain(operator.right), value)));

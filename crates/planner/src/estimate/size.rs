@@ -33,7 +33,7 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
                 continue;
             }
             ExprKind::Var(var) if var.rel == base.index => {
-                let known = &base.column(var.attno).width;
+                let known = base.column(var.attno).width;
                 if known.get() == 0 {
                     known.set(type_width(root.catalog, var.ty.oid, var.ty.typmod));
                 }
@@ -51,7 +51,7 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     }
     // A whole row comes last, since it is as wide as the columns that are known.
     if whole_rows > 0 {
-        let known = &base.column(0).width;
+        let known = base.column(0).width;
         if known.get() == 0 {
             known.set(whole_row_width(root, rel));
         }
@@ -63,7 +63,7 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
 
 fn whole_row_width<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> i32 {
     const HEADER_BYTES: i32 = 24;
-    let of_columns = || rel.base().columns.iter().map(|column| column.width.get()).fold(0, i32::saturating_add);
+    let of_columns = || rel.base().widths.iter().map(Cell::get).fold(0, i32::saturating_add);
     let of_table = |table| row_width(root.catalog, root.catalog.relation(table));
     rel.base().rte.relation().map_or_else(of_columns, of_table).saturating_add(HEADER_BYTES)
 }
@@ -74,9 +74,9 @@ pub(crate) fn size_subquery<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let Some(subroot) = base.subroot.get() else { return };
     base.tuples.set(subroot.final_rel().cheapest().rows);
     if subroot.query.set_operations.get().is_none() {
-        for (entry, column) in subroot.query.output().zip(&base.columns[1..]) {
+        for (entry, width) in subroot.query.output().zip(&base.widths[1..]) {
             if let ExprKind::Var(_) = entry.expr.get().kind() {
-                column.width.set(expr_width(subroot, entry.expr.get()));
+                width.set(expr_width(subroot, entry.expr.get()));
             }
         }
     }

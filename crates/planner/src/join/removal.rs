@@ -34,7 +34,7 @@ fn useless_side<'m, D: Design>(root: Root<'m, D>, special: &SpecialJoinInfo<'m, 
         return None;
     }
     let stays_in_join = |needed: Relids<'m>| needed.iter().all(|other| other == index || left.contains(other));
-    if !rel.base().columns.iter().all(|column| stays_in_join(column.needed.get())) {
+    if !rel.base().needed.iter().map(Cell::get).all(stays_in_join) {
         return None;
     }
     let is_condition = |clause: &Clause<'m, D>| !clause.pushed_down && stays_in_join(clause.required.get());
@@ -59,7 +59,7 @@ fn forget<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, special: &SpecialJo
     let join = special.min_left.get().union(mcx, rel.relids);
     root.set_rel(rel.base().index, None);
     remove(&root.all_base_rels);
-    root.rels().flat_map(|other| other.base().columns).for_each(|column| remove(&column.needed));
+    root.rels().flat_map(|other| other.base().needed).for_each(remove);
     for other in &root.special_joins {
         [&other.syntactic_left, &other.syntactic_right, &other.min_left, &other.min_right, &other.completed_by]
             .into_iter()

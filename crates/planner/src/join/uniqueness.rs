@@ -1,12 +1,12 @@
 //! Proves that a relation has at most one row for given values of some of its columns.
 
-use pgloop_catalog::{Catalog, IndexKey};
+use pgloop_catalog::Catalog;
 use pgloop_nodes::expr::{Expr, ExprKind};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Query, SortGroupClause, SortGroupClauses};
 
 use crate::clauses::binary_operands;
-use crate::state::{Clause, IndexOptInfo, Rel, Relids, Root};
+use crate::state::{Clause, IndexOptInfo, Key, Rel, Relids, Root};
 
 /// An expression over the relation, and the equality that fixes its value.
 pub(super) type Fixed<'m, D> = (Expr<'m, D>, Oid);
@@ -82,16 +82,14 @@ pub(super) fn is_unique_on<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, an
         let sides = [(left, clause.right_relids.get()), (right, clause.left_relids.get())];
         sides.into_iter().find(|(_, other)| other.is_empty()).map(|(side, _)| (side, call.operator))
     };
-    let is_fixed = |(key, column): (&IndexKey, &Expr<'m, D>)| {
+    let is_fixed = |key: Key<'m, D>| {
         let fixes = |(expr, operator): Fixed<'m, D>| {
-            expr.strip_relabels().equal(&column.strip_relabels()) && catalog.membership(operator, key.family).is_some()
+            expr.strip_relabels().equal(&key.expr.strip_relabels())
+                && catalog.membership(operator, key.family).is_some()
         };
         any_fixed(&fixes) || base.restrictions.iter().filter_map(equals_constant).any(fixes)
     };
-    base.indexes
-        .get()
-        .iter()
-        .any(|index| is_reliably_unique(index) && index.index.keys.iter().zip(index.columns).all(is_fixed))
+    base.indexes.get().iter().any(|index| is_reliably_unique(index) && index.keys.iter().all(is_fixed))
 }
 
 fn is_distinct_on<'m, D: Design>(catalog: &Catalog, query: &Query<'m, D>, any_fixed: AnyFixed<'_, 'm, D>) -> bool {

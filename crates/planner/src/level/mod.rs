@@ -79,7 +79,6 @@ pub(crate) fn plan_level<'m, D: Design>(
     let final_rel = upper::plan_upper(root, goal, has_having, grouping_sets)?;
     subplan::charge_init_plans(root, final_rel);
     final_rel.set_cheapest(root.mcx);
-    root.upper.final_rel.set(Some(final_rel));
     Ok(root)
 }
 

@@ -179,8 +179,8 @@ pub(crate) fn implied_join_clauses<'m, D: Design>(
     if !inner.has_class_joins.get() {
         return clauses;
     }
-    for class in root.classes_at(inner.class_positions.get()) {
-        if !class.has_const.get() && class.members.len() > 1 && class.relids.get().overlaps(outer) {
+    for class in root.classes_at(common_classes(root, inner.top_parent().relids, outer).view()) {
+        if !class.has_const.get() && class.members.len() > 1 {
             clauses.concat(root.mcx, class_join_clauses(root, class, join, outer, inner));
         }
     }
@@ -301,15 +301,22 @@ pub(crate) fn implied_clauses_for_column<'m, D: Design>(
 
 /// Whether some class has members from both relations, even if its constant leaves no clause to test.
 pub(crate) fn share_a_class<'m, D: Design>(root: Root<'m, D>, first: Rel<'m, D>, second: Rel<'m, D>) -> bool {
-    let (first, second) = (first.class_positions.get(), second.class_positions.get());
-    if !first.overlaps(second) {
-        return false;
-    }
-    let mut shared = first.copy(root.mcx);
-    shared.keep_only(second);
-    let joins = root.classes_at(shared.view()).any(|class| class.members.len() > 1);
-    shared.free(root.mcx);
-    joins
+    root.classes_at(common_classes(root, first.relids, second.relids).view()).any(|class| class.members.len() > 1)
+}
+
+/// The places of the classes that have members from both sets of relations.
+#[doc(alias = "get_common_eclass_indexes")]
+fn common_classes<'m, D: Design>(root: Root<'m, D>, first: Relids<'m>, second: Relids<'m>) -> OwnedBitset<'m> {
+    let positions_of = |index| root.find_rel(index).map_or(Bitset::EMPTY, |rel| rel.class_positions.get());
+    let classes_of = |rels: Relids<'m>| {
+        let mut positions = OwnedBitset::new();
+        root.glob.spend(rels.len() / 64);
+        rels.iter().for_each(|index| positions.insert_all(root.mcx, positions_of(index)));
+        positions
+    };
+    let mut common = classes_of(first);
+    common.keep_only(second.single().map_or_else(|| classes_of(second).share(), positions_of));
+    common
 }
 
 /// Whether some class links `rel` to a relation outside it.

@@ -2,14 +2,14 @@
 
 use std::ptr;
 
-use pgloop_catalog::{IndexKey, oids, strategy};
+use pgloop_catalog::{oids, strategy};
 use pgloop_nodes::expr::{BoolExprType, Expr, ExprKind};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, SortGroupClause, SortGroupClauses, TargetEntry};
 
 use super::SortExpr;
 use crate::clauses::equality_families;
-use crate::state::{Class, Clause, IndexOptInfo, PathKey, PathKeys, PathRef, Rel, Root};
+use crate::state::{Class, Clause, IndexOptInfo, Key, Keys, PathKey, PathKeys, PathRef, Rel, Root};
 
 /// How two orders compare.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +103,7 @@ pub(crate) fn index_pathkeys<'m, D: Design>(
     index: &IndexOptInfo<'m, D>,
     backward: bool,
 ) -> PathKeys<'m, D> {
-    key_order(root, rel, &index.index.keys, index.columns, backward).0
+    key_order(root, rel, &index.keys, backward).0
 }
 
 /// The order of the keys of an index or a partitioned table, and whether the query has classes for all of them.
@@ -111,12 +111,11 @@ pub(crate) fn index_pathkeys<'m, D: Design>(
 pub(crate) fn key_order<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
-    columns: &[IndexKey],
-    exprs: &[Expr<'m, D>],
+    columns: &Keys<'m, D>,
     backward: bool,
 ) -> (PathKeys<'m, D>, bool) {
     let mut keys = OwnedList::new();
-    for (column, &expr) in columns.iter().zip(exprs) {
+    for column @ Key { expr, .. } in columns.iter() {
         let sorted = sort_expr(root, expr, (column.family, column.input_type), column.collation);
         let Some(class) = sorted.and_then(|sorted| sorted.find_class(root, rel.relids)) else {
             // `WHERE flag` and `WHERE NOT flag` fix a column without making a class.

@@ -8,7 +8,7 @@ use pgloop_nodes::tree::replace;
 
 use crate::clauses::make_operation;
 use crate::prep::simplify;
-use crate::state::{Rel, Root, Scheme};
+use crate::state::{Key, Rel, Root, Scheme};
 
 /// `table` and each partition above it, with the key of its parent in terms of `rel`, which reads `table`.
 pub(super) fn of<'m, D: Design>(
@@ -19,14 +19,15 @@ pub(super) fn of<'m, D: Design>(
     let parent_of = move |table: &&'m Relation| table.parents.first().map(|&oid| root.catalog.relation(oid));
     let line = std::iter::successors(Some(table), parent_of);
     line.clone().zip(line.skip(1)).filter_map(move |(child, parent)| {
-        let scheme = Scheme::new(root, parent, parent.partition_key.as_ref()?, rel.base().index).ok()?;
+        let mut scheme = Scheme::new(root, parent, parent.partition_key.as_ref()?, rel.base().index).ok()?;
         let in_own_terms = |expr: Expr<'m, D>| {
             let var = expr.get::<Var>()?;
             let column = table.find_column(parent.column(var.attno)?.name.as_name())?;
             Some(Expr::new(root.mcx, Var::new(var.rel, column.number, var.ty)))
         };
-        let exprs = root.mcx.array(scheme.exprs.len(), |at| replace(root.mcx, &scheme.exprs[at], in_own_terms));
-        Some((child, Scheme { exprs, ..scheme }))
+        scheme.keys.exprs =
+            root.mcx.array(scheme.keys.exprs.len(), |at| replace(root.mcx, &scheme.keys.exprs[at], in_own_terms));
+        Some((child, scheme))
     })
 }
 
@@ -39,7 +40,7 @@ pub(super) fn add_bounds<'m, D: Design>(
 ) {
     let mcx = root.mcx;
     for (child, scheme) in of(root, rel, own.table) {
-        if !own.exprs.iter().any(|key| key.equal(&scheme.exprs[0])) {
+        if !own.keys.exprs.iter().any(|key| key.equal(&scheme.keys.exprs[0])) {
             continue;
         }
         match &child.partition_bound {
@@ -69,7 +70,7 @@ fn compared<'m, D: Design>(
     strategy: u16,
     text: &'m SqlText,
 ) -> Option<Expr<'m, D>> {
-    let (key, arg) = (&scheme.key.keys[0], scheme.exprs[0]);
+    let key @ Key { expr: arg, .. } = scheme.keys.at(0);
     text.resolved.as_ref()?;
     let value = simplify(root, root.glob.definitions.expr(root.mcx, text, None, None).ok()?).ok()?;
     if let Datum::Null = value.constant()? {

@@ -24,7 +24,7 @@ pub(crate) use later::{has_partitions, prune_later};
 pub(crate) use order::{BoundOrder, Direction};
 
 use crate::scan::indexes::key_expr;
-use crate::state::{Partitioning, Rel, Root, Scheme};
+use crate::state::{Keys, Partitioning, Rel, Root, Scheme};
 use steps::{Found, Moment, StepFinder};
 
 /// The places of the partitions that constants in the restrictions of `rel` do not rule out.
@@ -52,7 +52,7 @@ impl<'m, D: Design> Scheme<'m, D> {
         for column in &key.keys {
             exprs.push(root.mcx, key_expr(root, table, at, column.column, column.expression.as_ref())?);
         }
-        Ok(Scheme { table, key, exprs: exprs.into_slice() })
+        Ok(Scheme { table, key, keys: Keys::new(root.mcx, &key.keys, exprs.into_slice()) })
     }
 
     /// The places of the partitions that `found` selects.

@@ -28,9 +28,7 @@ impl<'m, D: Design> BoundOrder<'m, D> {
                 }
                 Bounds::Hash { .. } | Bounds::Unknown => false,
             };
-        let order = |direction| {
-            (direction, key_order(root, rel, &scheme.key.keys, scheme.exprs, direction == Direction::Backward))
-        };
+        let order = |direction| (direction, key_order(root, rel, &scheme.keys, direction == Direction::Backward));
         are_apart.then(|| BoundOrder([Direction::Forward, Direction::Backward].map(order)))
     }
 

@@ -116,7 +116,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
         if conditions.is_empty() {
             return Found::All;
         }
-        let (mut steps, keys) = (OwnedList::new(), mcx.array(self.scheme.exprs.len(), |_| KeyFacts::default()));
+        let (mut steps, keys) = (OwnedList::new(), mcx.array(self.scheme.keys.exprs.len(), |_| KeyFacts::default()));
         for condition in conditions {
             let found = match condition.kind() {
                 ExprKind::Const(Const { value: Datum::Null | Datum::Bool(false), .. }) => Found::None,
@@ -173,11 +173,11 @@ impl<'m, D: Design> StepFinder<'m, D> {
     }
 
     fn is_key(&self, expr: Expr<'m, D>, at: usize) -> bool {
-        bare_operand(self.root, expr).equal(&self.scheme.exprs[at].strip_relabels())
+        bare_operand(self.root, expr).equal(&self.scheme.keys.exprs[at].strip_relabels())
     }
 
     fn fact(&self, condition: Expr<'m, D>, at: usize) -> Option<Fact<'m, D>> {
-        let family = self.scheme.key.keys[at].family;
+        let family = self.scheme.keys.at(at).family;
         if matches!(family, oids::family::BTREE_BOOL_OPS | oids::family::HASH_BOOL_OPS)
             && let Some(fact) = self.boolean_fact(condition, at)
         {
@@ -225,7 +225,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
             });
         }
         let is_opposite = negated(condition).is_some_and(|arg| self.is_key(arg, at))
-            || negated(self.scheme.exprs[at]).is_some_and(|arg| arg.equal(&condition));
+            || negated(self.scheme.keys.exprs[at]).is_some_and(|arg| arg.equal(&condition));
         (is_opposite || self.is_key(condition, at)).then(|| equals(!is_opposite))
     }
 
@@ -255,7 +255,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
 
     /// What `key operator value` means to the bounds, if that can be known at this moment.
     fn usable_test(&self, operator: Oid, collation: Oid, value: Expr<'m, D>, at: usize) -> Option<KeyTest> {
-        let (catalog, key, kind) = (self.root.catalog, &self.scheme.key.keys[at], self.scheme.key.strategy);
+        let (catalog, key, kind) = (self.root.catalog, self.scheme.keys.at(at), self.scheme.key.strategy);
         let function = catalog.function(catalog.operator(operator).function);
         if key.collation.is_valid() && key.collation != collation || !function.strict {
             return None;

@@ -5,8 +5,8 @@ use pgloop_catalog::{Volatility, oids};
 use pgloop_nodes::expr::{Expr, FullType, FuncExpr, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, Query, RangeTblEntry, RangeTblFunction, RangeTblRef, RtIndex, RteSource, TargetEntry, change_rel,
-    shift_levels,
+    Alias, ColumnNames, Query, RangeTblEntry, RangeTblFunction, RangeTblRef, RtIndex, RteSource, TargetEntry,
+    change_rel, shift_levels,
 };
 use pgloop_nodes::tree::replace_deep;
 
@@ -27,7 +27,7 @@ pub(crate) fn replace_empty_from<D: Design>(root: Root<'_, D>) {
 #[inline(always)]
 pub(super) fn add_result_if_empty<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>) {
     if query.join_tree.items.is_empty() && query.set_operations.get().is_none() {
-        let names = mcx.node(Alias { name: name!("*RESULT*"), columns: List::NIL });
+        let names = mcx.node(Alias { name: name!("*RESULT*"), columns: ColumnNames::NONE });
         let rel = query.add_rte(mcx, mcx.node(RangeTblEntry::new(names, RteSource::Result)));
         query.join_tree.items.lappend(mcx, mcx.node(RangeTblRef { rel: Cell::new(rel) }).into());
     }
@@ -67,7 +67,7 @@ fn inlined_body<'m, D: Design>(root: Root<'m, D>, item: &RangeTblFunction<'m, D>
     }
     let mut types = [Oid::INVALID; MAX_FUNCTION_ARGUMENTS];
     types.iter_mut().zip(call.args).for_each(|(slot, arg)| *slot = arg.type_oid());
-    let body = root.glob.definitions.function_body(mcx, function.oid, &types[..call.args.len()], None)?;
+    let body = root.glob.definitions.function_body(mcx, catalog, function, &types[..call.args.len()], None)?;
     let types = body.output().map(|entry| entry.expr.get().type_oid());
     let fits = match catalog.composite_relation(call.result_type) {
         Some(row) => types.eq(row.columns.iter().map(|column| column.type_oid)),

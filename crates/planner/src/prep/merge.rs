@@ -4,8 +4,8 @@ use pgloop_catalog::oids;
 use pgloop_nodes::expr::{Expr, FullType, NullTest, NullTestType, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, FromExpr, JoinColumns, JoinExpr, JoinNode, JoinNodeKind, JoinType, MergeMatchKind, Query, RangeTblEntry,
-    RangeTblRef, RtIndex, RteSource, add_nulling_rels, and_also,
+    Alias, ColumnNames, FromExpr, JoinColumns, JoinExpr, JoinNode, JoinNodeKind, JoinType, MergeMatchKind, Query,
+    RangeTblEntry, RangeTblRef, RtIndex, RteSource, add_nulling_rels, and_also,
 };
 
 use super::questions::{JoinRels, join_tree_rels};
@@ -52,7 +52,7 @@ pub(crate) fn merge_to_join<D: Design>(root: Root<'_, D>) {
 fn add_join_entry<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>, join_type: JoinType) -> RtIndex {
     let columns =
         JoinColumns { join_type, merged: 0, alias_vars: List::NIL, left_columns: List::NIL, right_columns: List::NIL };
-    let names = mcx.node(Alias { name: name!("*MERGE*"), columns: List::NIL });
+    let names = mcx.node(Alias { name: name!("*MERGE*"), columns: ColumnNames::NONE });
     query.add_rte(mcx, mcx.node(RangeTblEntry::new(names, RteSource::Join(mcx.node(columns)))))
 }
 

@@ -23,6 +23,13 @@ pub(super) fn is_large<D: Design>(root: Root<'_, D>, count: usize) -> bool {
     root.glob.takes(Shortcut::MovedTrees, count > MANY)
 }
 
+/// A subquery that may be changed on its way into the level. Unless the level is large it is a copy, as in a server,
+/// which may yet give up and plan the original.
+pub(super) fn query_to_merge<'m, D: Design>(root: Root<'m, D>, query: &Query<'m, D>) -> &'m Query<'m, D> {
+    let is_moved = is_large(root, root.query.range_table.len()) || !root.copies_subqueries();
+    root.mcx.node(if is_moved { query.clone() } else { query.copy_to(root.mcx) })
+}
+
 /// A query's clauses, with the range table entries and append relations that belong to them.
 ///
 /// That is a whole level, or a subquery on its way up whose entries are already in the level's range table.

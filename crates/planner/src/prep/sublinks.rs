@@ -10,15 +10,15 @@ use pgloop_nodes::expr::{
 };
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblEntry, RangeTblRef, RteSource,
-    TargetEntry, conjunction, has_vars_of_level,
+    Alias, ColumnNames, FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, Query, RangeTblEntry, RangeTblRef,
+    RteSource, TargetEntry, conjunction, has_vars_of_level,
 };
 use pgloop_nodes::tree::replace;
 
 use super::exists::{only_where_is_correlated, simplify_exists};
 use super::from_items::add_result_if_empty;
 use super::questions::{is_row_type, is_volatile, rels_of, rels_of_level};
-use super::region::{absorb_range_table, lift_join_tree};
+use super::region::{absorb_range_table, lift_join_tree, query_to_merge};
 use super::simplify::simplify;
 use crate::state::Root;
 
@@ -153,8 +153,7 @@ impl<'m, D: Design> SubLinks<'m, D> {
         if is_volatile(root.catalog, &test) {
             return None;
         }
-        let columns =
-            List::collect(mcx, link.query.output().map(|entry| entry.name.get().unwrap_or(name!("?column?"))));
+        let columns = ColumnNames::collect(mcx, link.query.output_names(mcx));
         let source = RteSource::Subquery { query: link.query, view: None, security_barrier: false };
         let entry = RangeTblEntry::new(mcx.node(Alias { name: name!("ANY_subquery"), columns }), source);
         entry.lateral.set(!lateral.is_empty());
@@ -176,7 +175,7 @@ impl<'m, D: Design> SubLinks<'m, D> {
         if !rels_of_level(root, &quals, 1).is_subset(available) {
             return Ok(None);
         }
-        let subquery = mcx.node(subquery.clone());
+        let subquery = query_to_merge(root, subquery);
         if !simplify_exists(root, subquery)? || !only_where_is_correlated(subquery) {
             return Ok(None);
         }

@@ -14,7 +14,7 @@ use pgloop_nodes::tree::Walk;
 use super::aliases::{flatten_join_aliases, forget_join_aliases};
 use super::from_items::{add_result_if_empty, expand_virtual_columns_in, simplify_functions_in};
 use super::questions::{JoinRels, is_outer, is_row_type, is_volatile, join_tree_rels, rels_of_level, returns_set};
-use super::region::{Region, absorb_range_table, is_large, lift_join_tree, set_item};
+use super::region::{Region, absorb_range_table, is_large, lift_join_tree, query_to_merge, set_item};
 use super::sublinks::pull_up_sublinks_in;
 use super::substitution::Substitution;
 use super::union_all;
@@ -187,6 +187,7 @@ impl<'m, D: Design> Holder<'m, D> {
         let (root, mcx) = (self.root, self.root.mcx);
         root.glob.spend(subquery.range_table.len() + subquery.target_list.len());
         let is_closed = self.is_closed_off(entry, subquery);
+        let subquery = query_to_merge(root, subquery);
         let has_joins = subquery.range_table.iter().any(|own| matches!(own.source.get(), RteSource::Join(_)));
         add_result_if_empty(mcx, subquery);
         pull_up_sublinks_in(root, subquery)?;

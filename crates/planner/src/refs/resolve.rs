@@ -180,7 +180,7 @@ impl<'m, D: Design> Mutator<'m, D> for Resolver<'_, 'm, D> {
         let mcx = self.level.root.mcx;
         match expr.kind() {
             ExprKind::Var(var) => return self.var(var),
-            ExprKind::Const(_) => return expr,
+            ExprKind::Const(_) => return expr.mutate_children(mcx, self),
             ExprKind::PlaceHolderVar(placeholder) => {
                 let is_same = |column: &TargetEntry<'m, D>| {
                     column.expr.get().get::<PlaceHolderVar<D>>().is_some_and(|own| own.id == placeholder.id)

@@ -5,7 +5,7 @@ use pgloop_nodes::expr::{Expr, ScalarArrayOpExpr};
 use pgloop_nodes::plan::Shortcut;
 use pgloop_nodes::prelude::*;
 
-use super::indexes::stored_conditions;
+use super::indexes::check_conditions;
 use crate::clauses::Prover;
 use crate::prep::is_mutable;
 use crate::state::{Rel, Root};
@@ -30,6 +30,6 @@ pub(super) fn is_excluded<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> 
     let checks = table.constraints.iter().filter(|it| it.kind == ConstraintKind::Check && it.validated);
     let texts = checks.filter_map(|constraint| constraint.check.as_ref());
     // A constraint that we cannot analyze rules nothing out.
-    let claims = texts.filter_map(|text| stored_conditions(root, table, base.index, text, true).ok()).flatten();
+    let claims = texts.filter_map(|text| check_conditions(root, table, base.index, text).ok()).flatten();
     claims.filter(is_refutable).any(|claim| prover.refutes(&facts, claim))
 }

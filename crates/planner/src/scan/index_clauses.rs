@@ -1,6 +1,6 @@
 //! Finds how an index can test a clause.
 
-use pgloop_catalog::{IndexKey, oids, strategy};
+use pgloop_catalog::{oids, strategy};
 use pgloop_nodes::expr::{
     ArrayExpr, BoolExprType, BoolTestType, Const, Datum, Expr, ExprKind, FullType, OpExpr, RowCompareExpr,
     ScalarArrayOpExpr,
@@ -10,7 +10,7 @@ use pgloop_nodes::prelude::*;
 use crate::clauses::{bare_operand, binary_operands, make_operation, relids_of};
 use crate::estimate::Pattern;
 use crate::prep::{is_pseudo_constant, is_volatile, simplify};
-use crate::state::{Clause, Clauses, IndexClause, IndexOptInfo, Rel, RestrictInfo, Root};
+use crate::state::{Clause, Clauses, IndexClause, IndexOptInfo, Key, Rel, RestrictInfo, Root};
 
 /// One key column of an index.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub(super) struct IndexColumn<'m, D: Design> {
     root: Root<'m, D>,
     rel: Rel<'m, D>,
     index: &'m IndexOptInfo<'m, D>,
-    pub(super) key: &'m IndexKey,
+    pub(super) key: Key<'m, D>,
     pub(super) position: usize,
     expr: Expr<'m, D>,
 }
@@ -35,14 +35,14 @@ impl<'m, D: Design> IndexColumn<'m, D> {
         rel: Rel<'m, D>,
         index: &'m IndexOptInfo<'m, D>,
     ) -> impl Iterator<Item = Self> {
-        let keys = index.index.keys.iter().zip(index.columns).enumerate();
-        keys.map(move |(position, (key, expr))| IndexColumn {
+        let keys = index.keys.iter().enumerate();
+        keys.map(move |(position, key)| IndexColumn {
             root,
             rel,
             index,
             key,
             position,
-            expr: expr.strip_relabels(),
+            expr: key.expr.strip_relabels(),
         })
     }
 

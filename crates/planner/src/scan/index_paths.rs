@@ -5,7 +5,7 @@ use std::ptr;
 use pgloop_nodes::expr::{Expr, ExprKind, Exprs, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::JoinType;
-use pgloop_nodes::tree::any;
+use pgloop_nodes::tree::{Step, visit};
 
 use super::bitmap::add_bitmap_paths;
 use super::index_clauses::IndexColumn;
@@ -68,7 +68,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
 
     /// The lists of this index's columns.
     fn by_column<'c>(self, clauses: &'c ColumnClauses<'m, D>) -> &'c [IndexClauses<'m, D>] {
-        &clauses.0[..self.index.index.keys.len().min(MAX_KEYS)]
+        &clauses.0[..self.index.keys.len().min(MAX_KEYS)]
     }
 
     /// Adds each clause to the first column that can test it. Says whether there was one.
@@ -183,16 +183,27 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
 
     /// Whether the index can give every column that the scan needs, so that the table need not be read.
     fn covers_query(self) -> bool {
-        let (index, own) = (self.index, self.rel.base().index);
-        let is_missing = |expr: Expr<'m, D>| {
-            let var = expr.get::<Var>();
-            var.is_some_and(|var| var.rel == own && (var.attno <= 0 || !index.returnable.contains(var.attno as usize)))
+        let (mcx, index, own) = (self.root.mcx, self.index, self.rel.base().index);
+        if !index.method.can_return {
+            return false;
+        }
+        // Whole rows and system columns count as column 0, which no index gives back.
+        let (mut used, mut returnable) = (OwnedBitset::new(), OwnedBitset::new());
+        let mut note = |expr: Expr<'m, D>| {
+            if let Some(var) = expr.get::<Var>().filter(|var| var.rel == own) {
+                used.insert(mcx, var.attno.max(0) as usize);
+            }
+            Step::Descend
         };
-        let lacks_column = |expr: Expr<'m, D>| if expr.is::<Var>() { is_missing(expr) } else { any(&expr, is_missing) };
-        index.method.can_return
-            && (index.method.can_order || !index.returnable.is_empty())
-            && !self.rel.target.get().exprs.iter().any(lacks_column)
-            && !index.restrictions.get().iter().any(|clause| lacks_column(clause.expr))
+        visit(&self.rel.target.get().exprs, &mut note);
+        index.restrictions.get().iter().for_each(|clause| _ = visit(&clause.expr, &mut note));
+        let stored = index.column_numbers.iter().zip(index.can_return).filter(|&(&number, &can)| can && number > 0);
+        stored.for_each(|(&number, _)| returnable.insert(mcx, number as usize));
+        let covers =
+            (index.method.can_order || !returnable.view().is_empty()) && used.view().is_subset(returnable.view());
+        used.free(mcx);
+        returnable.free(mcx);
+        covers
     }
 
     /// Adds a scan for each set of relations that some join clauses need, and for unions of those.

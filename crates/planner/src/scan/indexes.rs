@@ -8,7 +8,7 @@ use pgloop_nodes::query::{AttrNumber, RtIndex, TargetEntry, change_rel, conjunct
 use crate::clauses::Prover;
 use crate::order::implied_join_clauses;
 use crate::prep::{canonicalize_qual, is_mutable, simplify};
-use crate::state::{IndexOptInfo, Rel, Root};
+use crate::state::{IndexOptInfo, Keys, Rel, Root};
 
 /// The indexes, newest first: of two that serve equally well, the newer one is used. One whose
 /// expressions we cannot analyze is left out.
@@ -17,12 +17,13 @@ pub(super) fn load_indexes<'m, D: Design>(
     rel: Rel<'m, D>,
     table: &'m Relation,
 ) -> List<'m, &'m IndexOptInfo<'m, D>, D> {
-    let mut indexes = OwnedList::new();
-    for index in root.catalog.indexes(table).filter(|index| index.valid) {
+    let (mut indexes, oids) = (OwnedList::new(), OwnedList::collect(root.mcx, table.indexes.iter().copied()));
+    for index in oids.iter().filter_map(|oid| root.catalog.index(oid)).filter(|index| index.valid) {
         if let Ok(info) = describe_index(root, rel, table, index) {
             indexes.lcons(root.mcx, info);
         }
     }
+    oids.free(root.mcx);
     indexes.share()
 }
 
@@ -33,27 +34,32 @@ fn describe_index<'m, D: Design>(
     index: &'m Index,
 ) -> Result<&'m IndexOptInfo<'m, D>> {
     let (mcx, at) = (root.mcx, rel.base().index);
-    let keys = index.keys.iter().map(|key| (key.column, key.expression.as_ref()));
-    let mut columns = Buffer::with_capacity(mcx, index.keys.len() + index.include.len());
-    let mut target_list = OwnedList::new();
-    for (resno, (number, text)) in (1..).zip(keys.chain(index.include.iter().map(|&number| (number, None)))) {
-        let expr = key_expr(root, table, at, number, text)?;
-        columns.push(mcx, expr);
-        target_list.lappend(mcx, mcx.node(TargetEntry::new(expr, resno, None, false)));
+    let (method, key_count) = (root.catalog.access_method(index.method), index.keys.len());
+    let column_numbers: &[_] = mcx.array(key_count + index.include.len(), |at| match index.keys.get(at) {
+        Some(key) => key.column,
+        None => index.include[at - key_count],
+    });
+    let (mut exprs, mut target_list) = (Buffer::with_capacity(mcx, column_numbers.len()), OwnedList::new());
+    for (place, &number) in column_numbers.iter().enumerate() {
+        let expr = key_expr(root, table, at, number, index.keys.get(place).and_then(|key| key.expression.as_ref()))?;
+        exprs.push(mcx, expr);
+        target_list.lappend(mcx, mcx.node(TargetEntry::new(expr, place as AttrNumber + 1, None, false)));
     }
     let predicate = match &index.predicate {
-        Some(text) => stored_conditions(root, table, at, text, false)?,
+        Some(text) => conjuncts(mcx, Some(cached_expr(root, table, at, text, true)?)),
         None => List::NIL,
     };
+    let keys = Keys::new(mcx, &index.keys, exprs.into_slice());
     Ok(mcx.node(IndexOptInfo {
         index,
-        method: root.catalog.access_method(index.method),
+        method,
         pages: empty_pages(index.method),
         // A partial index is sized by its pages, and those of an empty one hold nothing.
         tuples: if predicate.is_empty() { rel.base().tuples.get() } else { 0.0 },
-        columns: columns.into_slice(),
+        keys: if method.can_order { keys.with_directions(mcx, &index.keys) } else { keys },
+        column_numbers,
+        can_return: mcx.array(column_numbers.len(), |at| index.keys.get(at).is_none_or(|key| stores_value(index, key))),
         target_list: target_list.share(),
-        returnable: returnable_columns(mcx, index),
         predicate,
         predicate_holds: Cell::new(false),
         restrictions: Cell::default(),
@@ -61,14 +67,12 @@ fn describe_index<'m, D: Design>(
 }
 
 /// Outside B-trees, most operator classes store only a summary of the value.
-fn returnable_columns<'m, D: Design>(mcx: Mcx<'m, D>, index: &Index) -> Bitset<'m> {
-    let stores_value = |key: &&IndexKey| match key.input_type {
+fn stores_value(index: &Index, key: &IndexKey) -> bool {
+    match key.input_type {
         _ if index.method == oids::method::BTREE => true,
         oids::TEXT => index.method == oids::method::SPGIST,
         input => matches!(input, oids::POINT | oids::BOX | oids::INET | oids::ANYRANGE),
-    };
-    let numbers = index.keys.iter().filter(stores_value).map(|key| key.column).chain(index.include.iter().copied());
-    Bitset::collect(mcx, numbers.filter(|&number| number > 0).map(|number| number as usize))
+    }
 }
 
 fn empty_pages(method: Oid) -> f64 {
@@ -89,7 +93,7 @@ pub(crate) fn key_expr<'m, D: Design>(
     text: Option<&'m SqlText>,
 ) -> Result<Expr<'m, D>> {
     match (text, table.column(number)) {
-        (Some(text), _) => stored_expr(root, table, at, text),
+        (Some(text), _) => cached_expr(root, table, at, text, false),
         (None, Some(column)) => Ok(column_var(root.mcx, at, column)),
         (None, None) => Err(Error::unsupported("a key on a whole row")),
     }
@@ -100,26 +104,37 @@ pub(super) fn column_var<'m, D: Design>(mcx: Mcx<'m, D>, at: RtIndex, column: &C
     Expr::new(mcx, Var::new(at, column.number, ty))
 }
 
-/// Simplified as the query's expressions are, so that the two can be compared.
-fn stored_expr<'m, D: Design>(
+/// A key or a predicate, simplified as the query's expressions are, so that the two can be compared. As in a server,
+/// that is done once, and each statement gets a copy.
+pub(crate) fn cached_expr<'m, D: Design>(
     root: Root<'m, D>,
     table: &Relation,
     at: RtIndex,
     text: &'m SqlText,
+    is_predicate: bool,
 ) -> Result<Expr<'m, D>> {
-    let expr = simplify(root, root.glob.definitions.expr(root.mcx, text, Some(table.oid), None)?)?;
-    Ok(if at == RtIndex(1) { expr } else { change_rel(root.mcx, &expr, RtIndex(1), at) })
+    let definitions = root.glob.definitions;
+    let expr = definitions.simplified_expr(root.mcx, text, &|| {
+        let expr = simplify(root, definitions.expr(root.mcx, text, Some(table.oid), None)?)?;
+        Ok(if is_predicate { canonicalize_qual(root, expr, false) } else { expr })
+    })?;
+    Ok(for_entry(root.mcx, expr, at))
 }
 
-/// The conjuncts of a predicate or of a CHECK constraint.
-pub(super) fn stored_conditions<'m, D: Design>(
+/// The conjuncts of a CHECK constraint.
+pub(super) fn check_conditions<'m, D: Design>(
     root: Root<'m, D>,
     table: &Relation,
     at: RtIndex,
     text: &'m SqlText,
-    is_check: bool,
 ) -> Result<Exprs<'m, D>> {
-    Ok(conjuncts(root.mcx, Some(canonicalize_qual(root, stored_expr(root, table, at, text)?, is_check))))
+    let expr = simplify(root, root.glob.definitions.expr(root.mcx, text, Some(table.oid), None)?)?;
+    Ok(conjuncts(root.mcx, Some(for_entry(root.mcx, canonicalize_qual(root, expr, true), at))))
+}
+
+/// A stored expression reads its table as entry 1.
+fn for_entry<'m, D: Design>(mcx: Mcx<'m, D>, expr: Expr<'m, D>, at: RtIndex) -> Expr<'m, D> {
+    if at == RtIndex(1) { expr } else { change_rel(mcx, &expr, RtIndex(1), at) }
 }
 
 /// Marks the partial indexes whose predicates hold, and leaves out of their restrictions what those guarantee.

@@ -2,7 +2,7 @@
 
 use pgloop_catalog::{Relation, RelationKind};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Alias, RangeTblEntry, RtIndex, RteSource, conjuncts};
+use pgloop_nodes::query::{Alias, ColumnNames, RangeTblEntry, RtIndex, RteSource, conjuncts};
 
 use super::append::mark_dummy;
 use super::exclusion::is_excluded;
@@ -79,7 +79,8 @@ fn add_child_entry<'m, D: Design>(
         let alias = inherited.and_then(|inherited| aliases.nth(inherited.number as usize - 1));
         if column.dropped { name!("") } else { alias.unwrap_or_else(|| mcx.name(column.name.as_name())) }
     });
-    let names = mcx.node(Alias { name: parent_rte.names.get().name, columns: List::collect(mcx, names) });
+    let names =
+        mcx.node(Alias { name: parent_rte.names.get().name.copy_to(mcx), columns: ColumnNames::collect(mcx, names) });
     let sample = if let RteSource::Relation { sample, .. } = parent_rte.source.get() { sample } else { None };
     let rte = RangeTblEntry {
         aliased: true,

@@ -1,12 +1,12 @@
 //! Makes the relation of a range table entry.
 
-use pgloop_catalog::{Relation, RelationKind, system_column};
+use pgloop_catalog::{ConstraintKind, Relation, RelationKind, system_column};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinNode, JoinNodeKind, RtIndex};
 
 use super::indexes::load_indexes;
 use crate::estimate::row_width;
-use crate::state::{BaseRel, ColumnInfo, PlannedCte, Rel, RelOptInfo, Relids, Root};
+use crate::state::{BaseRel, PlannedCte, Rel, RelOptInfo, Relids, Root};
 
 /// A table that has never been vacuumed is taken to have this many pages, since it may be about to fill.
 const UNVACUUMED_PAGES: f64 = 10.0;
@@ -44,6 +44,7 @@ pub(crate) fn build_base_rel<'m, D: Design>(
         Some(table) => (system_column::TABLEOID, table.columns.len()),
         None => (0, rte.names.get().columns.len()),
     };
+    let column_count = last_column + 1 + usize::from(first_column.unsigned_abs());
     let base = BaseRel {
         index,
         rte,
@@ -52,8 +53,10 @@ pub(crate) fn build_base_rel<'m, D: Design>(
         partitioning: Cell::new(None),
         pages: Cell::new(0.0),
         tuples: Cell::new(0.0),
-        columns: mcx.array(last_column + 1 + usize::from(first_column.unsigned_abs()), |_| ColumnInfo::default()),
+        needed: mcx.array(column_count, |_| Cell::default()),
+        widths: mcx.array(column_count, |_| Cell::new(0)),
         first_column,
+        not_null: table.map_or(Bitset::EMPTY, |table| not_null_columns(mcx, table, rte.inherits.get())),
         indexes: Cell::default(),
         restrictions: ListVar::new(),
         restriction_cost: Cell::default(),
@@ -72,6 +75,20 @@ pub(crate) fn build_base_rel<'m, D: Design>(
         describe_table(root, rel, table);
     }
     rel
+}
+
+/// The children of a table need not share its constraints, unless they are partitions.
+fn not_null_columns<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation, with_children: bool) -> Bitset<'m> {
+    if with_children && !table.children.is_empty() && table.kind != RelationKind::PartitionedTable {
+        return Bitset::EMPTY;
+    }
+    let declared = table.live_columns().filter(|column| column.not_null).map(|column| column.number as usize);
+    let mut columns = OwnedBitset::new();
+    declared.for_each(|number| columns.insert(mcx, number));
+    for unchecked in table.constraints.iter().filter(|it| !it.validated && it.kind == ConstraintKind::NotNull) {
+        unchecked.columns.iter().for_each(|&number| columns.remove(number as usize));
+    }
+    columns.share()
 }
 
 fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m Relation) {

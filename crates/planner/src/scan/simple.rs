@@ -91,7 +91,7 @@ pub(super) fn scan_path<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, requi
 }
 
 fn ordinality_order<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> PathKeys<'m, D> {
-    let last = rel.base().columns.len() - 1;
+    let last = rel.base().widths.len() - 1;
     let is_last = |expr: &Expr<'m, D>| matches!(expr.kind(), ExprKind::Var(var) if var.attno as usize == last);
     rel.target.get().exprs.iter().find(is_last).map_or(List::NIL, |column| ordinal_pathkeys(root, rel, column))
 }

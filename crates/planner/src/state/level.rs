@@ -110,8 +110,11 @@ pub(crate) struct PlannerInfo<'m, D: Design> {
     pub(crate) group_pathkeys: Cell<PathKeys<'m, D>>,
     pub(crate) distinct_pathkeys: Cell<PathKeys<'m, D>>,
 
-    /// By range table index. Empty until [`index_range_table`](Self::index_range_table).
-    slots: Cell<&'m [RelSlot<'m, D>]>,
+    /// These three go by range table index, and are empty until [`index_range_table`](Self::index_range_table). The
+    /// last stays so in a level that has no append relations.
+    entries: Slots<'m, &'m RangeTblEntry<'m, D>>,
+    rels: Slots<'m, Rel<'m, D>>,
+    appends: Slots<'m, &'m AppendRelInfo<'m, D>>,
     pub(crate) all_base_rels: Cell<Relids<'m>>,
     pub(crate) special_joins: ListVar<'m, &'m SpecialJoinInfo<'m, D>, D>,
     pub(crate) placeholders: ListVar<'m, &'m PlaceHolderInfo<'m, D>, D>,
@@ -126,14 +129,35 @@ pub(crate) struct PlannerInfo<'m, D: Design> {
     /// The highest security level of any clause: the most barrier conditions that one relation has.
     pub(crate) security_level: Cell<u32>,
     pub(crate) last_clause_serial: Cell<u32>,
-    top_domain: JoinDomain<'m>,
+    /// The first is that of WHERE.
+    domains: ListVar<'m, &'m JoinDomain<'m>, D>,
 }
 
-/// What is known about one range table index.
-struct RelSlot<'m, D: Design> {
-    rte: Cell<Option<&'m RangeTblEntry<'m, D>>>,
-    rel: Cell<Option<Rel<'m, D>>>,
-    append: Cell<Option<&'m AppendRelInfo<'m, D>>>,
+/// Something for some of a level's range table indexes.
+struct Slots<'m, T>(Cell<&'m [Cell<Option<T>>]>);
+
+impl<'m, T: Copy> Slots<'m, T> {
+    fn new() -> Self {
+        Slots(Cell::new(&[]))
+    }
+
+    #[inline]
+    fn get(&self, index: usize) -> Option<T> {
+        self.0.get().get(index)?.get()
+    }
+
+    #[inline]
+    fn set(&self, index: usize, value: Option<T>) {
+        self.0.get()[index].set(value);
+    }
+
+    /// Makes room for `count`, at least doubling, so that adding partitions one by one takes linear time.
+    fn reserve<D: Design>(&self, mcx: Mcx<'m, D>, count: usize) {
+        let room = self.0.get().len();
+        if count > room {
+            self.0.set(mcx.array(count.max(2 * room), |index| Cell::new(self.get(index))));
+        }
+    }
 }
 
 impl<'m, D: Design> PlannerInfo<'m, D> {
@@ -161,7 +185,9 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
             query_pathkeys: Cell::default(),
             group_pathkeys: Cell::default(),
             distinct_pathkeys: Cell::default(),
-            slots: Cell::new(&[]),
+            entries: Slots::new(),
+            rels: Slots::new(),
+            appends: Slots::new(),
             all_base_rels: Cell::default(),
             special_joins: ListVar::new(),
             placeholders: ListVar::new(),
@@ -173,14 +199,21 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
             has_pseudoconstants: Cell::new(false),
             security_level: Cell::new(0),
             last_clause_serial: Cell::new(0),
-            top_domain: JoinDomain::default(),
+            domains: OwnedList::of(glob.mcx, [glob.mcx.node(JoinDomain::default())]).into(),
         })
     }
 
     /// The domain of WHERE.
     #[inline]
-    pub(crate) fn top_domain(&'m self) -> &'m JoinDomain<'m> {
-        &self.top_domain
+    pub(crate) fn top_domain(&self) -> &'m JoinDomain<'m> {
+        self.domains.first().expect("a level starts with a domain")
+    }
+
+    /// A domain for a side of an outer join that can be nulled.
+    pub(crate) fn new_domain(&self) -> &'m JoinDomain<'m> {
+        let domain = self.mcx.node(JoinDomain::default());
+        self.domains.lappend(self.mcx, domain);
+        domain
     }
 
     /// The level `levels_up` above this one.
@@ -191,32 +224,24 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
     /// Makes room for a relation for each range table entry, once pulling up has ended.
     #[inline(always)]
     pub(crate) fn index_range_table(&self) {
-        self.reserve_slots(self.query.range_table.len() + 1);
-        for (slot, rte) in self.slots.get()[1..].iter().zip(&self.query.range_table) {
-            slot.rte.set(Some(rte));
-        }
+        self.entries.reserve(self.mcx, self.slot_count());
+        self.rels.reserve(self.mcx, self.slot_count());
+        self.query.range_table.iter().zip(1..).for_each(|(rte, index)| self.entries.set(index, Some(rte)));
         for append in &self.append_rels {
-            self.slots.get()[append.child.get().get()].append.set(Some(append));
+            self.appends.reserve(self.mcx, self.slot_count());
+            self.appends.set(append.child.get().get(), Some(append));
         }
     }
 
     /// Adds a child of an inherited table to a range table that is already indexed.
     pub(crate) fn add_child(&self, rte: &'m RangeTblEntry<'m, D>, append: &'m AppendRelInfo<'m, D>) {
         let index = self.query.add_rte(self.mcx, rte).get();
-        if index >= self.slots.get().len() {
-            self.reserve_slots(index * 2);
-        }
+        self.entries.reserve(self.mcx, index + 1);
+        self.rels.reserve(self.mcx, index + 1);
+        self.appends.reserve(self.mcx, index + 1);
         self.append_rels.lappend(self.mcx, append);
-        self.slots.get()[index].rte.set(Some(rte));
-        self.slots.get()[index].append.set(Some(append));
-    }
-
-    fn reserve_slots(&self, count: usize) {
-        let old = self.slots.get();
-        self.slots.set(self.mcx.array(count, |index| match old.get(index) {
-            Some(slot) => RelSlot { rte: slot.rte.clone(), rel: slot.rel.clone(), append: slot.append.clone() },
-            None => RelSlot { rte: Cell::new(None), rel: Cell::new(None), append: Cell::new(None) },
-        }));
+        self.entries.set(index, Some(rte));
+        self.appends.set(index, Some(append));
     }
 
     /// More than any range table index.
@@ -227,13 +252,13 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
     /// A range table entry, in constant time once the range table is indexed.
     #[inline]
     pub(crate) fn rte(&self, index: RtIndex) -> &'m RangeTblEntry<'m, D> {
-        self.slots.get().get(index.get()).and_then(|slot| slot.rte.get()).unwrap_or_else(|| self.query.rte(index))
+        self.entries.get(index.get()).unwrap_or_else(|| self.query.rte(index))
     }
 
     /// The relation of a range table index, unless it is a join, was pulled up or was removed.
     #[inline]
     pub(crate) fn find_rel(&self, index: usize) -> Option<Rel<'m, D>> {
-        self.slots.get().get(index)?.rel.get()
+        self.rels.get(index)
     }
 
     #[inline]
@@ -242,18 +267,18 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
     }
 
     pub(crate) fn set_rel(&self, index: RtIndex, rel: Option<Rel<'m, D>>) {
-        self.slots.get()[index.get()].rel.set(rel);
+        self.rels.set(index.get(), rel);
     }
 
     /// The base relations and the members of append relations, in range table order.
     pub(crate) fn rels(&self) -> impl Iterator<Item = Rel<'m, D>> + use<'m, D> {
-        self.slots.get().iter().filter_map(|slot| slot.rel.get())
+        self.rels.0.get().iter().filter_map(Cell::get)
     }
 
     /// How a member of an append relation stands to its parent.
     #[inline]
     pub(crate) fn append_info(&self, child: RtIndex) -> Option<&'m AppendRelInfo<'m, D>> {
-        self.slots.get().get(child.get())?.append.get()
+        self.appends.get(child.get())
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod clause;
 mod equivalence;
+mod keys;
 mod level;
 mod path;
 mod rel;
@@ -13,6 +14,7 @@ mod upper;
 
 pub(crate) use clause::*;
 pub(crate) use equivalence::*;
+pub(crate) use keys::*;
 pub(crate) use level::*;
 pub(crate) use path::*;
 pub(crate) use rel::*;

@@ -5,7 +5,7 @@ use pgloop_nodes::expr::{Expr, Exprs};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, RangeTblEntry, RtIndex, TargetList};
 
-use super::{Clause, Clauses, ParamPathInfo, PathKind, PathRef, PlanParam, QualCost, Root};
+use super::{Clause, Clauses, Keys, ParamPathInfo, PathKind, PathRef, PlanParam, QualCost, Root};
 
 /// A set of range table indexes.
 pub(crate) type Relids<'m> = Bitset<'m>;
@@ -57,9 +57,12 @@ pub(crate) struct BaseRel<'m, D: Design> {
     pub(crate) partitioning: Cell<Option<&'m Partitioning<'m, D>>>,
     pub(crate) pages: Cell<f64>,
     pub(crate) tuples: Cell<f64>,
-    /// By column number, from `first_column`.
-    pub(crate) columns: &'m [ColumnInfo<'m>],
+    /// By column number, from `first_column`; see [`ColumnInfo`].
+    pub(crate) needed: &'m [Cell<Relids<'m>>],
+    pub(crate) widths: &'m [Cell<i32>],
     pub(crate) first_column: AttrNumber,
+    /// The numbers of the columns that hold no nulls, in the table and in its children.
+    pub(crate) not_null: Bitset<'m>,
     pub(crate) indexes: Cell<List<'m, &'m IndexOptInfo<'m, D>, D>>,
 
     /// The clauses that need no other relation.
@@ -84,7 +87,7 @@ pub(crate) struct BaseRel<'m, D: Design> {
 pub(crate) struct Scheme<'m, D: Design> {
     pub(crate) table: &'m Relation,
     pub(crate) key: &'m PartitionKey,
-    pub(crate) exprs: &'m [Expr<'m, D>],
+    pub(crate) keys: Keys<'m, D>,
 }
 
 pub(crate) struct Partitioning<'m, D: Design> {
@@ -93,12 +96,11 @@ pub(crate) struct Partitioning<'m, D: Design> {
     pub(crate) live: Bitset<'m>,
 }
 
-#[derive(Default)]
 pub(crate) struct ColumnInfo<'m> {
     /// The relations whose joining needs it; 0 stands for the final target list.
-    pub(crate) needed: Cell<Relids<'m>>,
+    pub(crate) needed: &'m Cell<Relids<'m>>,
     /// 0 until estimated.
-    pub(crate) width: Cell<i32>,
+    pub(crate) width: &'m Cell<i32>,
 }
 
 impl<'m, D: Design> RelOptInfo<'m, D> {
@@ -163,8 +165,9 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
 
 impl<'m, D: Design> BaseRel<'m, D> {
     #[inline]
-    pub(crate) fn column(&self, number: AttrNumber) -> &'m ColumnInfo<'m> {
-        &self.columns[(number - self.first_column) as usize]
+    pub(crate) fn column(&self, number: AttrNumber) -> ColumnInfo<'m> {
+        let at = (number - self.first_column) as usize;
+        ColumnInfo { needed: &self.needed[at], width: &self.widths[at] }
     }
 }
 
@@ -184,12 +187,13 @@ pub(crate) struct IndexOptInfo<'m, D: Design> {
     pub(crate) method: &'m AccessMethod,
     pub(crate) pages: f64,
     pub(crate) tuples: f64,
-    /// What each key column, and then each included column, holds, in terms of the relation.
-    pub(crate) columns: &'m [Expr<'m, D>],
-    /// The same as a target list, for an index-only scan.
+    pub(crate) keys: Keys<'m, D>,
+    /// For each key and included column: its number in the table, or 0 for an expression; and whether the index can give
+    /// its values back.
+    pub(crate) column_numbers: &'m [AttrNumber],
+    pub(crate) can_return: &'m [bool],
+    /// What those columns hold, for an index-only scan.
     pub(crate) target_list: TargetList<'m, D>,
-    /// The table's columns whose values it can give back.
-    pub(crate) returnable: Bitset<'m>,
     /// The conjuncts of a partial index's condition, and whether the restrictions imply them.
     pub(crate) predicate: Exprs<'m, D>,
     pub(crate) predicate_holds: Cell<bool>,

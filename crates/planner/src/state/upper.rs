@@ -5,7 +5,7 @@ use pgloop_nodes::plan::{AggStrategy, NestLoopParam, Plan};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, SetOperator, SortGroupClauses, WindowClause};
 
-use super::{PathKeys, PathRef, Rel, Relids, Root};
+use super::{PathKeys, PathRef, Rel, RelOptInfo, Relids, Root};
 
 /// The subplans of a statement. Subplan `n` is at `n - 1` in both lists.
 #[derive(Default)]
@@ -17,7 +17,8 @@ pub(crate) struct Subplans<'m, D: Design> {
 
 #[derive(Default)]
 pub(crate) struct UpperState<'m, D: Design> {
-    pub(crate) final_rel: Cell<Option<Rel<'m, D>>>,
+    /// By [`UpperKind`]. Only set operations can have several.
+    rels: [ListVar<'m, Rel<'m, D>, D>; UpperKind::Final as usize + 1],
     /// The subplans that run once, before the level's own plan.
     pub(crate) init_plans: ListVar<'m, &'m SubPlan<'m, D>, D>,
     /// For each multi-column assignment: its sublink's id, and the parameters that carry its columns.
@@ -35,6 +36,17 @@ pub(crate) struct UpperState<'m, D: Design> {
     /// While the inner side of a nested loop is made into a plan: the relations outside it, and what it reads of them.
     pub(crate) outer_rels: Cell<Relids<'m>>,
     pub(crate) outer_params: ListVar<'m, &'m NestLoopParam<'m, D>, D>,
+}
+
+/// The steps above the joins that have relations of their own.
+#[derive(Clone, Copy)]
+pub(crate) enum UpperKind {
+    SetOperation,
+    Grouped,
+    Window,
+    Distinct,
+    Ordered,
+    Final,
 }
 
 /// A node above the joins, with one input or two.
@@ -137,8 +149,16 @@ pub(crate) struct ActiveWindow<'m, D: Design> {
 }
 
 impl<'m, D: Design> super::PlannerInfo<'m, D> {
+    /// A new relation for a step above the joins.
+    #[doc(alias = "fetch_upper_rel")]
+    pub(crate) fn new_upper_rel(&'m self, kind: UpperKind) -> Rel<'m, D> {
+        let rel = RelOptInfo::new(self, Relids::EMPTY, None);
+        self.upper.rels[kind as usize].lappend(self.mcx, rel);
+        rel
+    }
+
     /// The relation whose paths give the level's result.
     pub(crate) fn final_rel(&self) -> Rel<'m, D> {
-        self.upper.final_rel.get().expect("a level is planned before its result is used")
+        self.upper.rels[UpperKind::Final as usize].first().expect("a level is planned before its result is used")
     }
 }

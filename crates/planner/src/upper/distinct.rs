@@ -6,9 +6,9 @@ use pgloop_nodes::prelude::*;
 use super::grouping::count_groups;
 use super::limit::Limit;
 use super::orders::{Orders, can_hash, can_sort, led_by};
-use super::{neither_sorts_nor_hashes, new_rel, steps};
+use super::{neither_sorts_nor_hashes, steps};
 use crate::order::pathkeys_contained_in;
-use crate::state::{Path, PathRef, Rel, Root, UpperStep};
+use crate::state::{Path, PathRef, Rel, Root, UpperKind, UpperStep};
 
 pub(super) fn plan_distinct<'m, D: Design>(
     root: Root<'m, D>,
@@ -16,7 +16,7 @@ pub(super) fn plan_distinct<'m, D: Design>(
     orders: &Orders<'m, D>,
     is_grouped: bool,
 ) -> Result<Rel<'m, D>> {
-    let (rel, cheapest, clauses) = (new_rel(root), input.cheapest(), orders.distinct_clauses);
+    let (rel, cheapest, clauses) = (root.new_upper_rel(UpperKind::Distinct), input.cheapest(), orders.distinct_clauses);
     // Groups are taken to be distinct already.
     let groups = if is_grouped { cheapest.rows } else { count_groups(root, clauses, cheapest.rows) };
     if can_sort(clauses) {

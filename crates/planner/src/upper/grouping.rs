@@ -8,16 +8,16 @@ use pgloop_nodes::query::{RtIndex, SortGroupClause, SortGroupClauses};
 
 use super::aggregates::Aggregates;
 use super::extremes::Extremes;
+use super::neither_sorts_nor_hashes;
 use super::orders::{can_hash, can_sort, entry_of, led_by, serving_aggregates, without_redundant};
 use super::rollups::{GroupingSets, Rollups};
 use super::steps::{self, AggPass, above, comparisons};
-use super::{neither_sorts_nor_hashes, new_rel};
 use crate::clauses::holds_no_nulls;
 use crate::cost::{CPU_TUPLE_COST, expr_cost};
 use crate::estimate::estimate_groups;
 use crate::order::pathkeys_contained_in;
 use crate::scan::append::append_path;
-use crate::state::{Cost, Path, PathKey, PathKeys, PathKind, PathRef, Rel, Relids, Root, Target, UpperStep};
+use crate::state::{Cost, Path, PathKey, PathKeys, PathKind, PathRef, Rel, Relids, Root, Target, UpperKind, UpperStep};
 
 pub(super) struct Grouping<'m, D: Design> {
     /// GROUP BY, in the most useful order and without the keys that add nothing.
@@ -69,7 +69,7 @@ impl<'m, D: Design> Grouping<'m, D> {
         target: Target<'m, D>,
         extremes: Option<Extremes<'m, D>>,
     ) -> Result<Rel<'m, D>> {
-        let rel = new_rel(root);
+        let rel = root.new_upper_rel(UpperKind::Grouped);
         rel.target.set(target);
         if let Some(extremes) = extremes {
             rel.add_path(root.mcx, self.one_row(root, rel, extremes));

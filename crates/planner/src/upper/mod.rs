@@ -44,7 +44,7 @@ use self::orders::Orders;
 use self::sets::Stages;
 use crate::level::Goal;
 use crate::scan_join::plan_scan_join;
-use crate::state::{Path, PathKeys, PathRef, Rel, RelOptInfo, Relids, Root, Target, UpperStep};
+use crate::state::{Path, PathKeys, PathRef, Rel, Root, Target, UpperKind, UpperStep};
 use crate::subplan::new_signal;
 
 /// Finds the paths for all of a prepared level, and returns the relation that has them.
@@ -139,7 +139,7 @@ fn plan_select<'m, D: Design>(
 
 /// ORDER BY.
 fn sort<'m, D: Design>(root: Root<'m, D>, input: &Unsorted<'m, D>, limit: Option<f64>) -> Rel<'m, D> {
-    let (rel, target) = (new_rel(root), input.after_sort.first());
+    let (rel, target) = (root.new_upper_rel(UpperKind::Ordered), input.after_sort.first());
     for path in &input.rel.paths {
         if let Some(sorted) = steps::ordered(root, rel, path, input.rel.cheapest(), input.sort_pathkeys, limit) {
             let is_complete = same_exprs(sorted.target.get(), target);
@@ -151,7 +151,7 @@ fn sort<'m, D: Design>(root: Root<'m, D>, input: &Unsorted<'m, D>, limit: Option
 
 /// Locking, LIMIT and the change of a table.
 fn finish<'m, D: Design>(root: Root<'m, D>, input: Rel<'m, D>, limit: &Limit) -> Rel<'m, D> {
-    let (mcx, query, rel) = (root.mcx, root.query, new_rel(root));
+    let (mcx, query, rel) = (root.mcx, root.query, root.new_upper_rel(UpperKind::Final));
     for mut path in &input.paths {
         if !query.row_marks.is_empty() {
             path = mcx.node(steps::lock_rows(rel, path, new_signal(root)));
@@ -176,10 +176,6 @@ fn modify_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, subpath: Path
     let target: Target<'m, D> = rel.target.get();
     target.width.set(if returns_rows { subpath.width() } else { 0 });
     Path { target: Cell::new(target), rows: if returns_rows { subpath.rows } else { 0.0 }, pathkeys: List::NIL, ..path }
-}
-
-fn new_rel<D: Design>(root: Root<'_, D>) -> Rel<'_, D> {
-    RelOptInfo::new(root, Relids::EMPTY, None)
 }
 
 /// The best path for a reader that fetches only some rows: a share of them if below 1, their number otherwise.

@@ -11,7 +11,7 @@ use super::orders::{can_hash, can_sort};
 use super::sets::Stages;
 use super::steps::{self, above, comparisons};
 use super::targets::target_of;
-use super::{Unsorted, cheapest_for_fraction, neither_sorts_nor_hashes, new_rel};
+use super::{Unsorted, cheapest_for_fraction, neither_sorts_nor_hashes};
 use crate::cost::{CPU_OPERATOR_COST, CPU_TUPLE_COST, HASH_BYTES, aligned};
 use crate::estimate::estimate_groups;
 use crate::estimate::size_subquery;
@@ -20,7 +20,7 @@ use crate::order::{operand_pathkeys, pathkeys_contained_in, pathkeys_for_clauses
 use crate::scan::append::{append_path, merge_append_path};
 use crate::scan::rels::build_base_rel;
 use crate::scan::subquery::subquery_scan_path;
-use crate::state::{Cost, Path, PathKeys, PathRef, Rel, Relids, Root, UpperStep};
+use crate::state::{Cost, Path, PathKeys, PathRef, Rel, Relids, Root, UpperKind, UpperStep};
 
 const RESULT: RtIndex = RtIndex(0);
 /// How often the recursive term is taken to run.
@@ -162,7 +162,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
         let (root, mcx) = (self.root, self.root.mcx);
         let columns =
             self.labelled(operation.columns.iter().zip(1..).map(|(ty, at)| Expr::new(mcx, Var::new(RESULT, at, ty))));
-        let rel = new_rel(root);
+        let rel = root.new_upper_rel(UpperKind::SetOperation);
         rel.target.set(target_of(root, columns));
         let clauses = operation.group_clauses.iter().zip(1..);
         let clauses = clauses.map(|(clause, target_ref)| mcx.node(SortGroupClause { target_ref, ..*clause }));

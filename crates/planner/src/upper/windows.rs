@@ -10,13 +10,12 @@ use pgloop_nodes::raw::frame;
 use pgloop_nodes::tree::{Step, replace, visit};
 
 use super::grouping::count_groups;
-use super::new_rel;
 use super::orders::{can_sort, followed_by, without_redundant};
 use super::steps::{self, above, comparisons};
 use super::targets::TargetBuilder;
 use crate::cost::{CPU_TUPLE_COST, clamp_rows, expr_cost, function_cost};
 use crate::order::{common_pathkeys, pathkeys_for_clauses};
-use crate::state::{ActiveWindow, Cost, Path, PathKeys, PathRef, QualCost, Rel, Root, Target, UpperStep};
+use crate::state::{ActiveWindow, Cost, Path, PathKeys, PathRef, QualCost, Rel, Root, Target, UpperKind, UpperStep};
 
 pub(super) type Windows<'m, D> = List<'m, &'m ActiveWindow<'m, D>, D>;
 
@@ -121,7 +120,7 @@ pub(super) fn plan_windows<'m, D: Design>(
         let error = error!(FEATURE_NOT_SUPPORTED, "could not implement window PARTITION BY");
         return Err(error.with_detail("Window partitioning columns must be of sortable datatypes."));
     }
-    let rel = new_rel(root);
+    let rel = root.new_upper_rel(UpperKind::Window);
     let is_promising = |path: &PathRef<'m, D>| {
         std::ptr::eq(*path, input.cheapest())
             || first_order.is_empty()

@@ -31,7 +31,8 @@ impl<'m, D: Design> Simplifier<'m, D> {
             *slot = if self.catalog.ty(declared).is_polymorphic() { arg.type_oid() } else { declared };
         }
         let types = &types[..call.args.len()];
-        let query = self.root.glob.definitions.function_body(mcx, function.oid, types, Some(call.result.oid))?;
+        let query =
+            self.root.glob.definitions.function_body(mcx, self.catalog, function, types, Some(call.result.oid))?;
         let body = sole_expression(query).filter(|&body| self.keeps_promises(function, body))?;
         if !call.args.iter().zip(1..).all(|(arg, id)| self.may_use(function, arg, count_uses(body, id))) {
             return None;

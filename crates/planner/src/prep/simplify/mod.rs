@@ -25,24 +25,20 @@ pub(crate) fn simplify<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> R
 /// Simplifies each expression in a list or another tree, outside its subqueries.
 #[inline]
 pub(crate) fn simplify_all<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tree: &T) -> Result<T> {
-    let (mcx, catalog) = (root.mcx, root.catalog);
-    let mut simplifier = Simplifier {
-        mcx,
-        catalog,
-        root,
-        case_value: None,
-        inlining: OwnedList::new(),
-        failure: None,
-        failed_call: None,
-    };
-    let simplified = tree.mutate(mcx, &mut simplifier);
-    simplifier.failure.or(simplifier.failed_call).map_or(Ok(simplified), Err)
+    Simplifier::new(root).run(tree)
+}
+
+/// What `expr` is likely to be, for an estimate only. A placeholder is taken for its expression, though a join may null it.
+#[doc(alias = "estimate_expression_value")]
+pub(crate) fn estimated_value<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Expr<'m, D> {
+    Simplifier { is_estimate: true, ..Simplifier::new(root) }.run(&expr).unwrap_or(expr)
 }
 
 struct Simplifier<'m, D: Design> {
     mcx: Mcx<'m, D>,
     catalog: &'m Catalog,
     root: Root<'m, D>,
+    is_estimate: bool,
     /// The constant that a `CaseTestExpr` now stands for.
     case_value: Option<Expr<'m, D>>,
     /// The functions whose bodies are being simplified, innermost last.
@@ -65,6 +61,26 @@ impl<'m, D: Design> Mutator<'m, D> for Simplifier<'m, D> {
 }
 
 impl<'m, D: Design> Simplifier<'m, D> {
+    #[inline]
+    fn new(root: Root<'m, D>) -> Self {
+        Simplifier {
+            mcx: root.mcx,
+            catalog: root.catalog,
+            root,
+            is_estimate: false,
+            case_value: None,
+            inlining: OwnedList::new(),
+            failure: None,
+            failed_call: None,
+        }
+    }
+
+    #[inline]
+    fn run<T: Walk<'m, D>>(mut self, tree: &T) -> Result<T> {
+        let simplified = tree.mutate(self.mcx, &mut self);
+        self.failure.or(self.failed_call).map_or(Ok(simplified), Err)
+    }
+
     #[inline(never)]
     fn compound(&mut self, expr: Expr<'m, D>) -> Expr<'m, D> {
         guard_by_calling!(self.compound(expr));
@@ -94,6 +110,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
             // Its cast has a `CaseTestExpr` of its own.
             Kind::JsonConstructorExpr(_) => self.with_case_value(None, |this| expr.mutate_children(this.mcx, this)),
             Kind::SubPlan(_) => expr,
+            Kind::PlaceHolderVar(holder) if self.is_estimate => self.expr(holder.arg),
             Kind::Param(param) => self.bound(expr, param).unwrap_or_else(|| expr.mutate_children(self.mcx, self)),
             _ => expr.mutate_children(self.mcx, self),
         }

@@ -11,7 +11,7 @@ use pgloop_list::{Using, layouts};
 use pgloop_memory::{Allocator, Context};
 use pgloop_nodes::expr::{Const, Datum, Expr, ExprKind, FullType, ParamKind, SqlValueFunction, Var};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Alias, ColumnNames, Query, RangeTblEntry, RtePermissionInfo, RteSource};
+use pgloop_nodes::query::{self, Alias, Query, RangeTblEntry, RtePermissionInfo, RteSource};
 use pgloop_nodes::raw::{self, walk};
 use pgloop_nodes::tree::{Flat, FlatWriter, Mutator, Walk, replace};
 
@@ -353,7 +353,7 @@ impl<'c, 'm> Binder<'c, 'm> {
                     && pairs.pop_if(|(name, column)| column.dropped || column.name == name.name()).is_some()
                 {
                 }
-                let columns = ColumnNames::collect(self.mcx, pairs.into_iter().map(|(alias, _)| alias));
+                let columns = query::ColumnNames::collect(self.mcx, pairs.into_iter().map(|(alias, _)| alias));
                 entry.names.set(self.mcx.node(Alias { name: names.name, columns }));
             }
             RteSource::Function { functions, .. } => {

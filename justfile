@@ -80,6 +80,11 @@ compare-plans *ARGS:
     cargo build -p pgloop --features list-array
     tools/compare_plans.py {{ ARGS }}
 
+# Compare each statement's allocations with a server's: `just compare-counts --server PATH --schema S -f FILE`.
+compare-counts *ARGS:
+    cargo build --features list-array,list-cons
+    tools/compare_counts.py {{ ARGS }}
+
 # Check that the plans in tests/plans/cases are a throwaway server's. `--record` saves its plans.
 plans BIN="" *ARGS:
     python3 tools/with_server.py --bin {{ quote(BIN) }} -- python3 tools/record_plans.py {{ ARGS }}

@@ -88,6 +88,7 @@ TYPE: list[Field] = [
     ("input_volatility:Volatility=Immutable", volatility("typinput")),
     ("output_volatility:Volatility=Immutable", volatility("typoutput")),
     ("opaque:bool", None),
+    ("has_range_class:bool", None),
 ]
 
 FUNCTION: list[Field] = [

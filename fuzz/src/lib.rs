@@ -11,7 +11,7 @@ use pgloop_driver::{FrontEnd, Session, Setup, Shown, Stage};
 use pgloop_list::Using;
 use pgloop_list::layouts::Array;
 use pgloop_nodes::{raw, tree};
-use pgloop_planner::ExplainOptions;
+use pgloop_explain::ExplainOptions;
 use pgloop_workload::{Input, Options, QueryMode, ScriptError, Workload};
 
 static FRONT_END: FrontEnd = FrontEnd::of::<Using<Array>>();

@@ -311,3 +311,8 @@ SELECT 'pg_catalog.house_style'::regconfig;
 SELECT 'plain_words'::regconfig;
 SELECT 'public.plain_words'::regdictionary;
 SELECT 'old_words'::regdictionary;
+SELECT '[2.5,1]'::float_range;
+SELECT '{[1,2],[4,3]}'::float_multirange;
+SELECT '[1,2.5]'::float_range, '[1,1)'::float_range, '(,1)'::float_range, '[1,NaN]'::float_range;
+SELECT '[b,a]'::byte_range;
+SELECT '[2,1]'::falling_range;

@@ -128,3 +128,7 @@ ALTER TEXT SEARCH CONFIGURATION draft RENAME TO house_style;
 CREATE TEXT SEARCH DICTIONARY plain_words (TEMPLATE = simple);
 CREATE TEXT SEARCH DICTIONARY old_words (TEMPLATE = simple);
 DROP TEXT SEARCH DICTIONARY old_words;
+CREATE TYPE byte_range AS RANGE (subtype = text, collation = "C");
+CREATE FUNCTION falling(int, int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT btint4cmp($2, $1)';
+CREATE OPERATOR CLASS falling_ops FOR TYPE int USING btree AS OPERATOR 1 >, OPERATOR 2 >=, OPERATOR 3 =, OPERATOR 4 <=, OPERATOR 5 <, FUNCTION 1 falling(int, int);
+CREATE TYPE falling_range AS RANGE (subtype = int, subtype_opclass = falling_ops);

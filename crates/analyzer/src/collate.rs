@@ -116,11 +116,13 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Settles the collations of an expression whose own is needed before its query is finished.
     #[inline]
+    #[doc(alias = "assign_expr_collations")]
     pub(crate) fn assign_collations(&self, expr: Expr<'m, D>) -> Result<()> {
         if self.shared.unusual_collations.get() { Assigner::new(self.catalog).derive(expr).map(drop) } else { Ok(()) }
     }
 
     /// The collation that `exprs` have together. If they conflict, it is invalid when `none_ok`, and otherwise an error.
+    #[doc(alias = "select_common_collation")]
     pub(crate) fn common_collation(&self, exprs: impl IntoIterator<Item = Expr<'m, D>>, none_ok: bool) -> Result<Oid> {
         let mut assigner = Assigner::new(self.catalog);
         for expr in exprs {

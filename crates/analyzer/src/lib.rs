@@ -83,6 +83,7 @@ impl SearchPath {
 /// Analyzes a statement under the catalog's search path, and infers the types of its parameters.
 ///
 /// Transaction control gives a query with [`Command::Utility`]. So does `SELECT INTO`, once its query is checked.
+#[doc(alias("parse_analyze_varparams", "parse_analyze_fixedparams"))]
 pub fn analyze<'m, D: Design>(
     mcx: Mcx<'m, D>,
     catalog: &'m Catalog,
@@ -115,6 +116,7 @@ fn utility<D: Design>(mcx: Mcx<'_, D>) -> &Query<'_, D> {
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Fills this level's query from `stmt`.
+    #[doc(alias = "transformStmt")]
     fn statement(&self, stmt: raw::PreparableStmt<'m, D>) -> Result<&'m Query<'m, D>> {
         guard(|| match stmt.kind() {
             PreparableStmtKind::Select(stmt) => self.select(stmt),

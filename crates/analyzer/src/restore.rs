@@ -10,6 +10,7 @@ use pgloop_nodes::query::{Alias, ColumnNames, Query, RangeTblEntry};
 use pgloop_nodes::tree::{Flat, FlatReader, Mutator, Walk};
 
 /// `T` is the type that was stored: an expression, or a reference to a query.
+#[doc(alias = "stringToNode")]
 pub(crate) fn restore<'m, D: Design, T: Flat<'m, D> + Walk<'m, D>>(
     mcx: Mcx<'m, D>,
     catalog: &Catalog,

@@ -186,6 +186,7 @@ impl<'a, 'm, D: Design> Analyzer<'a, 'm, D> {
 
     /// A new level inside this one.
     #[inline]
+    #[doc(alias = "make_parsestate")]
     pub(crate) fn nested(&self) -> Analyzer<'_, 'm, D> {
         Analyzer { parent: Some(self), ..Analyzer::new(self.mcx, self.catalog, self.path, self.shared) }
     }

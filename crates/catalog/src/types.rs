@@ -58,6 +58,8 @@ pub struct Type {
     pub checks: Rows<DomainCheck>,
     pub default: Option<SqlText>,
     pub range_subtype: Oid,
+    /// Whether a range type names an operator class, and so may not order its bounds as its subtype does.
+    pub has_range_class: bool,
     pub range_collation: Oid,
     /// A range's multirange.
     pub multirange: Oid,

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use pgloop_base::{Oid, Result};
 use pgloop_catalog::Catalog;
+use pgloop_explain::{ExplainOptions, Explained};
 use pgloop_list::{Design, Layout};
 use pgloop_memory::{Allocator, Palloc};
 use pgloop_nodes::plan::Shortcuts;
 use pgloop_nodes::tree::Inspect;
-use pgloop_planner::{ExplainOptions, Explained};
 use pgloop_workload::{QueryMode, Statement};
 
 use crate::pipeline::Pipeline;

@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use pgloop_base::abort;
 use pgloop_catalog::Catalog;
+use pgloop_explain::{ExplainOptions, Explained};
 use pgloop_memory::{Context, Family, Kept, Sizes};
 use pgloop_nodes::plan::{PlannedStmt, Shortcuts};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::Query;
 use pgloop_nodes::raw::StmtKind;
 use pgloop_nodes::tree::Inspect;
-use pgloop_planner::{ExplainOptions, Explained};
 use pgloop_workload::QueryMode;
 
 use crate::engine::{in_phase, new_context};
@@ -159,7 +159,7 @@ struct LentPlan<'c, 'm, D: Design> {
 
 impl<D: Design> ShownPlan for LentPlan<'_, '_, D> {
     fn explain(&self, options: ExplainOptions) -> Explained {
-        pgloop_planner::explain(self.catalog, self.plan, options)
+        pgloop_explain::explain(self.catalog, self.plan, options)
     }
 
     fn tree(&self) -> &dyn Inspect {

@@ -26,6 +26,7 @@ pub use lexer::{count_tokens, count_tokens_by_rules, first_token_len};
 ///
 /// A statement that is neither a query, a change nor transaction control is only recognized: see
 /// [`UtilityStmt`](pgloop_nodes::raw::UtilityStmt).
+#[doc(alias = "raw_parser")]
 pub fn parse<'m, D: Design>(mcx: Mcx<'m, D>, text: &str) -> Result<List<'m, &'m RawStmt<'m, D>, D>> {
     Parser::parse_all(
         mcx,

@@ -2,8 +2,8 @@
 
 use clap::{Args, ValueEnum};
 use pgloop_driver::{Examined, Shown, Stage, search_path_of};
+use pgloop_explain::ExplainOptions;
 use pgloop_nodes::{raw, tree};
-use pgloop_planner::ExplainOptions;
 use pgloop_workload::QueryMode;
 
 use super::design_args::DesignArgs;

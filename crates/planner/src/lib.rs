@@ -2,24 +2,36 @@
 //!
 //! Internal to `pgloop`; nothing here is a stable interface unless that crate re-exports it.
 //!
-//! | Module | Job |
-//! | --- | --- |
-//! | `level` | runs the phases for one query level |
-//! | `prep` | flattens and simplifies its tree |
-//! | `subplan` | plans its CTEs and remaining sublinks |
-//! | `scan_join` | finds paths for FROM and WHERE |
-//! | `partition` | rules out partitions, and knows their order |
-//! | `upper` | adds grouping, windows, DISTINCT, ORDER BY, LIMIT, locking and changes |
-//! | `create` | makes the plan from the cheapest path |
-//! | `refs` | flattens the range table, and names columns by their places |
-//! | `explain` | describes a plan |
-//! | `check` | proves that a plan gives the right rows |
+//! Each function that has a counterpart in a server has that name as a `doc(alias)`, so a search finds it.
+//!
+//! | Module | Job | In a server's `optimizer` |
+//! | --- | --- | --- |
+//! | `level` | runs the phases for one query level | `plan/planner.c` |
+//! | `prep` | flattens and simplifies its tree | `prep/`, `util/clauses.c` |
+//! | `subplan` | plans its CTEs and remaining sublinks | `plan/subselect.c` |
+//! | `scan_join` | finds paths for FROM and WHERE, by way of the next five | `plan/planmain.c` |
+//! | `clauses` | decides where each condition is tested; proofs | `plan/initsplan.c`, `util/predtest.c` |
+//! | `order` | equivalence classes and sort orders | `path/equivclass.c`, `path/pathkeys.c` |
+//! | `scan` | base relations, their indexes and their members | `path/allpaths.c`, `path/indxpath.c`, `util/plancat.c` |
+//! | `partition` | rules out partitions, and knows their order | `../partitioning/partprune.c` |
+//! | `join` | the order and the methods of joins | `path/joinrels.c`, `path/joinpath.c` |
+//! | `upper` | adds grouping, windows, DISTINCT, ORDER BY, LIMIT, locking and changes | `plan/planner.c`, `prep/prepunion.c` |
+//! | `create` | makes the plan from the cheapest path | `plan/createplan.c` |
+//! | `refs` | flattens the range table, and names columns by their places | `plan/setrefs.c` |
+//! | `check` | proves that a plan gives the right rows | |
+//! | `state` | the structures that all of these share | `../../include/nodes/pathnodes.h` |
+//! | `paths` | keeps a relation's best paths | `util/pathnode.c` |
+//! | `cost`, `estimate` | costs; rows and selectivities | `path/costsize.c`, `../utils/adt/selfuncs.c` |
+//! | `stored` | keys, predicates and constraints from the catalog, in a relation's terms | `util/plancat.c` |
+//! | `translate` | a parent's expressions in a member's terms | `util/appendinfo.c` |
+//!
+//! Planning recurses, so `scan`, `subplan` and `upper` call back into `level` for a subquery.
 //!
 //! # Invariants
 //! - Planning changes the query in place, so a query is planned once. A subquery is copied before it is planned.
 //! - Costs are the server's defaults, and sizes its guesses for tables that are empty and were never analyzed.
 //! - A `$n` is an unknown value, as in a generic plan, unless [`Draft::bound`] is given its value. No plan is parallel.
-//! - Only [`explain()`], the checks and errors touch the global heap.
+//! - Only the checks and errors touch the global heap.
 #![forbid(unsafe_code)]
 
 mod check;
@@ -27,7 +39,6 @@ mod clauses;
 mod cost;
 mod create;
 mod estimate;
-mod explain;
 mod join;
 mod level;
 mod order;
@@ -38,7 +49,9 @@ mod refs;
 mod scan;
 mod scan_join;
 mod state;
+mod stored;
 mod subplan;
+mod translate;
 mod upper;
 
 use pgloop_catalog::Catalog;
@@ -49,11 +62,11 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::Query;
 
 pub use check::check_plan;
-pub use explain::{ExplainOptions, Explained, explain};
 
 /// Plans one SELECT, INSERT, UPDATE, DELETE or MERGE.
 ///
 /// Past the limits on memory, depth and work it [aborts](pgloop_base::abort).
+#[doc(alias = "standard_planner")]
 pub fn plan<'m, D: Design>(
     mcx: Mcx<'m, D>,
     catalog: &'m Catalog,

@@ -6,7 +6,7 @@ use pgloop_memory::Owned;
 use pgloop_nodes::prelude::*;
 
 use crate::order::{KeyOrder, compare_pathkeys, pathkeys_contained_in};
-use crate::state::{Cost, Path, PathKeys, PathRef, RelOptInfo, Relids};
+use crate::state::{Cost, Path, PathKeys, PathRef, Rel, RelOptInfo, Relids};
 
 /// Costs within this factor of each other count as the same.
 const FUZZ: f64 = 1.01;
@@ -44,6 +44,7 @@ impl Cost {
 
     /// `quick_start` says whose startup cost is of interest.
     #[inline(always)]
+    #[doc(alias = "compare_path_costs_fuzzily")]
     fn compare_fuzzily(self, other: Cost, fuzz: f64, quick_start: impl Fn(usize) -> bool) -> Leads {
         let (starts_sooner, starts_later) =
             (|| other.startup > self.startup * fuzz, || self.startup > other.startup * fuzz);
@@ -177,6 +178,7 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
 
     /// Whether a path that costs at least `cost` could be kept, and so is worth making.
     #[inline(always)]
+    #[doc(alias = "add_path_precheck")]
     pub(crate) fn could_keep(&self, cost: Cost, pathkeys: PathKeys<'m, D>, required_outer: Relids<'_>) -> bool {
         let parameterized = !required_outer.is_empty();
         let quick_start = self.wants_quick_start(parameterized);
@@ -237,6 +239,7 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
     }
 
     /// The cheapest path that has an order and needs no relations but `allowed_outer`.
+    #[doc(alias = "get_cheapest_path_for_pathkeys")]
     pub(crate) fn cheapest_with_order(
         &self,
         pathkeys: PathKeys<'m, D>,
@@ -287,4 +290,19 @@ fn compare_sets(first: Relids<'_>, second: Relids<'_>) -> Option<Ordering> {
         (false, false) => None,
         (within, around) => Some(around.cmp(&within)),
     }
+}
+
+/// The best path for a reader that fetches only some rows: a share of them if below 1, their number otherwise.
+#[doc(alias = "get_cheapest_fractional_path")]
+pub(crate) fn cheapest_for_fraction<D: Design>(rel: Rel<'_, D>, tuple_fraction: f64) -> PathRef<'_, D> {
+    let mut best = rel.cheapest();
+    if tuple_fraction > 0.0 {
+        let share = if tuple_fraction >= 1.0 && best.rows > 0.0 { tuple_fraction / best.rows } else { tuple_fraction };
+        for path in rel.paths.iter().filter(|path| path.param.is_none()) {
+            if path.cost.get().compare_fraction(best.cost.get(), share).is_lt() {
+                best = path;
+            }
+        }
+    }
+    best
 }

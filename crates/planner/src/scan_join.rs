@@ -15,6 +15,7 @@ use crate::{join, order, scan};
 /// Finds the paths that join all of FROM and supply the columns of `root.target_list` and of HAVING.
 ///
 /// `choose_orders` is called once path keys can be made, and sets `root.query_pathkeys` and its neighbours.
+#[doc(alias = "query_planner")]
 pub(crate) fn plan_scan_join<'m, D: Design>(
     root: Root<'m, D>,
     choose_orders: &mut dyn FnMut() -> Result<()>,
@@ -50,6 +51,7 @@ pub(crate) fn plan_scan_join<'m, D: Design>(
     Ok(rel)
 }
 
+#[doc(alias = "build_base_rel_tlists")]
 fn find_needed_columns<D: Design>(root: Root<'_, D>) -> Result<()> {
     let above_joins = Relids::of(root.mcx, FINAL_TARGET);
     clauses::need_columns(root, &root.target_list, above_joins);

@@ -27,6 +27,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// One entry for each column that gets a value, in column order, and then the junk entries.
     ///
     /// An inserted column with no default gets no entry, and neither does a generated one.
+    #[doc(alias = "rewriteTargetListIU")]
     pub(crate) fn complete_assignments(
         &self,
         assignment: &Assignment<'m, D>,
@@ -78,6 +79,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     }
 
     /// The column's own default, or else its domain's.
+    #[doc(alias = "build_column_default")]
     fn column_default(&self, column: &'m Column) -> Result<Option<Expr<'m, D>>> {
         if column.identity != Identity::None {
             let next = NextValueExpr { sequence: column.identity_sequence, type_oid: column.type_oid };
@@ -102,6 +104,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// Replaces DEFAULT in the rows of an INSERT whose assignments are complete.
     ///
     /// With `defers`, one for a column that has no default stays, for the table under a view to fill.
+    #[doc(alias = "rewriteValuesRTE")]
     pub(crate) fn fill_rows(&self, query: &Query<'m, D>, relation: &'m Relation, defers: bool) -> Result<()> {
         for (index, entry) in inserted_rows(query).filter(|(_, entry)| has_defaults(entry)) {
             let assigned = self.mcx.array(entry.names.get().columns.len(), |_| None);
@@ -203,6 +206,7 @@ fn is_default_in_every_row<D: Design>(query: &Query<'_, D>, var: &Var<'_>) -> bo
 /// `SET a[1] = x, a[2] = y` as one assignment, in which the second starts from the result of the first.
 ///
 /// Legal only if each sets a part of the column. A domain checks the value once, at the end.
+#[doc(alias = "process_matched_tle")]
 fn merge_parts<'m, D: Design>(
     mcx: Mcx<'m, D>,
     earlier: Entry<'m, D>,

@@ -21,6 +21,7 @@ pub(crate) struct Change {
 impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// The queries that run for `query`. Its last `done_ctes` CTEs have been rewritten already.
     #[inline]
+    #[doc(alias = "RewriteQuery")]
     pub(crate) fn rewrite_changes(&mut self, query: &'m Query<'m, D>, done_ctes: usize) -> Result<Queries<'m, D>> {
         if query.result_relation.get().is_none() && query.ctes.is_empty() {
             return Ok(OwnedList::of(self.mcx, [query]));

@@ -29,6 +29,7 @@ const MAX_WORK: usize = 200_000;
 
 /// The queries that stand for `query`, in the order in which they run. Only rules make that other than one.
 #[inline(always)]
+#[doc(alias = "QueryRewrite")]
 pub fn rewrite<'m, D: Design>(
     mcx: Mcx<'m, D>,
     catalog: &'m Catalog,

@@ -46,6 +46,7 @@ struct Use<'m> {
 impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// Applies the policies of the tables of one query level, whose views are already expanded.
     #[inline(never)]
+    #[doc(alias = "get_row_security_policies")]
     pub(crate) fn add_policies(&mut self, query: &'m Query<'m, D>) -> Result<()> {
         for (entry, index) in query.range_table.iter().zip(1..) {
             let Some(used) = self.limited_use(query, entry, RtIndex(index)) else { continue };
@@ -78,7 +79,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
             Some(other) => catalog.relation(other).owner.as_deref(),
             None => roles.current.as_deref().or(table.owner.as_deref()),
         };
-        // EXCLUDED, OLD and NEW are neither.
+        // EXCLUDED, OLD and NEW are neither changed nor scanned, so no policy applies to them.
         let is_used =
             query.result_relation.get() == Some(index) || query.join_tree.items.iter().any(|it| reads(it, index));
         let is_read = !permissions.selected.get().is_empty()

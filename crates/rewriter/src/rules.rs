@@ -45,6 +45,7 @@ pub(crate) fn of(relation: &Relation, command: Command) -> impl Iterator<Item = 
 
 impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// Builds the rules' actions, and keeps from `query` the rows that a conditional INSTEAD rule takes.
+    #[doc(alias = "fireRules")]
     pub(crate) fn fire_rules(
         &mut self,
         query: &'m Query<'m, D>,
@@ -77,6 +78,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         Ok(fired)
     }
 
+    #[doc(alias = "rewriteRuleAction")]
     fn action(&mut self, cause: &Cause<'m, D>, rule: &'m Rule, text: &'m SqlText) -> Result<&'m Query<'m, D>> {
         let action = self.definitions.rule_action(self.mcx, text, cause.relation.oid)?;
         self.lend_owner(cause.relation, action);
@@ -212,6 +214,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     }
 
     /// Adds `condition IS NOT TRUE` to the statement.
+    #[doc(alias = "CopyAndAddInvertedQual")]
     fn exclude_rows(&self, cause: &Cause<'m, D>, rule: &'m Rule) -> Result<()> {
         let Some(condition) = self.condition(cause, rule)? else { return Ok(()) };
         let renumbering =
@@ -233,6 +236,7 @@ fn is_leaf<D: Design>(item: JoinNode<'_, D>, index: RtIndex) -> bool {
 }
 
 /// The SELECT of an action that is INSERT ... SELECT, with its entry.
+#[doc(alias = "getInsertSelectQuery")]
 fn inserted_select<'m, D: Design>(action: &Query<'m, D>) -> Option<(&'m RangeTblEntry<'m, D>, &'m Query<'m, D>)> {
     let item = action.join_tree.items.single().filter(|_| action.command.get() == Command::Insert)?;
     let entry = action.rte(item.get::<RangeTblRef>()?.rel.get());

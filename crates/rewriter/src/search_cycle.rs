@@ -24,6 +24,7 @@ use pgloop_nodes::query::{
 const ARM: RtIndex = RtIndex(1);
 
 /// Rewrites the CTEs of `query` that have either clause.
+#[doc(alias = "rewriteSearchAndCycle")]
 pub(crate) fn add_columns<'m, D: Design>(mcx: Mcx<'m, D>, catalog: &'m Catalog, query: &Query<'m, D>) -> Result<()> {
     let has_clause = |cte: &CommonTableExpr<'m, D>| cte.search.is_some() || cte.cycle.is_some();
     if query.ctes.iter().any(has_clause) {

@@ -83,6 +83,7 @@ pub(crate) fn table_column<D: Design>(entry: &TargetEntry<'_, D>) -> Result<Attr
 }
 
 /// The table of which each of the view's rows is exactly one row, or why there is none.
+#[doc(alias = "view_query_is_auto_updatable")]
 fn sole_table<D: Design>(catalog: &Catalog, view: &Query<'_, D>) -> Result<RtIndex, &'static str> {
     let obstacles = [
         (!view.distinct_clause.get().is_empty(), "Views containing DISTINCT are not automatically updatable."),

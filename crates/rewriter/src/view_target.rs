@@ -36,6 +36,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// `UPDATE t SET x = 1 WHERE p AND q`.
     ///
     /// Legal if each row of the view is one row of `t`, and each assigned column is a column of `t`.
+    #[doc(alias = "rewriteTargetView")]
     pub(crate) fn aim_at_table(
         &mut self,
         query: &'m Query<'m, D>,

@@ -13,6 +13,7 @@ use crate::{Rewriter, search_cycle};
 
 impl<'m, D: Design> Rewriter<'_, 'm, D> {
     /// Expands the views that `query` and its subqueries read.
+    #[doc(alias = "fireRIRrules")]
     pub(crate) fn expand_views(&mut self, query: &'m Query<'m, D>) -> Result<()> {
         if query.has_recursive.get() {
             search_cycle::add_columns(self.mcx, self.catalog, query)?;
@@ -44,6 +45,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "ApplyRetrieveRule")]
     fn expand_view(
         &mut self,
         query: &'m Query<'m, D>,
@@ -109,6 +111,7 @@ pub(crate) fn reads<D: Design>(node: JoinNode<'_, D>, index: RtIndex) -> bool {
 }
 
 /// Locks the tables and subqueries under `node` as `mark` locks the view.
+#[doc(alias = "markQueryForLocking")]
 fn push_row_mark<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>, node: JoinNode<'m, D>, mark: &RowMarkClause) {
     let push = |query, node| guard(|| push_row_mark(mcx, query, node, mark));
     match node.kind() {

@@ -162,7 +162,9 @@ impl Loader {
         };
         self.claim_type_name(multirange_namespace, &multirange_name)?;
         let shape = Type { category: category::RANGE, ..varlena(self.catalog.ty(subtype).alignment) };
-        let range = Type { kind: TypeKind::Range, range_subtype: subtype, range_collation, ..shape.clone() };
+        let has_range_class = definition.option_name("subtype_opclass").is_some();
+        let range =
+            Type { kind: TypeKind::Range, range_subtype: subtype, range_collation, has_range_class, ..shape.clone() };
         let range = self.add_type(namespace, name, range)?;
         let multirange = Type { kind: TypeKind::Multirange, range, ..shape };
         let multirange = self.add_type(multirange_namespace, &multirange_name, multirange)?;

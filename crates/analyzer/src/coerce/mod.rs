@@ -51,6 +51,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Casts to a type and modifier, or gives `None` if `context` has no such cast.
     #[inline]
+    #[doc(alias = "coerce_to_target_type")]
     pub(crate) fn try_coerce(
         &self,
         expr: Expr<'m, D>,
@@ -87,6 +88,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Makes `expr` the condition of `construct`.
     #[inline]
+    #[doc(alias = "coerce_to_boolean")]
     pub(crate) fn to_boolean(&self, expr: Expr<'m, D>, construct: &str) -> Result<Expr<'m, D>> {
         if expr.type_oid() == oids::BOOL && self.last_srf.get().is_none() {
             return Ok(expr);
@@ -95,6 +97,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Makes `expr` the argument of `construct`, which takes one value of one type.
+    #[doc(alias = "coerce_to_specific_type")]
     pub(crate) fn to_type(&self, expr: Expr<'m, D>, target: Oid, typmod: i32, construct: &str) -> Result<Expr<'m, D>> {
         let Some(cast) = self.try_coerce(expr, target, typmod, CastContext::Assignment)? else {
             return Err(wrong_argument(self.catalog, construct, expr.type_oid(), target).at(expr.location()));
@@ -147,6 +150,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Casts to a different type, for which [`is_castable`] holds. The modifier is applied only where that is free.
+    #[doc(alias = "coerce_type")]
     pub(crate) fn change_type(&self, expr: Expr<'m, D>, source: Oid, cast: Cast) -> Result<Expr<'m, D>> {
         let target = self.catalog.ty(cast.target);
         if source == cast.target || cast.target == oids::ANY {
@@ -185,6 +189,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
     }
 
+    #[doc(alias = "build_coercion_expression")]
     fn follow_path(&self, arg: Expr<'m, D>, path: CastPath, cast: Cast) -> Result<Expr<'m, D>> {
         let Cast { target: result_type, typmod, form, location, .. } = cast;
         let input_collation = arg.collation();
@@ -234,6 +239,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Cuts or rounds a value of the target type to the cast's modifier, or drops the value's own if the cast has none.
+    #[doc(alias = "coerce_type_typmod")]
     fn apply_typmod(&self, expr: Expr<'m, D>, cast: Cast) -> Result<Expr<'m, D>> {
         let element = self.catalog.element_type(cast.target);
         let scalar = element.unwrap_or(cast.target);
@@ -256,6 +262,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// The last step of `cast`, whose first step was `base`.
     #[inline]
+    #[doc(alias = "coerce_to_domain")]
     fn finish_at_domain(&self, expr: Expr<'m, D>, base: Cast, cast: Cast) -> Result<Expr<'m, D>> {
         if base.target == cast.target { Ok(expr) } else { self.check_domain(expr, base, cast) }
     }

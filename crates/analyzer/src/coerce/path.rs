@@ -16,6 +16,7 @@ pub(crate) enum CastPath {
 }
 
 impl CastPath {
+    #[doc(alias = "find_coercion_pathway")]
     pub(crate) fn find(catalog: &Catalog, source: Oid, target: Oid, context: CastContext) -> Option<CastPath> {
         let [source, target] = [source, target].map(|oid| catalog.ty(catalog.base_type(oid)));
         if source.oid == target.oid {
@@ -44,6 +45,7 @@ impl CastPath {
 
 /// Whether a cast may be tried. That of a literal or of a `record` can still fail.
 #[inline]
+#[doc(alias = "can_coerce_type")]
 pub(crate) fn is_castable(catalog: &Catalog, source: Oid, target: Oid, context: CastContext) -> bool {
     source == target || is_castable_to_another(catalog, source, target, context)
 }

@@ -29,6 +29,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         bail!(INTERNAL_ERROR, "failed to find conversion function from {source} to {target}")
     }
 
+    #[doc(alias = "coerce_record_to_complex")]
     fn record_to_composite(&self, record: Expr<'m, D>, relation: &Relation, cast: Cast) -> Result<Expr<'m, D>> {
         let failure = |culprit: Expr<'m, D>| {
             cannot_cast(self.catalog, oids::RECORD, cast.target).at(cast.location.or(culprit.location()))

@@ -25,6 +25,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// What the column holds once `value` is assigned to the part of it that `steps` name. Before that it holds `old`,
     /// which is needed only if there are steps, or null.
     #[inline]
+    #[doc(alias = "transformAssignmentIndirection")]
     pub(crate) fn assign_to(
         &self,
         old: Option<Expr<'m, D>>,

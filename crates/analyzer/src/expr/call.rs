@@ -22,6 +22,7 @@ pub(super) struct Site<'c, 'm, D: Design> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformFuncCall")]
     pub(super) fn call(&self, written: &FuncCall<'m, D>) -> Result<Expr<'m, D>> {
         let srf_before = self.last_srf.get();
         let mut args = OwnedList::new();
@@ -65,6 +66,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Finds the function and builds its call. If `is_optional`, failing to find just one is `None`.
     #[inline(never)]
+    #[doc(alias = "ParseFuncOrColumn")]
     fn resolve_call(&self, site: Site<'_, 'm, D>, is_optional: bool) -> Result<Option<Expr<'m, D>>> {
         let (written, location) = (site.written, site.written.location);
         if site.args.len() > MAX_FUNCTION_ARGUMENTS {
@@ -140,6 +142,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Casts each argument to its parameter's type, and returns the type of the result.
+    #[doc(alias = "make_fn_arguments")]
     fn cast_call_arguments(
         &self,
         site: &mut Site<'_, 'm, D>,
@@ -201,6 +204,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Gives each hypothetical argument of `rank` and its kin the same type as its column in WITHIN GROUP.
     #[cold]
+    #[doc(alias = "unify_hypothetical_args")]
     fn unify_hypothetical(&self, site: &mut Site<'_, 'm, D>, function: &Function, actual: &mut [Oid]) -> Result<()> {
         let is_hypothetical =
             self.catalog.aggregate(function.oid).is_some_and(|found| found.kind == AggregateKind::Hypothetical);

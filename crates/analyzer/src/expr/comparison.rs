@@ -13,6 +13,7 @@ const NOT_EQUAL: u16 = 6;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The items without columns become one array, if there are several. Each of the others is compared by itself.
+    #[doc(alias = "transformAExprIn")]
     pub(super) fn in_list(&self, list: &raw::InExpr<'m, D>) -> Result<Expr<'m, D>> {
         let (mcx, location) = (self.mcx, list.location);
         let is_any = list.name.first().is_some_and(|name| name != name!("<>"));
@@ -28,7 +29,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             result = Some(self.array_operator(list.name, is_any, left, array, location)?);
             items = varying;
             if left.is::<Param>() {
-                // It may have just got its type.
+                // If it is a parameter, the last comparison may have given it a type.
                 left = self.expr(list.lexpr)?;
             }
         }
@@ -73,6 +74,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Spelled out as comparisons before it is analyzed, since each of them may cast the operand in its own way.
+    #[doc(alias = "transformAExprBetween")]
     pub(super) fn between(&self, between: &raw::BetweenExpr<'m, D>) -> Result<Expr<'m, D>> {
         let (mcx, location) = (self.mcx, between.location);
         let (above, below, inner, outer) = match between.kind {
@@ -94,6 +96,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         })
     }
 
+    #[doc(alias = "transformAExprDistinct")]
     pub(super) fn distinct_test(&self, binary: &raw::AExpr<'m, D>) -> Result<Expr<'m, D>> {
         let raw::AExpr { name, lexpr, rexpr, location, kind } = *binary;
         let is_null =
@@ -127,6 +130,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         })
     }
 
+    #[doc(alias = "transformAExprNullIf")]
     pub(super) fn null_if(&self, binary: &raw::AExpr<'m, D>) -> Result<Expr<'m, D>> {
         let (left, right) = (self.expr(binary.lexpr)?, self.expr(binary.rexpr)?);
         let mut equality = self.equality(binary.name, left, right, "NULLIF", binary.location)?;
@@ -170,6 +174,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Compares two rows field by field.
+    #[doc(alias = "make_row_comparison_op")]
     pub(super) fn compare_rows(
         &self,
         names: Names<'m, D>,
@@ -266,7 +271,7 @@ pub(super) fn has_local_column<D: Design>(expr: Expr<'_, D>) -> bool {
     !matches!(expr.kind(), ExprKind::Const(_) | ExprKind::Param(_))
         && visit_deep(&expr, |part, depth| match part.kind() {
             ExprKind::Var(var) if var.levels_up == depth => Step::Stop,
-            // The array of an inner IN is known to have none, and looking again would make nested lists quadratic.
+            // An inner IN put only items without such columns in its array. Searching it again would be quadratic.
             ExprKind::ArrayExpr(array) if depth == 0 && array.location == Location::NONE => Step::Skip,
             _ => Step::Descend,
         })

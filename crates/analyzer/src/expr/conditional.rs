@@ -8,6 +8,7 @@ use pgloop_nodes::raw;
 use crate::state::Analyzer;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformCaseExpr")]
     pub(super) fn case(&self, case: &raw::CaseExpr<'m, D>) -> Result<Expr<'m, D>> {
         let (mcx, srf_before) = (self.mcx, self.last_srf.get());
         let arg = case.arg.map(|arg| self.unknown_to_text(self.expr(arg)?)).transpose()?;
@@ -56,6 +57,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         failure.map_or(Ok(whens.share()), Err)
     }
 
+    #[doc(alias = "transformCoalesceExpr")]
     pub(super) fn coalesce(&self, coalesce: &raw::CoalesceExpr<'m, D>) -> Result<Expr<'m, D>> {
         let srf_before = self.last_srf.get();
         let (result_type, args) = self.of_common_type(coalesce.args, "COALESCE")?;
@@ -64,6 +66,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Expr::new(self.mcx, CoalesceExpr { result_type, collation, args, location: coalesce.location }))
     }
 
+    #[doc(alias = "transformMinMaxExpr")]
     pub(super) fn min_max(&self, extreme: &raw::MinMaxExpr<'m, D>) -> Result<Expr<'m, D>> {
         let raw::MinMaxExpr { op, args, location } = *extreme;
         let (result_type, args) =

@@ -10,6 +10,7 @@ use crate::literal::{self, Objects};
 use crate::state::Analyzer;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "make_const")]
     pub(super) fn constant(&self, constant: &raw::AConst<'m>) -> Result<Expr<'m, D>> {
         let location = constant.location;
         let (type_oid, value) = match constant.val {
@@ -53,6 +54,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Expr::new(self.mcx, Const::new(FullType::plain(oids::INT4), Datum::Int(value.into())))
     }
 
+    #[doc(alias = "transformSQLValueFunction")]
     pub(super) fn sql_value(&self, function: &raw::SqlValueFunction) -> Result<Expr<'m, D>> {
         let (keyword, _, type_oid) = describe_keyword(function.op);
         let typmod = if function.typmod < 0 { -1 } else { self.catalog.encode_typmod(type_oid, &[function.typmod])? };

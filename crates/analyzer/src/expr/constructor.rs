@@ -19,6 +19,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Under a cast, each element is cast to the `target`'s element; otherwise they are given their common type.
+    #[doc(alias = "transformArrayExpr")]
     pub(super) fn array(&self, array: &raw::AArrayExpr<'m, D>, target: Option<FullType>) -> Result<Expr<'m, D>> {
         let (catalog, location) = (self.catalog, array.location);
         let elements = array.elements.try_map(self.mcx, |element| match element.kind() {
@@ -59,6 +60,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Expr::new(self.mcx, ArrayExpr { array_type, element_type, collation, elements, multidimensional, location })
     }
 
+    #[doc(alias = "transformRowExpr")]
     pub(super) fn row(&self, row: &raw::RowExpr<'m, D>) -> Result<Expr<'m, D>> {
         self.row_node(row).map(Expr::from)
     }

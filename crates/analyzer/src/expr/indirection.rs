@@ -16,6 +16,7 @@ type Bounds<'m, D> = OwnedList<'m, Option<Expr<'m, D>>, D>;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// `arg` followed by `steps`. Adjacent subscripts are one access.
+    #[doc(alias = "transformIndirection")]
     pub(crate) fn indirection(
         &self,
         arg: raw::Expr<'m, D>,
@@ -40,6 +41,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.subscripted(value, subscripts)
     }
 
+    #[doc(alias = "transformContainerSubscripts")]
     fn subscripted(&self, value: Expr<'m, D>, subscripts: Subscripts<'m, D>) -> Result<Expr<'m, D>> {
         if subscripts.is_empty() {
             return Ok(value);

@@ -63,6 +63,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.catalog.ty(oid).category == category::STRING
     }
 
+    #[doc(alias = "transformJsonValueExpr")]
     pub(super) fn json_value(&self, value: &raw::JsonValueExpr<'m, D>, usage: Usage) -> Result<Expr<'m, D>> {
         self.formatted(self.expr(value.raw_expr)?, value.format, usage)
     }
@@ -197,6 +198,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Expr::new(self.mcx, node))
     }
 
+    #[doc(alias = "transformJsonObjectConstructor")]
     pub(super) fn json_object(&self, object: &raw::JsonObjectConstructor<'m, D>) -> Result<Expr<'m, D>> {
         let mut args = OwnedList::new();
         for pair in object.exprs {
@@ -210,6 +212,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         )
     }
 
+    #[doc(alias = "transformJsonArrayConstructor")]
     pub(super) fn json_array(&self, array: &raw::JsonArrayConstructor<'m, D>) -> Result<Expr<'m, D>> {
         let args = array.exprs.try_map(self.mcx, |value| self.json_value(value, Usage::Member))?;
         let constructor = Constructor::new("JSON_ARRAY", args, array.location);

@@ -27,6 +27,7 @@ struct PathQuery<'q, 'm, D: Design> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformJsonFuncExpr")]
     pub(super) fn json_function(&self, function: &raw::JsonFuncExpr<'m, D>) -> Result<Expr<'m, D>> {
         let raw::JsonFuncExpr { op, pathspec: path, on_empty, on_error, wrapper, quotes, location, .. } = *function;
         let output = function.output.map(|output| (output.type_name, output.returning.format));

@@ -32,6 +32,7 @@ use crate::state::{Analyzer, Clause};
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Analyzes an expression of the current clause.
     #[inline(always)]
+    #[doc(alias = "transformExprRecurse")]
     pub(crate) fn expr(&self, raw: raw::Expr<'m, D>) -> Result<Expr<'m, D>> {
         match raw.kind() {
             Raw::Column(column) => self.column_ref(column),
@@ -42,6 +43,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Analyzes an expression of `clause`.
     #[inline]
+    #[doc(alias = "transformExpr")]
     pub(crate) fn expr_in(&self, raw: raw::Expr<'m, D>, clause: Clause) -> Result<Expr<'m, D>> {
         self.within(clause, || self.expr(raw))
     }
@@ -110,6 +112,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
     }
 
+    #[doc(alias = "transformBoolExpr")]
     fn logic(&self, logic: &raw::BoolExpr<'m, D>) -> Result<Expr<'m, D>> {
         let keyword = match logic.boolop {
             BoolExprType::And => "AND",
@@ -129,6 +132,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Expr::new(self.mcx, NullTest { arg, test, arg_is_row: is_row_type(self.catalog, arg.type_oid()), location })
     }
 
+    #[doc(alias = "transformBooleanTest")]
     fn boolean_test(&self, test: &raw::BooleanTest<'m, D>) -> Result<Expr<'m, D>> {
         let construct = match test.booltesttype {
             BoolTestType::IsTrue => "IS TRUE",
@@ -142,6 +146,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Expr::new(self.mcx, BooleanTest { arg, test: test.booltesttype, location: test.location }))
     }
 
+    #[doc(alias = "transformTypeCast")]
     fn type_cast(&self, cast: &raw::TypeCast<'m, D>) -> Result<Expr<'m, D>> {
         let target = self.type_name(cast.type_name)?;
         let arg = match cast.arg.kind() {
@@ -151,6 +156,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.cast(arg, Cast::explicit(target.oid, target.typmod, cast.location.or(cast.type_name.location)))
     }
 
+    #[doc(alias = "transformCollateClause")]
     fn collate(&self, clause: &raw::CollateClause<'m, D>) -> Result<Expr<'m, D>> {
         let (arg, location) = (self.expr(clause.arg)?, clause.location);
         let ty = self.catalog.ty(arg.type_oid());

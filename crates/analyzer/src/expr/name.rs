@@ -11,6 +11,7 @@ use super::constant::describe_keyword;
 
 /// The name of the column that `raw` computes. A scalar subquery has that of its own column, which is in `analyzed`.
 #[inline]
+#[doc(alias = "FigureColname")]
 pub(crate) fn column_name<'m, D: Design>(raw: raw::Expr<'m, D>, analyzed: Expr<'m, D>) -> Str<'m> {
     let last_field = raw.get::<raw::ColumnRef<'m, D>>().and_then(|column| column.fields.last()?.name());
     last_field.or_else(|| derive_name(raw, Some(analyzed))).unwrap_or(name!("?column?"))

@@ -10,6 +10,7 @@ use crate::state::Analyzer;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     #[inline(never)]
+    #[doc(alias = "transformAExprOp")]
     pub(super) fn binary(&self, binary: &raw::AExpr<'m, D>) -> Result<Expr<'m, D>> {
         let raw::AExpr { name, lexpr, rexpr, location, .. } = *binary;
         if let Raw::Row(_) = lexpr.kind()
@@ -30,6 +31,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Applies a binary operator to analyzed operands.
+    #[doc(alias = "make_op")]
     pub(crate) fn operator_call(
         &self,
         names: Names<'m, D>,
@@ -94,6 +96,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.array_operator(binary.name, binary.kind == AExprKind::OpAny, scalar, array, binary.location)
     }
 
+    #[doc(alias = "make_scalar_array_op")]
     pub(super) fn array_operator(
         &self,
         names: Names<'m, D>,

@@ -31,6 +31,7 @@ impl<'m> Parameters<'m> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias("transformParamRef", "variable_paramref_hook"))]
     pub(crate) fn parameter(&self, param: &raw::ParamRef) -> Result<Expr<'m, D>> {
         let (number, location) = (param.number, param.location);
         if !(1..=MAX_PARAMETERS).contains(&(number as usize)) {
@@ -56,6 +57,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Gives `param`, whose type was unknown, the type that it is cast to.
+    #[doc(alias = "variable_coerce_param_hook")]
     pub(crate) fn infer_parameter(&self, param: &Param, target: &Type, cast: Location) -> Result<Expr<'m, D>> {
         if param.kind != ParamKind::Extern {
             return Ok(Expr::new(self.mcx, Param { type_oid: target.oid, ..param.clone() }));
@@ -69,6 +71,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// The types of all parameters, once the statement is analyzed.
+    #[doc(alias = "check_variable_parameters")]
     pub(crate) fn finish_parameters(&self, query: &Query<'m, D>) -> Result<&'m [Oid]> {
         let types = self.shared.params.types.take().into_slice();
         if self.shared.params.may_disagree.get()

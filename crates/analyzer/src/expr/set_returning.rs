@@ -10,6 +10,7 @@ use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Checks that the clause allows `call`, and remembers it. `before` is the latest call before its arguments.
+    #[doc(alias = "check_srf_call_placement")]
     pub(super) fn note_set_call(
         &self,
         call: Expr<'m, D>,

@@ -38,6 +38,7 @@ impl<D: Design> Nest<'_, '_, D> {
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// `None` if `expr` is not a row, or is a `record` whose fields are known only at run time.
+    #[doc(alias = "get_expr_result_tupdesc")]
     pub(crate) fn row_shape(&self, expr: Expr<'m, D>) -> Result<Option<RowShape<'m>>> {
         self.shape_in(Nest::Open { levels_up: 0 }, expr)
     }
@@ -119,6 +120,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// The shape of a column of type `record`, whose range table is that of `nest`.
+    #[doc(alias = "expandRecordVariable")]
     fn traced_shape(&self, nest: Nest<'_, 'm, D>, var: &Var<'m>) -> Result<Option<RowShape<'m>>> {
         let entry = self.query_of(nest).rte(var.rel);
         let Some(index) = usize::try_from(var.attno - 1).ok() else { return self.entry_shape(nest, entry).map(Some) };

@@ -10,6 +10,7 @@ use crate::resolve::array_of;
 use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformSubLink")]
     pub(super) fn sublink(&self, link: &raw::SubLink<'m, D>) -> Result<Expr<'m, D>> {
         let location = link.location;
         let kind = match link.sub_link_type {

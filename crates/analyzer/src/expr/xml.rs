@@ -9,6 +9,7 @@ use super::raw_column_name;
 use crate::state::Analyzer;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformXmlExpr")]
     pub(super) fn xml(&self, xml: &raw::XmlExpr<'m, D>) -> Result<Expr<'m, D>> {
         // The types of the arguments; the last stands for all the rest, and with none they may be of any type.
         let (keyword, types): (_, &[Oid]) = match xml.op {
@@ -42,6 +43,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         ))
     }
 
+    #[doc(alias = "transformXmlSerialize")]
     pub(super) fn xml_serialize(&self, serialize: &raw::XmlSerialize<'m, D>) -> Result<Expr<'m, D>> {
         let (keyword, location) = ("XMLSERIALIZE", serialize.location);
         let args = List::of(self.mcx, [self.to_type(self.expr(serialize.expr)?, oids::XML, -1, keyword)?]);

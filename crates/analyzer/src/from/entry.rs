@@ -81,6 +81,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Adds an entry whose columns have the given names and types. The caller puts the result in scope.
+    #[doc(alias = "buildNSItemFromLists")]
     pub(crate) fn add_derived(
         &self,
         naming: Naming<'m, D>,
@@ -92,6 +93,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.mcx.node_mut(ScopeItem::new(entry, rel, Columns::numbered(self.mcx, rel, types)))
     }
 
+    #[doc(alias = "addRangeTableEntryForSubquery")]
     pub(crate) fn add_subquery(&self, query: &'m Query<'m, D>, naming: Naming<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         let names = naming.rename(self.mcx, query.output_names(self.mcx))?;
         let types = ColumnTypes::collect(self.mcx, query.output().map(|entry| entry.expr.get().full_type()));
@@ -99,6 +101,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(self.add_derived(naming, names, types.iter(), source))
     }
 
+    #[doc(alias = "addRangeTableEntryForValues")]
     pub(crate) fn add_values(
         &self,
         rows: List<'m, Exprs<'m, D>, D>,

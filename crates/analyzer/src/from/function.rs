@@ -25,6 +25,7 @@ struct Calls<'m, D: Design> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias("transformRangeFunction", "addRangeTableEntryForFunction"))]
     pub(super) fn functions(&self, raw: &raw::RangeFunction<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         let mcx = self.mcx;
         let calls = self.calls(raw)?;

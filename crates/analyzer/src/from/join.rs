@@ -119,6 +119,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// ON sees the join's inputs, and nothing else of this level.
+    #[doc(alias = "transformJoinOnClause")]
     fn on_condition(&self, raw: raw::Expr<'m, D>, inputs: &mut ScopeItems<'m, D>) -> Result<Expr<'m, D>> {
         inputs.iter().for_each(|item| item.reach.set(Reach::Everywhere));
         let outer = self.scope.take(self.mcx);
@@ -130,6 +131,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// `left.a = right.a AND ...`, for the `common` columns, which it takes from both `sides`.
+    #[doc(alias = "transformJoinUsingClause")]
     fn using_condition(&self, common: raw::Names<'m, D>, sides: &mut [Side<'m, D>; 2]) -> Result<Option<Expr<'m, D>>> {
         let mcx = self.mcx;
         let mut operands = [OwnedList::new(), OwnedList::new()];
@@ -154,6 +156,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Notes that the outer join `join` can null the entries from `first` to `last`.
+    #[doc(alias = "markRelsAsNulledBy")]
     fn make_nullable(&self, first: usize, last: RtIndex, join: RtIndex) {
         let mcx = self.mcx;
         self.nulling_joins.edit(mcx, |sets| {
@@ -167,6 +170,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Adds the join's own entry: the `common` columns merged, and then the others of each side.
+    #[doc(alias = "addRangeTableEntryForJoin")]
     fn add_join(
         &self,
         alias: Option<&'m raw::Alias<'m, D>>,
@@ -214,6 +218,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Adds the column that stands for one of each side. Where that is one of the two unchanged, names lead to it.
+    #[doc(alias = "buildMergedJoinVar")]
     fn merge_columns(
         &self,
         output: &mut Output<'m, D>,
@@ -258,6 +263,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "extractRemainingColumns")]
     fn take_rest(&self, side: &mut Side<'m, D>, output: &mut Output<'m, D>) {
         let mcx = self.mcx;
         let merged = Bitset::collect(mcx, side.taken.iter().map(|attno| attno as usize - 1));

@@ -27,6 +27,7 @@ pub(crate) struct Source<'m, D: Design> {
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Adds the items of FROM to the join tree and the scope.
     #[inline(always)]
+    #[doc(alias = "transformFromClause")]
     pub(crate) fn add_sources(&self, items: impl IntoIterator<Item = raw::FromItem<'m, D>>) -> Result<()> {
         for raw in items {
             let Source { node, items, .. } = self.source(raw)?;
@@ -45,6 +46,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         JoinNode::new(self.mcx, RangeTblRef { rel: Cell::new(item.rel) })
     }
 
+    #[doc(alias = "transformFromClauseItem")]
     fn source(&self, raw: raw::FromItem<'m, D>) -> Result<Source<'m, D>> {
         let top = match raw.kind() {
             FromItemKind::Join(join) => return guard(|| self.join(join)),
@@ -62,6 +64,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Source { node: self.leaf(top), top, items: OwnedList::of(self.mcx, [top]) })
     }
 
+    #[doc(alias = "transformRangeSubselect")]
     fn subselect(&self, raw: &raw::RangeSubselect<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         let query =
             self.laterally(raw.lateral, || self.within(Clause::FromSubquery, || self.subquery(raw.subquery)))?;

@@ -20,6 +20,7 @@ fn column_name<'m, D: Design>(mcx: Mcx<'m, D>, column: &Column) -> Str<'m> {
 }
 
 #[inline(never)]
+#[doc(alias = "buildRelationAliases")]
 fn column_names<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation) -> ColumnNames<'m, D> {
     ColumnNames::collect(mcx, table.columns.iter().map(|column| column_name(mcx, column)))
 }
@@ -57,6 +58,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// The relation that `name` means, if it has rows.
     #[inline]
+    #[doc(alias = "parserOpenTable")]
     pub(crate) fn open_table(&self, name: &raw::RangeVar<'m, D>) -> Result<&'m Relation> {
         match self.lookup_relation(name.schemaname, name.relname).filter(|_| name.catalogname.is_none()) {
             Some(table) if !matches!(table.kind, RelationKind::Index | RelationKind::CompositeType) => Ok(table),
@@ -97,6 +99,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Adds the entry of a table or view. The caller puts the result in scope.
+    #[doc(alias("addRangeTableEntry", "buildNSItemFromTupleDesc"))]
     pub(crate) fn add_table(
         &self,
         table: &'m Relation,
@@ -125,6 +128,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Like [`Self::add_table`], for a row that is given and not scanned, such as OLD or EXCLUDED.
+    #[doc(alias = "addRangeTableEntryForRelation")]
     pub(crate) fn add_unlisted_table(
         &self,
         table: &'m Relation,
@@ -141,6 +145,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "addRangeTableEntryForCTE")]
     fn add_cte_reference(
         &self,
         cte: &Cte<'m, D>,
@@ -177,6 +182,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(item)
     }
 
+    #[doc(alias = "transformRangeTableSample")]
     pub(super) fn sampled_table(&self, raw: &raw::RangeTableSample<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         use RelationKind::{MaterializedView, PartitionedTable, Table};
         let item = self.table_or_cte(raw.relation)?;

@@ -23,6 +23,7 @@ struct Output<'m, D: Design> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformRangeTableFunc")]
     pub(super) fn xml_table(&self, raw: &raw::RangeTableFunc<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         let mut args = OwnedList::of(self.mcx, [self.item_argument(raw.rowexpr, oids::TEXT, -1, "XMLTABLE")?]);
         let document = self.item_argument(raw.docexpr, oids::XML, -1, "XMLTABLE")?;
@@ -61,6 +62,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(output)
     }
 
+    #[doc(alias = "transformJsonTable")]
     pub(super) fn json_table(&self, raw: &raw::JsonTable<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         if let Some(behavior) = raw.on_error
             && !matches!(behavior.btype, JsonBehaviorType::Error | JsonBehaviorType::EmptyArray)
@@ -115,6 +117,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         columns.iter().try_for_each(|column| guard(|| self.json_columns(column.columns, item_type, output)))
     }
 
+    #[doc(alias = "addRangeTableEntryForTableFunc")]
     fn add_table_func(
         &self,
         mut naming: Naming<'m, D>,

@@ -16,6 +16,7 @@ type Entries<'m, D> = OwnedList<'m, &'m TargetEntry<'m, D>, D>;
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// An entry for each column that is set, numbered as the column, and then a junk entry for each subquery that
     /// sets several.
+    #[doc(alias = "transformUpdateTargetList")]
     pub(super) fn set_list(&self, target: Target<'m, D>, clauses: raw::SetClauses<'m, D>) -> Result<Entries<'m, D>> {
         let (mcx, targets, mut subqueries) = (self.mcx, Targets::new(), OwnedList::new());
         self.within(Clause::UpdateSource, || self.add_set_values(clauses, &targets, &mut subqueries))?;
@@ -106,6 +107,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// The new value of `column`, when `value` is assigned to it or to the part of it that was `written`.
     #[inline]
+    #[doc(alias = "transformAssignedExpr")]
     pub(super) fn assigned(
         &self,
         old: Option<Expr<'m, D>>,

@@ -40,6 +40,7 @@ pub(super) fn overriding(raw: OverridingKind) -> Overriding {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformInsertStmt")]
     pub(crate) fn insert(&self, raw: &raw::InsertStmt<'m, D>) -> Result<()> {
         let (mcx, query) = (self.mcx, self.query);
         self.with(raw.with_clause)?;
@@ -75,6 +76,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         level
     }
 
+    #[doc(alias = "checkInsertTargets")]
     pub(super) fn destination(
         &self,
         target: Target<'m, D>,
@@ -156,6 +158,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.assigned_row(destination, List::collect(mcx, vars))
     }
 
+    #[doc(alias = "transformInsertRow")]
     fn assigned_row(&self, destination: Destination<'m, D>, values: Exprs<'m, D>) -> Result<Row<'m, D>> {
         if let Some(extra) = values.nth(destination.written.len()) {
             bail!(SYNTAX_ERROR, at extra.location(), "INSERT has more expressions than target columns");

@@ -12,6 +12,7 @@ use crate::scope::ScopeItem;
 use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformMergeStmt")]
     pub(crate) fn merge(&self, raw: &raw::MergeStmt<'m, D>) -> Result<()> {
         let (mcx, query) = (self.mcx, self.query);
         if raw.with_clause.is_some_and(|clause| clause.recursive) {

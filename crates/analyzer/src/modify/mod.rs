@@ -25,6 +25,7 @@ struct Target<'m, D: Design> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformUpdateStmt")]
     pub(crate) fn update(&self, raw: &raw::UpdateStmt<'m, D>) -> Result<()> {
         self.with(raw.with_clause)?;
         let target = self.add_target_table(Command::Update, raw.relation, raw.relation.inh)?;
@@ -34,6 +35,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.assign_query_collations(self.query)
     }
 
+    #[doc(alias = "transformDeleteStmt")]
     pub(crate) fn delete(&self, raw: &raw::DeleteStmt<'m, D>) -> Result<()> {
         self.with(raw.with_clause)?;
         let target = self.add_target_table(Command::Delete, raw.relation, raw.relation.inh)?;
@@ -48,6 +50,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Adds the target to the range table, but not yet to the scope. Its name never means a CTE.
+    #[doc(alias = "setTargetTable")]
     fn add_target_table(&self, command: Command, name: &raw::RangeVar<'m, D>, inherits: bool) -> Result<Target<'m, D>> {
         let naming = Naming { alias: name.alias, ..Naming::implied(name.relname) };
         let item = &*self.add_table(self.open_table(name)?, naming, inherits)?;

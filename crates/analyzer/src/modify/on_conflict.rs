@@ -12,6 +12,7 @@ use crate::scope::{Columns, ScopeItem, column_type};
 use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformOnConflictClause")]
     pub(super) fn on_conflict(
         &self,
         target: Target<'m, D>,
@@ -68,6 +69,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// An entry for each column of EXCLUDED, and a junk one for its whole row.
+    #[doc(alias = "BuildOnConflictExcludedTargetlist")]
     fn excluded_targets(&self, target: Target<'m, D>, excluded: &ScopeItem<'m, D>) -> TargetList<'m, D> {
         let mcx = self.mcx;
         let var = |attno, ty| Expr::new(mcx, Var::new(excluded.rel, attno, ty));
@@ -83,6 +85,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         List::collect(mcx, columns.chain([whole_row]).map(|entry| mcx.node(entry)))
     }
 
+    #[doc(alias = "resolve_unique_index_expr")]
     fn arbiter(&self, key: &raw::IndexElem<'m, D>, location: Location) -> Result<InferenceElem<'m, D>> {
         if key.ordering != SortByDir::Default {
             bail!(INVALID_COLUMN_REFERENCE, at location, "ASC/DESC is not allowed in ON CONFLICT clause");

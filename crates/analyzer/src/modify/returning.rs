@@ -11,6 +11,7 @@ use crate::select::Targets;
 use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformReturningClause")]
     pub(super) fn returning(
         &self,
         target: Target<'m, D>,
@@ -58,6 +59,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
+    #[doc(alias = "addNSItemForReturning")]
     fn add_row_version(&self, Target { item, .. }: Target<'m, D>, version: ReturningOptionKind, name: Str<'m>) {
         let mcx = self.mcx;
         self.scope.lappend(

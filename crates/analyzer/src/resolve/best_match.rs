@@ -7,6 +7,7 @@ use super::{Bindings, PerArgument};
 use crate::coerce::is_castable;
 
 /// Whether implicit casts take each argument's type to that of its parameter.
+#[doc(alias = "func_match_argtypes")]
 pub(super) fn accepts(catalog: &Catalog, pairs: impl Iterator<Item = (Oid, Oid)> + Clone) -> bool {
     let mut is_polymorphic = false;
     for (input, parameter) in pairs.clone() {
@@ -25,6 +26,7 @@ pub(super) fn accepts(catalog: &Catalog, pairs: impl Iterator<Item = (Oid, Oid)>
 /// The best of `candidates`, which all accept `inputs`, or `None` if there is a tie. They are left in any order.
 ///
 /// `parameter` gives a candidate's type for the argument at a position.
+#[doc(alias = "func_select_candidate")]
 pub(super) fn best_match<S: Copy>(
     catalog: &Catalog,
     mut candidates: &mut [S],

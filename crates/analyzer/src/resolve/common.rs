@@ -64,6 +64,7 @@ impl CommonType {
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The common type of one or more expressions, and the expression that decided it.
+    #[doc(alias = "select_common_type")]
     pub(crate) fn common_type(
         &self,
         exprs: impl IntoIterator<Item = Expr<'m, D>>,
@@ -91,6 +92,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Casts one branch to the common type.
+    #[doc(alias = "coerce_to_common_type")]
     pub(crate) fn to_common_type(&self, expr: Expr<'m, D>, common: Oid, construct: &str) -> Result<Expr<'m, D>> {
         let own = expr.type_oid();
         if !self.can_coerce(own, common, CastContext::Implicit) {
@@ -101,6 +103,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 /// The modifier that all of `exprs` have, if they are all of the type `common`; or else -1.
+#[doc(alias = "select_common_typmod")]
 pub(crate) fn common_typmod<'m, D: Design>(exprs: impl IntoIterator<Item = Expr<'m, D>>, common: Oid) -> i32 {
     let mut typmods = exprs.into_iter().map(|expr| if expr.type_oid() == common { expr.typmod() } else { -1 });
     typmods.next().filter(|&first| first >= 0 && typmods.all(|typmod| typmod == first)).unwrap_or(-1)

@@ -50,6 +50,12 @@ struct Fit<'m> {
     has_twin: bool,
 }
 
+/// A server links the candidates for a call, and does not put them in a list.
+struct Chained<'m> {
+    fit: Fit<'m>,
+    earlier: Option<&'m Chained<'m>>,
+}
+
 impl<'m> Fit<'m> {
     fn new(function: &'m Function, spreads: bool) -> Self {
         Fit { function, spreads, has_twin: false }
@@ -74,7 +80,19 @@ impl<'c, 'm> Candidate<'c, 'm> {
         (count_fits && (call.names.is_empty() || !is_variadic && candidate.names_fit())).then_some(candidate)
     }
 
+    /// No built-in function with defaults or a variadic list can be mistaken for another, so an exact match ends the search.
+    #[inline]
+    fn is_exact_builtin(&self) -> bool {
+        let (function, call) = (self.function(), self.call);
+        *function.arg_types == *call.types
+            && function.namespace == oids::namespace::PG_CATALOG
+            && call.path.first() == Some(&function.namespace)
+            && call.names.is_empty()
+            && !function.variadic_element.is_valid()
+    }
+
     /// Whether each name is that of a parameter with no positional argument, and all the rest have defaults.
+    #[doc(alias = "MatchNamedCall")]
     fn names_fit(&self) -> bool {
         let positional = self.call.types.len() - self.call.names.len();
         let required = self.function().arg_types.len().saturating_sub(self.function().defaults.len());
@@ -132,32 +150,28 @@ impl<'c, 'm> Candidate<'c, 'm> {
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     #[inline]
+    #[doc(alias("func_get_detail", "FuncnameGetCandidates"))]
     pub(crate) fn resolve_function<'c>(&self, call: &'c Call<'c>) -> Resolution<'c, 'm> {
-        if let Some(function) = exact_builtin(self.catalog, call) {
-            return Resolution::Function(Fit::new(function, false).to(call));
+        let mut last = None;
+        for function in self.catalog.functions_named(call.path, call.name) {
+            if let Some(Candidate { fit, .. }) = Candidate::line_up(function, call) {
+                last = Some(self.mcx.node(Chained { fit, earlier: last }));
+            }
+        }
+        let candidates = || std::iter::successors(last, |link| link.earlier).map(|link| link.fit.to(call));
+        if let Some(exact) = candidates().find(Candidate::is_exact_builtin) {
+            return Resolution::Function(exact);
         }
         let mut accepting = Buffer::new();
-        each_accepting(self.catalog, call, &mut |function| accepting.push(self.mcx, function));
+        for candidate in
+            candidates().filter(|it| accepts(self.catalog, call.types.iter().copied().zip(it.parameters())))
+        {
+            accepting.push(self.mcx, candidate.fit);
+        }
+        // Back into the order of the path.
+        accepting.reverse();
         choose(self.catalog, call, &mut accepting)
     }
-}
-
-/// No built-in function with defaults or a variadic list can be mistaken for another, so an exact match ends the search.
-#[inline]
-fn exact_builtin<'m>(catalog: &'m Catalog, call: &Call<'_>) -> Option<&'m Function> {
-    let builtin =
-        call.path.get(..1).filter(|first| first[0] == oids::namespace::PG_CATALOG && call.names.is_empty())?;
-    catalog.find_function(builtin, call.name, call.types).filter(|function| !function.variadic_element.is_valid())
-}
-
-/// Shows `each` the functions that can take the call's arguments, in the order of the path.
-fn each_accepting<'m>(catalog: &'m Catalog, call: &Call<'_>, each: &mut dyn FnMut(Fit<'m>)) {
-    let lined_up = catalog.functions_named(call.path, call.name).filter_map(|found| Candidate::line_up(found, call));
-    lined_up
-        .filter(|found| {
-            accepts(catalog, call.types.iter().enumerate().map(|(at, &input)| (input, found.parameter(at))))
-        })
-        .for_each(|found| each(found.fit));
 }
 
 fn choose<'c, 'm>(catalog: &Catalog, call: &'c Call<'c>, fits: &mut [Fit<'m>]) -> Resolution<'c, 'm> {

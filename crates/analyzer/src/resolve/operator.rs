@@ -20,6 +20,7 @@ enum Failure {
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The operator for these operand types; `left` is invalid for a prefix operator.
     #[inline(always)]
+    #[doc(alias("oper", "left_oper"))]
     pub(crate) fn find_operator(
         &self,
         names: Names<'m, D>,
@@ -47,6 +48,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Like [`Self::find_operator`], where the operands cannot be converted.
+    #[doc(alias = "compatible_oper")]
     pub(crate) fn compatible_operator(
         &self,
         names: Names<'m, D>,
@@ -77,6 +79,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 /// An unknown operand of a binary operator is taken to have the other's type, or the base of that if it is a domain.
+#[doc(alias = "binary_oper_exact")]
 fn exact_match<'c>(catalog: &'c Catalog, path: &[Oid], name: Name<'_>, operands: [Oid; 2]) -> Option<&'c Operator> {
     match operands {
         [oids::UNKNOWN, other] | [other, oids::UNKNOWN] if other.is_valid() => {

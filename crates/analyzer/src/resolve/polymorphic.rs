@@ -11,15 +11,15 @@ use crate::coerce::is_castable;
 /// The types that a call's arguments give to the two families of polymorphic types.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Bindings {
-    simple: Family,
-    compatible: Family,
+    simple: BoundTypes,
+    compatible: BoundTypes,
     /// How many parameters are of the simple family.
     simple_count: u32,
 }
 
-/// What no argument has decided is invalid.
+/// What the `any*` or the `anycompatible*` types stand for in one call. What no argument has decided is invalid.
 #[derive(Clone, Copy, Default)]
-struct Family {
+struct BoundTypes {
     element: Oid,
     array: Oid,
     range: Oid,
@@ -34,7 +34,7 @@ fn bind(slot: &mut Oid, ty: Oid) -> Option<()> {
     (*slot == ty && ty.is_valid()).then_some(())
 }
 
-impl Family {
+impl BoundTypes {
     /// The subtype of its range or multirange, if it has one; `None` if they are not such types, or disagree.
     fn range_subtype(&mut self, catalog: &Catalog) -> Option<Option<Oid>> {
         if self.multirange.is_valid() {
@@ -97,6 +97,7 @@ impl Bindings {
     }
 
     /// The checks that need the families to be settled.
+    #[doc(alias = "check_generic_type_consistency")]
     fn permits(&self, catalog: &Catalog, actual: Oid, declared: Oid) -> bool {
         let is_array = |oid| catalog.ty(catalog.base_type(oid)).is_array();
         let common = self.compatible.element;
@@ -110,6 +111,7 @@ impl Bindings {
     }
 
     /// Like [`Self::gather`], for a function or operator that has been chosen.
+    #[doc(alias = "enforce_generic_type_consistency")]
     pub(crate) fn of_call(catalog: &Catalog, actual: &[Oid], declared: &[Oid], result: Oid) -> Result<Bindings> {
         let pairs = actual.iter().copied().zip(declared.iter().copied());
         let Some(bindings) = Bindings::gather(catalog, pairs.clone()) else {

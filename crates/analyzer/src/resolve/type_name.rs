@@ -11,6 +11,7 @@ use crate::state::Analyzer;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The type that was written, with its modifier and its default collation.
+    #[doc(alias = "typenameType")]
     pub(crate) fn type_name(&self, written: &TypeName<'m, D>) -> Result<FullType> {
         let (path, name) = self.qualified(written.names, written.location)?;
         let mut found = self.catalog.find_type(path, name.name());
@@ -29,6 +30,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "typenameTypeMod")]
     fn typmod(&self, ty: &Type, written: &TypeName<'m, D>) -> Result<i32> {
         let scalar = if ty.is_array() { self.catalog.ty(ty.element) } else { ty };
         if scalar.opaque {

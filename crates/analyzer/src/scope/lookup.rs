@@ -29,6 +29,7 @@ pub(super) struct Qualifier<'m> {
 impl<'m, D: Design> ScopeItem<'m, D> {
     /// The number of the one column with this name, which may be a system column.
     #[inline(always)]
+    #[doc(alias = "scanRTEForColumn")]
     fn find_column(&self, name: Str<'m>, location: Location) -> Result<Option<AttrNumber>> {
         let found = match self.columns {
             Columns::Table { table, renamed: false, .. } => table.find_column(name.name()).map(|column| column.number),
@@ -78,6 +79,7 @@ fn ambiguous_table(name: &dyn std::fmt::Display, location: Location) -> Error {
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// `a`, `t.a`, `t` or `t.*`; the last two are the whole row.
     #[inline(always)]
+    #[doc(alias = "transformColumnRef")]
     pub(crate) fn column_ref(&self, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
         match reference.fields.single().and_then(raw::Field::name) {
             Some(name) => self.unqualified_name(name, reference),
@@ -121,6 +123,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "colNameToVar")]
     fn unqualified_name(&self, name: Str<'m>, reference: &raw::ColumnRef<'m, D>) -> Result<Expr<'m, D>> {
         match self.find_local_column(name, reference.location)? {
             Some((item, column)) => {
@@ -181,6 +184,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// The innermost item that `qualifier` names. With a schema, that is a table that has no alias.
     #[inline(always)]
+    #[doc(alias = "refnameNamespaceItem")]
     pub(super) fn find_table(&self, qualifier: Qualifier<'m>, location: Location) -> Result<Option<Found<'_, 'm, D>>> {
         for (levels_up, level) in (0..).zip(self.levels()) {
             let item = match qualifier.schema {
@@ -241,6 +245,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline(always)]
+    #[doc(alias = "scanNSItemForColumn")]
     fn column_var(&self, found: Found<'_, 'm, D>, number: AttrNumber, location: Location) -> Result<Expr<'m, D>> {
         if number < 0 {
             return self.system_column_var(found, number, location);
@@ -272,6 +277,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "transformWholeRowRef")]
     fn whole_row(&self, found: Found<'_, 'm, D>, location: Location) -> Result<Expr<'m, D>> {
         let Found { item, level, .. } = found;
         if item.is_using_alias() {

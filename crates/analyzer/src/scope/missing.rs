@@ -13,6 +13,7 @@ const OUT_OF_REACH: &str = "cannot be referenced from this part of the query";
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     #[cold]
+    #[doc(alias = "errorMissingColumn")]
     pub(crate) fn missing_column_error(&self, table: Option<Str<'m>>, name: Str<'m>, location: Location) -> Error {
         let error = match table {
             Some(table) => error!(UNDEFINED_COLUMN, at location, "column {table}.{name} does not exist"),
@@ -66,6 +67,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[cold]
+    #[doc(alias = "errorMissingRTE")]
     pub(super) fn missing_table_error(&self, qualifier: Qualifier<'m>, location: Location) -> Error {
         let name = qualifier.table;
         let is_cte = qualifier.schema.is_none() && self.find_cte(name).is_some();

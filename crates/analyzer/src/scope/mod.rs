@@ -100,6 +100,7 @@ pub(crate) fn column_type(column: &Column) -> FullType {
 
 /// Adds a column to one of the sets of an [`RtePermissionInfo`].
 #[inline(always)]
+#[doc(alias = "markRTEForSelectPriv")]
 pub(crate) fn note_column<'m, D: Design>(mcx: Mcx<'m, D>, set: &Cell<Bitset<'m>>, attno: AttrNumber) {
     set.set(set.get().with(mcx, (attno + RtePermissionInfo::COLUMN_OFFSET) as usize));
 }
@@ -194,6 +195,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
 /// Refuses two items that go by one name, unless they are different tables that their schemas tell apart.
 #[inline(always)]
+#[doc(alias = "checkNameSpaceConflicts")]
 pub(crate) fn check_name_conflicts<'m, D: Design>(
     earlier: impl Iterator<Item = &'m ScopeItem<'m, D>>,
     later: &ScopeItems<'m, D>,

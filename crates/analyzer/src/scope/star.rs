@@ -13,6 +13,7 @@ use crate::state::Analyzer;
 pub(crate) type Expansion<'m, D> = (List<'m, Str<'m>, D>, Exprs<'m, D>);
 
 impl<'m, D: Design> Found<'_, 'm, D> {
+    #[doc(alias = "expandNSItemVars")]
     pub(super) fn expand(&self, location: Location) -> Expansion<'m, D> {
         let (item, mcx) = (self.item, self.level.mcx);
         if let Columns::Table { table, permission, .. } = item.columns {
@@ -36,6 +37,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Like [`Self::expr_list`]; if `assigns`, an item may be DEFAULT.
+    #[doc(alias = "transformExpressionList")]
     pub(crate) fn row_items(&self, items: raw::Exprs<'m, D>, assigns: bool) -> Result<OwnedList<'m, Expr<'m, D>, D>> {
         let mut row = OwnedList::new();
         for item in items {
@@ -65,12 +67,13 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// `t.*` or `(row).*`.
+    #[doc(alias = "ExpandColumnRefStar")]
     pub(crate) fn expand_qualified_star(&self, star: raw::Expr<'m, D>) -> Result<Expansion<'m, D>> {
         match star.kind() {
             Raw::Column(reference) if let Some(qualifier) = qualifier_of(reference)? => {
                 match self.find_table(qualifier, reference.location)? {
                     Some(found) => Ok(found.expand(reference.location)),
-                    // It can only be an argument of a function now.
+                    // With no such table, the name can only be that of an argument of the function whose body this is.
                     None => self.expand_row(self.column_ref(reference)?),
                 }
             }
@@ -81,6 +84,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
     }
 
+    #[doc(alias = "ExpandRowReference")]
     fn expand_row(&self, row: Expr<'m, D>) -> Result<Expansion<'m, D>> {
         if let Some(var @ Var { attno: 0, .. }) = row.get::<Var>()
             && let Some(found) = self.item_of_row(var)

@@ -16,6 +16,7 @@ const MAX_GROUPING_ARGUMENTS: usize = 31;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Completes `call` with its `args`. Under WITHIN GROUP, the last of those are the ones that `order` sorts.
+    #[doc(alias = "transformAggregateCall")]
     pub(crate) fn aggregate_call(
         &self,
         mut call: Aggref<'m, D>,
@@ -68,6 +69,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(keys)
     }
 
+    #[doc(alias = "transformGroupingFunc")]
     pub(crate) fn grouping_func(&self, raw: &raw::GroupingFunc<'m, D>) -> Result<Expr<'m, D>> {
         let location = raw.location;
         if raw.args.len() > MAX_GROUPING_ARGUMENTS {
@@ -97,6 +99,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 /// An aggregate belongs to the innermost level that its arguments and its filter refer to.
+#[doc(alias = "check_agg_arguments")]
 fn owning_level<'m, D: Design>(
     args: &impl Walk<'m, D>,
     filter: Option<Expr<'m, D>>,

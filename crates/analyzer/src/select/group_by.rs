@@ -21,6 +21,7 @@ struct Grouping<'a, 'm, D: Design> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformGroupClause")]
     pub(super) fn group_by(&self, items: raw::Exprs<'m, D>, distinct: bool) -> Result<()> {
         let query = self.query;
         let lookup = Keys::of_output(&query.target_list, Clause::GroupBy);
@@ -132,6 +133,7 @@ fn unparenthesized<'m, D: Design>(mcx: Mcx<'m, D>, items: raw::Exprs<'m, D>) -> 
     flat.share()
 }
 
+#[doc(alias = "flatten_grouping_sets")]
 fn add_unparenthesized<'m, D: Design>(
     mcx: Mcx<'m, D>,
     item: raw::Expr<'m, D>,

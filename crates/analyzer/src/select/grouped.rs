@@ -37,6 +37,7 @@ struct Step<'a, 'm, D: Design> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "parseCheckAggregates")]
     pub(super) fn apply_grouping(&self) -> Result<()> {
         let (mcx, query) = (self.mcx, self.query);
         let in_every_set = self.keys_of_every_set()?;
@@ -85,6 +86,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Some(List::collect(self.mcx, shortest.filter(|&key| sets.iter().all(|set| set.contains(key))))))
     }
 
+    #[doc(alias = "addRangeTableEntryForGroup")]
     fn add_group_entry(&self, keys: TargetList<'m, D>) -> RtIndex {
         if keys.is_empty() {
             return RtIndex::new(0);
@@ -106,6 +108,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 impl<'m, D: Design> Step<'_, 'm, D> {
+    #[doc(alias = "substitute_grouped_columns")]
     fn apply<T: Walk<'m, D>>(&mut self, clause: T) -> Result<T> {
         let clause = self.analyzer.without_join_aliases(clause).mutate(self.analyzer.mcx, self);
         self.grouping_error.take().or(self.error.take()).map_or(Ok(clause), Err)

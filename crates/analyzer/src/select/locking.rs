@@ -1,23 +1,15 @@
 //! FOR UPDATE and its kin.
 
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{LockClauseStrength, Query, RangeTblEntry, RowMarkClause, RtIndex, RteSource};
+use pgloop_nodes::query::{Query, RangeTblEntry, RowMarkClause, RtIndex, RteSource};
 use pgloop_nodes::raw;
 
 use crate::state::Analyzer;
 
-pub(super) fn keywords(strength: LockClauseStrength) -> &'static str {
-    match strength {
-        LockClauseStrength::ForKeyShare => "FOR KEY SHARE",
-        LockClauseStrength::ForShare => "FOR SHARE",
-        LockClauseStrength::ForNoKeyUpdate => "FOR NO KEY UPDATE",
-        LockClauseStrength::ForUpdate => "FOR UPDATE",
-    }
-}
-
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformLockingClause")]
     pub(super) fn lock_rows(&self, clause: &raw::LockingClause<'m, D>) -> Result<()> {
-        let (query, lock) = (self.query, keywords(clause.strength));
+        let (query, lock) = (self.query, clause.strength.keywords());
         if clause.locked_rels.is_empty() {
             return self.lock_all(query, clause, false);
         }
@@ -56,7 +48,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     fn lock_all(&self, query: &Query<'m, D>, clause: &raw::LockingClause<'m, D>, pushed_down: bool) -> Result<()> {
-        check_lockable(query, keywords(clause.strength))?;
+        check_lockable(query, clause.strength.keywords())?;
         listed_entries(query).try_for_each(|(rel, entry)| self.lock_entry(query, rel, entry, clause, pushed_down))
     }
 
@@ -92,6 +84,7 @@ fn listed_entries<'m, D: Design>(query: &Query<'m, D>) -> impl Iterator<Item = (
 }
 
 /// Each output row must come from one row of each table.
+#[doc(alias = "CheckSelectLocking")]
 fn check_lockable<D: Design>(query: &Query<'_, D>, lock: &str) -> Result<()> {
     let obstacles = [
         (query.set_operations.get().is_some(), "UNION/INTERSECT/EXCEPT"),

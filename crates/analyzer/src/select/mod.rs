@@ -29,6 +29,7 @@ use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Analyzes a query one level down.
+    #[doc(alias = "parse_sub_analyze")]
     pub(crate) fn subquery(&self, raw: &'m raw::SelectStmt<'m, D>) -> Result<&'m Query<'m, D>> {
         self.nested().statement(raw.into())
     }
@@ -49,6 +50,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
     }
 
+    #[doc(alias = "transformSelectStmt")]
     fn plain_select(&self, raw: &raw::SelectStmt<'m, D>) -> Result<()> {
         let query = self.query;
         self.with(raw.with_clause)?;
@@ -83,6 +85,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// WHERE and its kin.
     #[inline(always)]
+    #[doc(alias = "transformWhereClause")]
     pub(crate) fn condition(
         &self,
         raw: Option<raw::Expr<'m, D>>,
@@ -127,6 +130,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
+    #[doc(alias = "transformLimitClause")]
     fn row_count(&self, raw: raw::Expr<'m, D>, clause: Clause) -> Result<Expr<'m, D>> {
         self.fixed_argument(self.expr_in(raw, clause)?, oids::INT8, clause.name())
     }

@@ -7,6 +7,7 @@ use pgloop_nodes::raw::{self, FromItemKind, JoinType, PreparableStmtKind as Stat
 use super::Cte;
 
 /// The members, each after those that it refers to.
+#[doc(alias = "checkWellFormedRecursion")]
 pub(super) fn order_and_check<'m, D: Design>(
     mcx: Mcx<'m, D>,
     clause: &raw::WithClause<'m, D>,

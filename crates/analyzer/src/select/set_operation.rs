@@ -9,7 +9,6 @@ use pgloop_nodes::query::{
 use pgloop_nodes::raw;
 
 use super::first_var_of_level;
-use super::locking::keywords;
 use crate::from::Naming;
 use crate::resolve::common_typmod;
 use crate::scope::{Columns, ScopeItem};
@@ -34,6 +33,7 @@ pub(crate) fn first_arm<'m, D: Design>(mut select: &'m raw::SelectStmt<'m, D>) -
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformSetOperationStmt")]
     pub(super) fn set_operation_query(
         &self,
         raw: &raw::SelectStmt<'m, D>,
@@ -79,6 +79,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
     }
 
+    #[doc(alias = "transformSetOperationTree")]
     fn arm(&self, raw: &'m raw::SelectStmt<'m, D>) -> Result<Arm<'m, D>> {
         if let Some(into) = raw.into_clause.filter(|into| self.shared.new_table != Some(into.rel.location)) {
             bail!(SYNTAX_ERROR, at into.rel.location, "INTO is only allowed on first SELECT of UNION/INTERSECT/EXCEPT");
@@ -186,7 +187,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 fn refuse_locking<D: Design>(raw: &raw::SelectStmt<'_, D>) -> Result<()> {
     match raw.locking_clause.first() {
         Some(clause) => {
-            bail!(FEATURE_NOT_SUPPORTED, "{} is not allowed with UNION/INTERSECT/EXCEPT", keywords(clause.strength))
+            bail!(FEATURE_NOT_SUPPORTED, "{} is not allowed with UNION/INTERSECT/EXCEPT", clause.strength.keywords())
         }
         None => Ok(()),
     }

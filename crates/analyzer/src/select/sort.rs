@@ -32,6 +32,7 @@ impl<'t, 'm, D: Design> Keys<'t, 'm, D> {
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// The target entry that a key stands for.
+    #[doc(alias = "findTargetlistEntrySQL92")]
     pub(super) fn key_entry(&self, raw: raw::Expr<'m, D>, keys: Keys<'_, 'm, D>) -> Result<&'m TargetEntry<'m, D>> {
         if keys.by_label
             && let Some(entry) = self.labelled_entry(raw, keys)?
@@ -96,6 +97,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
+    #[doc(alias = "transformSortClause")]
     pub(super) fn sort_keys(
         &self,
         items: raw::SortList<'m, D>,
@@ -109,6 +111,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Appends a key that sorts `entry` as `item` says, unless an earlier key already sorts it, in either direction.
+    #[doc(alias = "addTargetToSortList")]
     pub(super) fn add_sort_key(
         &self,
         list: &mut KeyList<'m, D>,
@@ -184,6 +187,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Appends a key that groups by `entry`, unless there is one.
+    #[doc(alias = "addTargetToGroupList")]
     pub(super) fn add_group_key(
         &self,
         list: &mut KeyList<'m, D>,
@@ -217,6 +221,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// A key for every output, those of `order` first, so that one sort serves both.
+    #[doc(alias = "transformDistinctClause")]
     pub(super) fn distinct_keys(
         &self,
         targets: &Targets<'m, D>,
@@ -238,6 +243,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// ORDER BY must sort by all of DISTINCT ON, in any order, before it sorts by anything else.
+    #[doc(alias = "transformDistinctOnClause")]
     fn distinct_on(&self, raw: &raw::SelectStmt<'m, D>) -> Result<SortGroupClauses<'m, D>> {
         let targets = &self.query.target_list;
         let mut entries = OwnedList::new();
@@ -267,6 +273,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 /// What keys call `entry`; it gets a number on first use.
+#[doc(alias = "assignSortGroupRef")]
 fn reference_to<'m, D: Design>(entry: &TargetEntry<'m, D>, targets: &Targets<'m, D>) -> u32 {
     if entry.sort_group_ref.get() == 0 {
         entry.sort_group_ref.set(targets.iter().fold(0, |most, other| other.sort_group_ref.get().max(most)) + 1);

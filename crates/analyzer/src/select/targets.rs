@@ -16,6 +16,7 @@ pub(crate) type Targets<'m, D> = ListVar<'m, &'m TargetEntry<'m, D>, D>;
 type Entries<'m, D> = OwnedList<'m, &'m TargetEntry<'m, D>, D>;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformTargetList")]
     pub(crate) fn add_targets(
         &self,
         items: raw::Targets<'m, D>,
@@ -46,6 +47,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Appends an entry. One with no name is junk.
     #[inline(always)]
+    #[doc(alias = "transformTargetEntry")]
     pub(crate) fn add_target(
         &self,
         targets: &Targets<'m, D>,
@@ -74,6 +76,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(entries)
     }
 
+    #[doc(alias = "expandNSItemAttrs")]
     pub(super) fn entries_of(&self, (names, exprs): Expansion<'m, D>, before: usize) -> Result<Entries<'m, D>> {
         let mut entries = OwnedList::new();
         for (at, (name, expr)) in names.iter().zip(exprs).enumerate() {
@@ -87,6 +90,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// Makes `text` of each literal or parameter that nothing has given a type.
     #[inline(always)]
+    #[doc(alias = "resolveTargetListUnknowns")]
     pub(crate) fn settle_unknowns(&self, targets: &Targets<'m, D>) -> Result<()> {
         targets.iter().try_for_each(|entry| self.settled_type(entry).map(drop))
     }

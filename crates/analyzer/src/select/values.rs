@@ -5,13 +5,13 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::ColumnTypes;
 use pgloop_nodes::raw;
 
-use super::locking::keywords;
 use crate::resolve::common_typmod;
 use crate::state::{Analyzer, Clause};
 
 type Cells<'m, D> = OwnedList<'m, Expr<'m, D>, D>;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "transformValuesClause")]
     pub(super) fn values_query(&self, raw: &raw::SelectStmt<'m, D>) -> Result<()> {
         let (mcx, query) = (self.mcx, self.query);
         self.with(raw.with_clause)?;
@@ -31,7 +31,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.order_by(raw.sort_clause)?;
         self.limits(raw)?;
         if let Some(clause) = raw.locking_clause.first() {
-            bail!(FEATURE_NOT_SUPPORTED, "{} cannot be applied to VALUES", keywords(clause.strength));
+            bail!(FEATURE_NOT_SUPPORTED, "{} cannot be applied to VALUES", clause.strength.keywords());
         }
         self.assign_query_collations(query)
     }

@@ -12,6 +12,7 @@ use crate::state::{Analyzer, Clause};
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
     /// Completes `call` with the number of its window.
+    #[doc(alias = "transformWindowFuncCall")]
     pub(crate) fn window_call(&self, call: WindowFunc<'m, D>, over: &'m raw::WindowDef<'m, D>) -> Result<Expr<'m, D>> {
         if self.query.has_window_funcs.get()
             && let Some(location) = first_window_call(&call.args)
@@ -37,6 +38,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Expr::new(self.mcx, WindowFunc { window_ref: index as u32 + 1, ..call }))
     }
 
+    #[doc(alias = "transformWindowDefinitions")]
     pub(super) fn define_windows(&self) -> Result<()> {
         let mut windows = OwnedList::<&WindowClause<'m, D>, D>::new();
         for def in self.window_defs.iter() {
@@ -91,6 +93,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         })
     }
 
+    #[doc(alias = "transformFrameOffset")]
     fn frame_offset(
         &self,
         raw: raw::Expr<'m, D>,

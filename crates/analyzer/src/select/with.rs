@@ -32,6 +32,7 @@ impl<'m, D: Design> Cte<'m, D> {
     }
 
     /// Takes its columns from the `outputs` of its query, or of its non-recursive term.
+    #[doc(alias = "analyzeCTETargetList")]
     pub(super) fn set_columns(
         &self,
         mcx: Mcx<'m, D>,
@@ -65,12 +66,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// The innermost CTE of this name, and how many levels up it is.
     #[inline]
+    #[doc(alias = "scanNameSpaceForCTE")]
     pub(crate) fn find_cte(&self, name: Str<'m>) -> Option<(&'m Cte<'m, D>, u32)> {
         self.levels()
             .zip(0..)
             .find_map(|(level, up)| Some((level.ctes.iter().find(|cte| cte.raw.ctename == name)?, up)))
     }
 
+    #[doc(alias = "transformWithClause")]
     fn define_ctes(&self, clause: &'m raw::WithClause<'m, D>) -> Result<()> {
         let mcx = self.mcx;
         self.shared.cte_count.update(|count| count + clause.ctes.len());
@@ -96,6 +99,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
+    #[doc(alias = "analyzeCTE")]
     fn define_cte(&self, cte: &'m Cte<'m, D>) -> Result<()> {
         let (mcx, raw) = (self.mcx, cte.raw);
         if let Some(cycle) = raw.cycle_clause {

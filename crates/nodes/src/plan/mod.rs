@@ -3,6 +3,7 @@
 //! In a finished plan only scans name relations. Above them a `Var` names a column of the node's
 //! [outer](crate::query::RtIndex::OUTER) or [inner](crate::query::RtIndex::INNER) input by its place.
 
+mod describe;
 mod joins;
 mod modify;
 mod pruning;

@@ -60,6 +60,9 @@ pub struct Query<'m, D: Design> {
     pub has_recursive: Cell<bool>,
     pub has_modifying_cte: Cell<bool>,
     pub has_for_update: Cell<bool>,
+    /// Whether the planner has changed it without taking a copy, so that it cannot be planned again.
+    #[tree(hidden, no_equal)]
+    pub is_used_up: Cell<bool>,
 
     pub target_list: ListVar<'m, &'m TargetEntry<'m, D>, D>,
     /// FROM and WHERE.

@@ -19,6 +19,16 @@ impl<'m, D: Design> Expr<'m, D> {
         }
     }
 
+    /// Whether it is itself a call of a set-returning function or operator.
+    #[inline]
+    pub fn is_set_call(self) -> bool {
+        match self.kind() {
+            ExprKind::FuncExpr(call) => call.returns_set,
+            ExprKind::OpExpr(call) => call.returns_set,
+            _ => false,
+        }
+    }
+
     /// Its value, if it is a constant.
     #[inline]
     pub fn constant(self) -> Option<Datum<'m>> {

@@ -203,6 +203,18 @@ pub enum LockClauseStrength {
     ForUpdate,
 }
 
+impl LockClauseStrength {
+    #[doc(alias = "LCS_asString")]
+    pub fn keywords(self) -> &'static str {
+        match self {
+            LockClauseStrength::ForKeyShare => "FOR KEY SHARE",
+            LockClauseStrength::ForShare => "FOR SHARE",
+            LockClauseStrength::ForNoKeyUpdate => "FOR NO KEY UPDATE",
+            LockClauseStrength::ForUpdate => "FOR UPDATE",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Tree)]
 pub enum LockWaitPolicy {
     Block,

@@ -15,4 +15,6 @@ pub use family::Pointer;
 pub use flat::{Flat, FlatReader, FlatWriter};
 pub use inspect::{Inspect, View};
 pub use print::{to_json, to_text};
-pub use walk::{CONTINUE, Flow, Mutator, STOP, Step, Visitor, Walk, any, replace, replace_deep, visit, visit_deep};
+pub use walk::{
+    CONTINUE, Flow, Mutator, STOP, Step, Visitor, Walk, any, replace, replace_deep, try_replace, visit, visit_deep,
+};

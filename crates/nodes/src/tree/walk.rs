@@ -95,6 +95,23 @@ pub fn replace<'m, D: Design, T: Walk<'m, D>>(
     tree.mutate(mcx, &mut Replace { mcx, each })
 }
 
+/// Like [`replace`], with a closure that can fail.
+pub fn try_replace<'m, D: Design, T: Walk<'m, D>>(
+    mcx: Mcx<'m, D>,
+    tree: &T,
+    each: &mut dyn FnMut(Expr<'m, D>) -> Result<Option<Expr<'m, D>>>,
+) -> Result<T> {
+    let mut failure = None;
+    let copy = replace(mcx, tree, |expr| match failure {
+        Some(_) => Some(expr),
+        None => each(expr).unwrap_or_else(|error| {
+            failure = Some(error);
+            Some(expr)
+        }),
+    });
+    failure.map_or(Ok(copy), Err)
+}
+
 /// Like [`replace`], but copies and enters subqueries, counting them as [`visit_deep`] does.
 #[inline]
 pub fn replace_deep<'m, D: Design, T: Walk<'m, D>>(

@@ -394,6 +394,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     /// Minus `value`, if it is a number.
+    #[doc(alias = "doNegate")]
     pub(super) fn negated(&self, value: Value<'m>) -> Option<Value<'m>> {
         match value {
             Value::Integer(number) => Some(Value::Integer(-number)),

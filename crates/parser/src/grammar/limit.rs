@@ -184,6 +184,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 }
 
 impl<'m, D: Design> Limits<'m, D> {
+    #[doc(alias = "insertSelectOptions")]
     fn apply(self, select: &mut SelectStmt<'m, D>) -> Result<()> {
         for (clause, field, name) in
             [(self.offset, &mut select.limit_offset, "OFFSET"), (self.count, &mut select.limit_count, "LIMIT")]

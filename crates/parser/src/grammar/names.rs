@@ -26,6 +26,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "downcase_identifier")]
     fn folded_name(&mut self, class: Class) -> Result<Str<'m>> {
         let text = self.lexer.text();
         let name = match self.token {
@@ -103,6 +104,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
 
     /// `pg_catalog.name`
     #[inline]
+    #[doc(alias("SystemFuncName", "SystemTypeName"))]
     pub(super) fn system_name(&self, name: Str<'m>) -> Names<'m, D> {
         self.list([name!("pg_catalog"), name])
     }

@@ -10,7 +10,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     /// `c_expr`
     pub(super) fn c_expr(&mut self) -> Result<Expr<'m, D>> {
         match self.token {
-            // Here it can only be a name.
+            // A `c_expr` has no prefix operator, so here the word OPERATOR is a column's or a function's name.
             T::Operator => self.nested(Self::named),
             _ if self.at_prefix_operator() => self.unexpected(),
             _ => self.nested(|parser| parser.primary(Place::Restricted)),

@@ -85,6 +85,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     }
 
     /// `[ALL | DISTINCT] right`
+    #[doc(alias = "makeSetOp")]
     fn set_operation_rest(
         &mut self,
         op: SetOperation,

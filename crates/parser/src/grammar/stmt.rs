@@ -7,6 +7,7 @@ use super::*;
 impl<'m, D: Design> Parser<'m, '_, D> {
     /// `[stmt] {';' [stmt]}`
     #[inline(always)]
+    #[doc(alias = "base_yyparse")]
     pub(crate) fn statements(&mut self) -> Result<List<'m, &'m RawStmt<'m, D>, D>> {
         let mut statements = OwnedList::new();
         loop {

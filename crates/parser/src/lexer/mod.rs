@@ -160,6 +160,7 @@ impl<'t> Lexer<'t> {
 
     /// Tells apart the tokens whose meaning depends on the next one, as a server's grammar does.
     #[inline(never)]
+    #[doc(alias = "base_yylex")]
     fn refine(&mut self, token: Token) -> Token {
         let mut ahead = self.scanner.clone();
         ahead.bump(self.end - ahead.span().end);

@@ -23,8 +23,7 @@ use super::gaps::Gaps;
 use super::values::{Equalities, Values};
 use super::{PlanRef, fault, nodes_of_level};
 use crate::clauses::{as_alternatives, holds_no_nulls, is_implied};
-use crate::scan::append::live_children;
-use crate::state::{Rel, Root};
+use crate::state::{Rel, Root, live_children};
 
 pub(super) type Rels = Rc<BTreeSet<usize>>;
 

@@ -10,8 +10,6 @@ use pgloop_nodes::query::{AttrNumber, RtIndex, TargetList};
 use pgloop_nodes::tree::{Step, visit};
 
 use super::{PlanRef, fault};
-use crate::explain::{called_subplans, node_type};
-use crate::level::returns_set;
 
 /// Checks that each column is produced below where it is used, that each parameter is set around where it is read, that
 /// each kind of call is in the kind of node that can make it, and that no relation is scanned twice.
@@ -34,12 +32,12 @@ struct Checker<'m, D: Design> {
 impl<'m, D: Design> Checker<'m, D> {
     fn node(&mut self, node: PlanRef<'m, D>) -> Result<()> {
         let (around, kind) = (self.params.len(), node.kind.get());
-        self.params.extend(node.init_plans.get().iter().chain(called_subplans(node)).flat_map(|call| call.set_params));
+        self.params.extend(node.init_plans.get().iter().chain(node.called_subplans()).flat_map(|call| call.set_params));
         if let PlanKind::RecursiveUnion { work_table_param, .. } = kind {
             self.params.push(work_table_param);
         }
         node.init_plans.get().iter().try_for_each(|call| self.subplan(call))?;
-        let at_node = |what: String| fault(format!("{} {what}", node_type(&kind)));
+        let at_node = |what: String| fault(format!("{} {what}", kind.node_type()));
         self.shape(node).map_err(at_node)?;
         for call in self.expressions(node).map_err(at_node)? {
             self.subplan(call)?;
@@ -128,7 +126,7 @@ impl<'m, D: Design> Checker<'m, D> {
                 ExprKind::SubLink(_) | ExprKind::PlaceHolderVar(_) | ExprKind::SetToDefault(_) => false,
                 ExprKind::Aggref(_) => matches!(kind, PlanKind::Agg(_)),
                 ExprKind::WindowFunc(_) => matches!(kind, PlanKind::WindowAgg(_)) || is_empty_result(node),
-                _ if returns_set(expr) => match kind {
+                _ if expr.is_set_call() => match kind {
                     PlanKind::ProjectSet => is_target(expr),
                     _ => matches!(kind, PlanKind::Scan { method: ScanMethod::Function { .. }, .. }),
                 },

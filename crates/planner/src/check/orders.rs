@@ -13,7 +13,6 @@ use pgloop_nodes::query::{AttrNumber, JoinType, RtIndex};
 
 use super::values::{Equalities, Values};
 use super::{PlanRef, fault, subquery_of};
-use crate::explain::node_type;
 use crate::state::Root;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -140,7 +139,7 @@ impl<'m, D: Design> Checker<'m, D> {
     fn grouped(&mut self, reader: PlanRef<'m, D>, input: PlanRef<'m, D>, keys: &[GroupKey]) -> Result<Order> {
         let order = self.order_of(input)?;
         let needs: Vec<_> = keys.iter().map(|key| (self.column(input, key.column), None)).collect();
-        self.require(&order, &needs, node_type(&reader.kind.get())).map(|()| order)
+        self.require(&order, &needs, reader.kind.get().node_type()).map(|()| order)
     }
 
     fn order_of(&mut self, node: PlanRef<'m, D>) -> Result<Order> {

@@ -7,6 +7,7 @@ use pgloop_catalog::oids;
 use pgloop_nodes::expr::*;
 use pgloop_nodes::plan::{Join, JoinMethod, PlanKind};
 use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::RtIndex;
 use pgloop_nodes::tree::{Mutator, Step, visit};
 
 use super::{PlanRef, nodes_of_level};
@@ -50,6 +51,13 @@ impl<'m, D: Design> Values<'m, D> {
         self.count - 1
     }
 
+    /// Each member of an append relation computes its parent's placeholders, and tests them as bare expressions.
+    fn is_computed_by_members(&self, holder: &PlaceHolderVar<'m, D>) -> bool {
+        let info = self.root.placeholders.iter().find(|info| info.var.id == holder.id);
+        let place = info.and_then(|info| info.eval_at.get().single());
+        place.is_some_and(|rel| self.root.rte(RtIndex::new(rel)).inherits.get())
+    }
+
     fn ordered(&self, call: &'m OpExpr<'m, D>) -> Expr<'m, D> {
         let (mcx, catalog) = (self.root.mcx, self.root.catalog);
         // An index tests a boolean column by comparing it.
@@ -75,6 +83,7 @@ impl<'m, D: Design> Mutator<'m, D> for Values<'m, D> {
             ExprKind::Var(var) => Expr::new(mcx, Var::new(var.rel, var.attno, FullType { typmod: -1, ..var.ty })),
             ExprKind::Const(constant) => Expr::new(mcx, Const::new(FullType::plain(constant.type_oid), constant.value)),
             ExprKind::RelabelType(cast) => guard(|| self.expr(cast.arg)),
+            ExprKind::PlaceHolderVar(own) if self.is_computed_by_members(own) => guard(|| self.expr(own.arg)),
             ExprKind::PlaceHolderVar(own) => {
                 Expr::new(mcx, PlaceHolderVar { nulling_rels: Bitset::EMPTY, ..own.clone() })
             }

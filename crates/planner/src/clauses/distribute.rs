@@ -61,6 +61,7 @@ impl<'m, D: Design> Distributor<'m, D> {
         }
     }
 
+    #[doc(alias = "distribute_qual_to_rels")]
     fn distribute_one(
         &mut self,
         node: &'m TreeNode<'m, D>,
@@ -120,6 +121,7 @@ impl<'m, D: Design> Distributor<'m, D> {
     }
 
     /// Places the equalities that were held back.
+    #[doc(alias = "reconsider_outer_join_clauses")]
     pub(super) fn finish(mut self) {
         let root = self.root;
         let mut progress = !self.held.is_empty();
@@ -185,6 +187,7 @@ pub(crate) fn attach_implied_equality<'m, D: Design>(root: Root<'m, D>, clause: 
 }
 
 /// Gives a clause to each relation that it requires.
+#[doc(alias = "distribute_restrictinfo_to_rels")]
 pub(crate) fn attach_clause<'m, D: Design>(root: Root<'m, D>, clause: Clause<'m, D>) {
     let required = clause.required.get();
     if let Some(index) = required.single() {
@@ -196,6 +199,7 @@ pub(crate) fn attach_clause<'m, D: Design>(root: Root<'m, D>, clause: Clause<'m,
 }
 
 /// Adds a restriction to a base relation.
+#[doc(alias = "add_base_clause_to_rel")]
 pub(crate) fn restrict<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, clause: Clause<'m, D>) {
     let Some(clause) = settle(root, clause) else { return };
     let base = rel.base();
@@ -217,6 +221,7 @@ fn settle<'m, D: Design>(root: Root<'m, D>, clause: Clause<'m, D>) -> Option<Cla
     }
 }
 
+#[doc(alias("restriction_is_always_true", "restriction_is_always_false"))]
 fn truth_by_constraints<'m, D: Design>(root: Root<'m, D>, clause: Clause<'m, D>) -> Option<bool> {
     if let ExprKind::NullTest(NullTest { arg, test, arg_is_row: false, .. }) = clause.expr.kind() {
         return is_never_null(root, *arg).then_some(*test == NullTestType::IsNotNull);

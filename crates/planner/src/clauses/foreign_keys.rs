@@ -9,6 +9,7 @@ use super::binary_operands;
 use crate::state::{BaseRel, Clause, ForeignKeyColumn, ForeignKeyInfo, Rel, Root};
 
 /// Records each foreign key whose columns are all equated, by classes or by an outer join's clauses.
+#[doc(alias = "match_foreign_keys_to_quals")]
 pub(crate) fn match_foreign_keys<D: Design>(root: Root<'_, D>) {
     let table_of = |base: &BaseRel<'_, D>| base.rte.relation().filter(|_| !base.rte.inherits.get());
     for referencing in root.rels() {

@@ -7,7 +7,6 @@ use pgloop_nodes::query::{FromExpr, JoinExpr, JoinNode, JoinNodeKind, JoinType, 
 
 use super::distribute::Distributor;
 use super::special_join::make_special_join;
-use crate::level::lock_clause;
 use crate::state::{JoinDomain, Relids, Root};
 
 /// `from_collapse_limit` and `join_collapse_limit`: lists of items are merged while they stay this short.
@@ -49,6 +48,7 @@ enum Source<'m, D: Design> {
 }
 
 /// Distributes all conditions, builds the classes and the special joins, and returns what is to be joined.
+#[doc(alias = "deconstruct_jointree")]
 pub(crate) fn deconstruct<'m, D: Design>(root: Root<'m, D>) -> Result<JoinList<'m, D>> {
     if root.all_base_rels.get().len() > MAX_JOINED_TABLES {
         bail!(PROGRAM_LIMIT_EXCEEDED, "a join can have at most {MAX_JOINED_TABLES} tables");
@@ -69,7 +69,7 @@ pub(crate) fn deconstruct<'m, D: Design>(root: Root<'m, D>) -> Result<JoinList<'
 fn check_row_marks<D: Design>(root: Root<'_, D>) -> Result<()> {
     for mark in &root.query.row_marks {
         if root.find_rel(mark.rel.get().get()).is_some_and(|rel| !rel.base().nulled_by.get().is_empty()) {
-            let clause = lock_clause(mark.strength.get());
+            let clause = mark.strength.get().keywords();
             bail!(FEATURE_NOT_SUPPORTED, "{clause} cannot be applied to the nullable side of an outer join");
         }
     }
@@ -83,6 +83,7 @@ struct Walk<'m, D: Design> {
 }
 
 impl<'m, D: Design> Walk<'m, D> {
+    #[doc(alias = "deconstruct_recurse")]
     fn visit(
         &mut self,
         source: Source<'m, D>,
@@ -180,6 +181,7 @@ impl<'m, D: Design> Walk<'m, D> {
     }
 }
 
+#[doc(alias = "deconstruct_distribute")]
 fn distribute_node<'m, D: Design>(root: Root<'m, D>, distributor: &mut Distributor<'m, D>, node: &'m TreeNode<'m, D>) {
     let (mcx, top_level) = (root.mcx, root.security_level.get());
     let with_postponed = |quals| {

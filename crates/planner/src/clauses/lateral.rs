@@ -60,6 +60,7 @@ fn collect_references<'m, D: Design>(root: Root<'m, D>, index: RtIndex, found: &
 }
 
 /// Works out, for each base relation, those that it reads laterally and those that read it.
+#[doc(alias = "create_lateral_join_info")]
 pub(crate) fn link_lateral_rels<D: Design>(root: Root<'_, D>) {
     let mcx = root.mcx;
     let mut any = root.has_lateral_references.get();

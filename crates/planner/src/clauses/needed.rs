@@ -14,6 +14,7 @@ pub(crate) const FINAL_TARGET: usize = 0;
 
 /// Makes the columns and placeholders in `tree` available until all of `needed_by` are joined.
 #[inline]
+#[doc(alias = "add_vars_to_targetlist")]
 pub(crate) fn need_columns<'m, D: Design>(root: Root<'m, D>, tree: &impl Walk<'m, D>, needed_by: Relids<'m>) {
     let columns = pull_vars(root.mcx, tree, Pull::COLUMNS);
     columns.iter().for_each(|column| need_column(root, column, needed_by));
@@ -47,6 +48,7 @@ pub(super) fn need_column<'m, D: Design>(root: Root<'m, D>, column: Expr<'m, D>,
 
 /// What is known of a placeholder, which is worked out when it is first met.
 #[inline(never)]
+#[doc(alias = "find_placeholder_info")]
 pub(crate) fn placeholder_info<'m, D: Design>(
     root: Root<'m, D>,
     holder: &PlaceHolderVar<'m, D>,
@@ -70,6 +72,7 @@ pub(crate) fn placeholder_info<'m, D: Design>(
 }
 
 /// Carries what each placeholder reads up to where it is computed.
+#[doc(alias = "fix_placeholder_input_needed_levels")]
 pub(crate) fn need_placeholder_inputs<D: Design>(root: Root<'_, D>) {
     for info in &root.placeholders {
         need_columns(root, &info.var.arg, info.eval_at.get());
@@ -77,6 +80,7 @@ pub(crate) fn need_placeholder_inputs<D: Design>(root: Root<'_, D>) {
 }
 
 /// Adds to each base relation's target the placeholders that it computes for the joins above it.
+#[doc(alias = "add_placeholders_to_base_rels")]
 pub(crate) fn place_placeholders<D: Design>(root: Root<'_, D>) {
     for info in &root.placeholders {
         if let Some(index) = info.eval_at.get().single()

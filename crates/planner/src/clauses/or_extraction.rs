@@ -14,6 +14,7 @@ use crate::state::{Clause, Rel, RestrictInfo, Root};
 /// A restriction that lets more than this share through is not worth testing twice.
 const MAX_USEFUL_SELECTIVITY: f64 = 0.9;
 
+#[doc(alias = "extract_restriction_or_clauses")]
 pub(crate) fn extract_or_restrictions<D: Design>(root: Root<'_, D>) {
     for rel in root.rels() {
         for clause in rel.join_clauses.iter().filter(|clause| clause.arms().is_some() && clause.can_move_to(rel)) {

@@ -47,6 +47,15 @@ enum Goal {
     False,
 }
 
+/// How the truth of a term follows from that of its parts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    And,
+    Or,
+    /// It has no parts.
+    Atom,
+}
+
 /// Whether `facts` imply each of `claims`.
 pub(crate) fn is_implied<'m, D: Design>(root: Root<'m, D>, claims: Exprs<'m, D>, facts: Exprs<'m, D>) -> bool {
     claims.iter().all(|claim| Prover { catalog: root.catalog }.implies(&|| facts.iter(), claim))
@@ -54,11 +63,13 @@ pub(crate) fn is_implied<'m, D: Design>(root: Root<'m, D>, claims: Exprs<'m, D>,
 
 impl Prover<'_> {
     /// Whether `claim` is true wherever all of `facts` are.
+    #[doc(alias = "predicate_implied_by")]
     pub(crate) fn implies<'m, D: Design>(self, facts: &dyn Facts<'m, D>, claim: Expr<'m, D>) -> bool {
         self.prove_from_all(facts, Term::Whole(claim), Goal::True)
     }
 
     /// Whether `claim` is false wherever all of `facts` are true, so that not even a CHECK would pass.
+    #[doc(alias = "predicate_refuted_by")]
     pub(crate) fn refutes<'m, D: Design>(self, facts: &dyn Facts<'m, D>, claim: Expr<'m, D>) -> bool {
         self.prove_from_all(facts, Term::Whole(claim), Goal::False)
     }
@@ -70,10 +81,10 @@ impl Prover<'_> {
 
     fn prove_from_all<'m, D: Design>(self, facts: &dyn Facts<'m, D>, claim: Term<'m, D>, goal: Goal) -> bool {
         let by_parts = &mut |part| self.prove_from_all(facts, part, goal);
-        match self.needs_all(claim, goal) {
-            Some(true) => self.all_parts(claim, by_parts),
+        match self.shape_for(claim, goal) {
+            Shape::And => self.all_parts(claim, by_parts),
             shape => {
-                shape.is_some() && self.any_part(claim, by_parts)
+                shape == Shape::Or && self.any_part(claim, by_parts)
                     || facts.any(&mut |fact| self.prove(Term::Whole(fact), claim, goal))
             }
         }
@@ -82,46 +93,41 @@ impl Prover<'_> {
     fn prove<'m, D: Design>(self, fact: Term<'m, D>, claim: Term<'m, D>, goal: Goal) -> bool {
         let by_fact_parts = &mut |part| self.prove(part, claim, goal);
         let by_claim_parts = &mut |part| self.prove(fact, part, goal);
-        match (self.is_conjunction(fact), self.needs_all(claim, goal)) {
+        match (self.shape(fact), self.shape_for(claim, goal)) {
             // As in a server, each arm must settle one part by itself.
-            (Some(false), Some(false)) if goal == Goal::True => {
+            (Shape::Or, Shape::Or) if goal == Goal::True => {
                 self.all_parts(fact, &mut |arm| self.any_part(claim, &mut |part| self.prove(arm, part, goal)))
             }
-            (Some(false), _) => self.all_parts(fact, by_fact_parts),
-            (_, Some(true)) => self.all_parts(claim, by_claim_parts),
-            (None, None) => self.prove_simple(fact, claim, goal),
+            (Shape::Or, _) => self.all_parts(fact, by_fact_parts),
+            (_, Shape::And) => self.all_parts(claim, by_claim_parts),
+            (Shape::Atom, Shape::Atom) => self.prove_simple(fact, claim, goal),
             (fact_shape, claim_shape) => {
-                claim_shape.is_some() && self.any_part(claim, by_claim_parts)
-                    || fact_shape.is_some() && self.any_part(fact, by_fact_parts)
+                claim_shape == Shape::Or && self.any_part(claim, by_claim_parts)
+                    || fact_shape == Shape::And && self.any_part(fact, by_fact_parts)
             }
         }
     }
 
-    /// Whether the goal must be shown for all parts of `claim` or for just one; `None` if it has no parts.
-    fn needs_all<D: Design>(self, claim: Term<'_, D>, goal: Goal) -> Option<bool> {
-        self.is_conjunction(claim).map(|is_and| is_and == (goal == Goal::True))
+    /// `And` if the goal must be shown for all parts of `claim`, and `Or` if one will do. To refute it, they swap.
+    fn shape_for<D: Design>(self, claim: Term<'_, D>, goal: Goal) -> Shape {
+        match (self.shape(claim), goal) {
+            (Shape::And, Goal::NotTrue | Goal::False) => Shape::Or,
+            (Shape::Or, Goal::NotTrue | Goal::False) => Shape::And,
+            (shape, _) => shape,
+        }
     }
 
-    /// True for an AND, false for an OR, and `None` for anything else.
     #[inline(always)]
-    fn is_conjunction<D: Design>(self, term: Term<'_, D>) -> Option<bool> {
-        let Term::Whole(expr) = term else { return None };
+    #[doc(alias = "predicate_classify")]
+    fn shape<D: Design>(self, term: Term<'_, D>) -> Shape {
+        let Term::Whole(expr) = term else { return Shape::Atom };
         match expr.kind() {
-            ExprKind::BoolExpr(logical) if logical.op != BoolExprType::Not => Some(logical.op == BoolExprType::And),
-            ExprKind::ScalarArrayOpExpr(call) => {
-                let count = match call.args.last()?.kind() {
-                    ExprKind::ArrayExpr(array) if array.elements.iter().all(|element| element.constant().is_some()) => {
-                        array.elements.len()
-                    }
-                    ExprKind::Const(constant) => match constant.value {
-                        Datum::Array(elements) => elements.len(),
-                        _ => return None,
-                    },
-                    _ => return None,
-                };
-                (1..=MAX_EXPANDED_ARRAY).contains(&count).then_some(!call.is_any)
+            ExprKind::BoolExpr(logical) if logical.op == BoolExprType::And => Shape::And,
+            ExprKind::BoolExpr(logical) if logical.op == BoolExprType::Or => Shape::Or,
+            ExprKind::ScalarArrayOpExpr(call) if call.args.last().is_some_and(is_short_constant_array) => {
+                if call.is_any { Shape::Or } else { Shape::And }
             }
-            _ => None,
+            _ => Shape::Atom,
         }
     }
 
@@ -256,6 +262,7 @@ impl Prover<'_> {
     }
 
     /// Two comparisons of one operand with constants, by operators of one B-tree family.
+    #[doc(alias = "operator_predicate_proof")]
     fn prove_comparison<'m, D: Design>(
         self,
         fact: Comparison<'m, D>,
@@ -299,6 +306,17 @@ impl Prover<'_> {
         };
         Some((member.family, outcomes))
     }
+}
+
+fn is_short_constant_array<D: Design>(array: Expr<'_, D>) -> bool {
+    let count = match (array.kind(), array.constant()) {
+        (ExprKind::ArrayExpr(array), _) if array.elements.iter().all(|it| it.constant().is_some()) => {
+            array.elements.len()
+        }
+        (_, Some(Datum::Array(elements))) => elements.len(),
+        _ => 0,
+    };
+    (1..=MAX_EXPANDED_ARRAY).contains(&count)
 }
 
 const LESS: u8 = 1;

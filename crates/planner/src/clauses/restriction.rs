@@ -112,6 +112,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
     }
 
     /// A clause that is not yet in the context, so that the caller can fill in more.
+    #[doc(alias = "make_restrictinfo")]
     pub(crate) fn describe(root: Root<'m, D>, expr: Expr<'m, D>, placement: Placement<'m>) -> Self {
         let mcx = root.mcx;
         let scope = placement.join_scope;
@@ -163,6 +164,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
 
     /// Records whether it could drive a merge join, or make a class.
     #[inline(always)]
+    #[doc(alias = "check_mergejoinable")]
     pub(crate) fn find_merge_families(&self, root: Root<'m, D>) {
         if let Some((call, left, _)) = self.join_operands()
             && root.catalog.operator(call.operator).can_merge
@@ -173,6 +175,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
     }
 
     /// Records whether it could drive a hash join.
+    #[doc(alias = "check_hashjoinable")]
     pub(crate) fn find_hashable(&self, catalog: &Catalog) {
         let operands = self.join_operands();
         self.hashable
@@ -184,6 +187,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
     }
 
     /// The same clause with its operands swapped, if its operator has a commutator.
+    #[doc(alias = "commute_restrictinfo")]
     pub(crate) fn commuted(&self, root: Root<'m, D>) -> Option<Clause<'m, D>> {
         let (call, left, right) = binary_operands(self.expr)?;
         let operator = root.catalog.operator(call.operator).commutator.valid()?;
@@ -228,6 +232,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
     }
 
     /// Whether a scan of `rel` could test it, given the values of the other relations.
+    #[doc(alias = "join_clause_is_movable_to")]
     pub(crate) fn can_move_to(&self, rel: Rel<'m, D>) -> bool {
         let relids = self.relids.get();
         relids.overlaps(rel.relids)
@@ -237,6 +242,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
 
     /// Whether a path that joins `rels`, and has the values of `available` in all, can test it.
     #[inline]
+    #[doc(alias = "join_clause_is_movable_into")]
     pub(crate) fn can_move_into(&self, rels: Relids<'m>, available: Relids<'_>) -> bool {
         self.relids.get().is_subset(available) && self.relids.get().overlaps(rels) && !self.barred.overlaps(rels)
     }
@@ -275,6 +281,7 @@ pub(crate) fn binary_operands<D: Design>(expr: Expr<'_, D>) -> Option<Operands<'
 }
 
 /// `left operator right`, for a boolean operator.
+#[doc(alias = "make_opclause")]
 pub(crate) fn make_operation<'m, D: Design>(
     root: Root<'m, D>,
     operator: Oid,
@@ -296,6 +303,7 @@ pub(crate) fn make_operation<'m, D: Design>(
 }
 
 /// The B-tree families in which `operator` is equality.
+#[doc(alias = "get_mergejoin_opfamilies")]
 pub(crate) fn equality_families<'m, D: Design>(root: Root<'m, D>, operator: Oid) -> List<'m, Oid, D> {
     let mut families = OwnedList::new();
     root.catalog.each_equality_family(operator, |family| families.lappend(root.mcx, family));

@@ -6,7 +6,8 @@
 //! 3. `(A left B on Pab) left C on Pbc` = `A left (B left C on Pbc) on Pab`, if `Pbc` fails where B is all null
 //!
 //! The third fails for `Pbc` = `b.x IS NULL`: a row of A with no match in B matches C only on the left. Semi and anti
-//! joins follow the first two, and nothing moves into or out of a full join.
+//! joins follow the first two, and nothing moves into or out of a full join. `tests/plans/cases/join_order` has the
+//! identities at work, and for each limit a statement that it holds back.
 
 use pgloop_nodes::expr::{ExprKind, Exprs};
 use pgloop_nodes::prelude::*;
@@ -18,6 +19,7 @@ use crate::prep::{is_volatile, nonnullable_rels, rels_of};
 use crate::state::{Relids, Root, SpecialJoinInfo};
 
 /// Describes `join`, whose sides hold `left` and `right`. The joins below it are already in `root`.
+#[doc(alias = "make_outerjoininfo")]
 pub(super) fn make_special_join<'m, D: Design>(
     root: Root<'m, D>,
     join: &JoinExpr<'m, D>,
@@ -66,6 +68,8 @@ fn narrow_sides<'m, D: Design>(
     let strict = conditions.iter().fold(Relids::EMPTY, strict_for);
     special.left_strict = strict.overlaps(left);
 
+    // A side needs what the condition reads. An inner join on the right stays there too, since above this join it
+    // would drop the rows that got nulls.
     let mut min_left = read.intersection(mcx, left);
     let mut min_right = read.with_all(mcx, inner_joined).intersection(mcx, right);
     let mut earlier = Relids::EMPTY;
@@ -75,28 +79,37 @@ fn narrow_sides<'m, D: Design>(
             continue;
         }
         let with_lower = |side: Relids<'m>| side.with_all(mcx, lower_left).with_all(mcx, lower_right);
-        let is_full = lower.join_type == JoinType::Full;
+        // Only a left join follows the third identity. Even that cannot move ahead of `lower` if its condition has a
+        // placeholder that is computed from the rows of `lower`.
         let stays = special.join_type != JoinType::Left || lower.rel.is_some_and(|rel| computes_over(conditions, rel));
         let reads_nulled = read.overlaps(lower_right);
         if left.overlaps(lower_right) {
-            if is_full || reads_nulled && (stays || !strict.overlaps(lower.min_right.get())) {
+            // `(A lower B) this C`. A full join also makes up rows for B's unmatched ones, which this join must see.
+            let is_full = lower.join_type == JoinType::Full;
+            // If its condition can hold where B is null, a row of A with no match in B must still meet C.
+            let matches_nulls = !strict.overlaps(lower.min_right.get());
+            if is_full || reads_nulled && (stays || matches_nulls) {
                 min_left = with_lower(min_left);
             } else if reads_nulled {
+                // The third identity. A condition that does not read B needs only the second.
                 earlier = earlier.with_all(mcx, lower.completed_by.get());
             }
-        } else if stays
-            || reads_nulled
-            || lower.join_type != JoinType::Left
-            || !lower.left_strict
-            || !read.overlaps(lower.min_left.get())
-        {
-            min_right = with_lower(min_right);
+        } else {
+            // `A this (B lower C)` is `(A this B) lower C` only by the third identity read backwards. So both are left
+            // joins, and a B that this join has nulled matches nothing in C.
+            let lower_follows = lower.join_type == JoinType::Left && lower.left_strict;
+            // This join's condition must not need C. It must read B, or nothing would keep B on the side that it nulls.
+            let needs_only_b = !reads_nulled && read.overlaps(lower.min_left.get());
+            if stays || !lower_follows || !needs_only_b {
+                min_right = with_lower(min_right);
+            }
         }
     }
     // A placeholder from the right side must be computed before this join can null it.
     for info in root.placeholders.iter().filter(|info| info.eval_at.get().is_subset(right)) {
         min_right = min_right.with_all(mcx, info.eval_at.get());
     }
+    // A condition that reads nothing of a side says nothing of where the join can go, so it takes all of that side.
     special.min_left.set(if min_left.is_empty() { left } else { min_left });
     special.min_right.set(if min_right.is_empty() { right } else { min_right });
     earlier
@@ -108,6 +121,7 @@ fn computes_over<D: Design>(conditions: Exprs<'_, D>, rel: RtIndex) -> bool {
 }
 
 /// A semijoin on equalities alone is also an inner join to its right side, made unique on their right operands.
+#[doc(alias = "compute_semijoin_info")]
 fn find_unique_keys<'m, D: Design>(root: Root<'m, D>, special: &mut SpecialJoinInfo<'m, D>, conditions: Exprs<'m, D>) {
     let (mcx, catalog, right) = (root.mcx, root.catalog, special.syntactic_right.get());
     let (mut keys, mut operators) = (OwnedList::new(), OwnedList::new());

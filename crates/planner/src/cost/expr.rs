@@ -12,6 +12,7 @@ use crate::state::{Clause, PathTarget, QualCost, RestrictInfo, Root};
 const MIN_HASHED_ARRAY: f64 = 9.0;
 
 /// The cost of evaluating every expression in `tree`. Aggregates and window functions are paid for by their nodes.
+#[doc(alias = "cost_qual_eval")]
 pub(crate) fn expr_cost<'m, D: Design>(catalog: &Catalog, tree: &impl Walk<'m, D>) -> QualCost {
     let mut cost = QualCost::default();
     visit(tree, |expr| add_node_cost(catalog, expr, &mut cost));
@@ -75,6 +76,7 @@ pub(crate) fn function_cost(catalog: &Catalog, function: Oid) -> f64 {
 }
 
 /// The number of elements of an array, or a guess.
+#[doc(alias = "estimate_array_length")]
 pub(crate) fn array_length<D: Design>(array: Expr<'_, D>) -> f64 {
     array_elements(array).map_or(10.0, |count| count as f64)
 }
@@ -139,6 +141,7 @@ pub(crate) fn clauses_cost<'m, D: Design>(
 
 impl<'m, D: Design> PathTarget<'m, D> {
     /// Works out its cost and its width from its expressions.
+    #[doc(alias = "set_pathtarget_cost_width")]
     pub(crate) fn set_cost_and_width(&self, root: Root<'m, D>) {
         let (mut cost, mut width) = (QualCost::default(), 0i32);
         for expr in &self.exprs {
@@ -154,6 +157,7 @@ impl<'m, D: Design> PathTarget<'m, D> {
 
 /// The average bytes in a value of `expr`.
 #[inline(always)]
+#[doc(alias = "get_expr_width")]
 pub(crate) fn expr_width<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> i32 {
     let ExprKind::Var(var) = expr.kind() else { return type_width(root.catalog, expr.type_oid(), expr.typmod()) };
     let base = root.find_rel(var.rel.get()).and_then(|rel| rel.base.as_ref());
@@ -166,6 +170,7 @@ pub(crate) fn expr_width<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) ->
 
 /// The average bytes in a value of a type, for want of statistics.
 #[inline]
+#[doc(alias = "get_typavgwidth")]
 pub(crate) fn type_width(catalog: &Catalog, type_oid: Oid, typmod: i32) -> i32 {
     match catalog.ty(type_oid).length {
         length @ 1.. => length.into(),

@@ -35,6 +35,7 @@ type Quals<'m, D> = OwnedList<'m, Clause<'m, D>, D>;
 
 impl<'m, D: Design> IndexScan<'m, D> {
     /// The cost of the index alone, and the share of the table's rows that it points to.
+    #[doc(alias = "genericcostestimate")]
     pub(crate) fn estimate(self) -> (Cost, f64) {
         let (index, table_tuples) = (self.index, self.rel.base().tuples.get());
         let quals = OwnedList::collect(self.root.mcx, self.clauses.iter().flat_map(|clause| clause.quals));
@@ -75,6 +76,7 @@ impl<'m, D: Design> IndexScan<'m, D> {
     }
 
     /// The entries that a B-tree scan passes: only equalities on leading columns, and what follows them, bound it.
+    #[doc(alias = "btcostestimate")]
     fn btree_tuples(self) -> f64 {
         let mut bounds = OwnedList::new();
         let (mut column, mut is_fixed, mut is_single) = (0, false, true);
@@ -108,6 +110,7 @@ impl<'m, D: Design> IndexScan<'m, D> {
     }
 
     /// A column whose conditions give no key at all makes the scan read every key.
+    #[doc(alias = "gincostestimate")]
     fn inverted_cost(self, reading: &Reading) -> Cost {
         let (mut keys, mut prefixes, mut keyed_columns, mut keyless_columns) = (0.0, 0.0, 0_u64, 0_u64);
         for clause in self.clauses {

@@ -88,6 +88,7 @@ impl NestLoopCost {
 }
 
 /// The cost of asking a cache for the rows of one of `distinct` keys, on average over `calls`.
+#[doc(alias = "cost_memoize_rescan")]
 pub(crate) fn memoized_rescan_cost(input: JoinInput, key_bytes: f64, calls: f64, distinct: f64) -> Cost {
     const ENTRY_BYTES: f64 = 48.0;
     const ROW_LINK_BYTES: f64 = 16.0;

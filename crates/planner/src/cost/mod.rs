@@ -26,6 +26,7 @@ pub(crate) const HASH_BYTES: f64 = 2.0 * WORK_BYTES;
 
 /// Makes an estimate of rows a whole number, at least 1 and far from overflow.
 #[inline]
+#[doc(alias = "clamp_row_est")]
 pub(crate) fn clamp_rows(rows: f64) -> f64 {
     const MAX_ROWS: f64 = 1e100;
     match rows {

@@ -46,6 +46,7 @@ impl Cost {
 
 /// The distinct pages that `fetches` fetches at random touch, if the cache holds them all (Mackert and Lohman).
 #[inline]
+#[doc(alias = "index_pages_fetched")]
 pub(crate) fn pages_touched(fetches: f64, pages: f64) -> f64 {
     let pages = pages.max(1.0);
     round_up(2.0 * pages * fetches / (2.0 * pages + fetches)).min(pages)
@@ -53,6 +54,7 @@ pub(crate) fn pages_touched(fetches: f64, pages: f64) -> f64 {
 
 /// The cost of reading, in page order, the pages that hold `fetched` rows. Repeated scans share what they cache.
 #[inline]
+#[doc(alias = "cost_bitmap_heap_scan")]
 pub(crate) fn bitmap_heap_cost(fetched: f64, pages: f64, loops: f64) -> f64 {
     let touched = round_up(pages_touched(fetched * loops, pages) / loops);
     let saving =
@@ -61,11 +63,13 @@ pub(crate) fn bitmap_heap_cost(fetched: f64, pages: f64, loops: f64) -> f64 {
 }
 
 /// Adds the work of an Append to the summed costs of its children.
+#[doc(alias = "cost_append")]
 pub(crate) fn append_cost(children: Cost, rows: f64) -> Cost {
     Cost { total: children.total + APPEND_SHARE * CPU_TUPLE_COST * rows, ..children }
 }
 
 /// The same for a Merge Append of `count` children.
+#[doc(alias = "cost_merge_append")]
 pub(crate) fn merge_append_cost(children: Cost, rows: f64, count: usize) -> Cost {
     let count = count.max(2) as f64;
     let sift = 2.0 * CPU_OPERATOR_COST * count.log2();

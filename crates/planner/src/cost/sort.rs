@@ -8,6 +8,7 @@ const MERGE_ORDER: f64 = 15.0;
 
 /// The cost of a sort, with that of its input. With a `limit`, only that many rows are kept.
 #[inline]
+#[doc(alias = "cost_sort")]
 pub(crate) fn sort_cost(input_total: f64, rows: f64, width: i32, limit: Option<f64>) -> Cost {
     sorted_output_cost(sorting_cost(rows, width, limit) + input_total, rows)
 }
@@ -47,6 +48,7 @@ pub(crate) fn incremental_sort_cost(input: Cost, rows: f64, width: i32, groups: 
 }
 
 /// The cost of the first pass over a Materialize node, with that of its input.
+#[doc(alias = "cost_material")]
 pub(crate) fn material_cost(input: Cost, rows: f64, width: i32) -> Cost {
     Cost { startup: input.startup, total: input.total + 2.0 * CPU_OPERATOR_COST * rows + spill_cost(rows, width) }
 }

@@ -4,30 +4,16 @@ use pgloop_nodes::expr::{Const, Expr};
 use pgloop_nodes::plan::{Plan, PlanKind, Prunings, SortKey};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{TargetEntry, TargetList};
-use pgloop_nodes::tree::Walk;
 
 use super::{Builder, PlanRef, Wanted, estimate_of};
 use crate::order::pathkeys_contained_in;
 use crate::partition::{has_partitions, prune_later};
 use crate::scan::append::rows_wanted;
-use crate::scan::translate::to_child;
-use crate::state::{PathRef, Paths, Rel, Root};
-
-/// `tree`, which is in terms of `ancestor`, in terms of a member of it or of a member's member.
-pub(crate) fn to_descendant<'m, D: Design, T: Walk<'m, D>>(
-    root: Root<'m, D>,
-    tree: T,
-    ancestor: Rel<'m, D>,
-    rel: Rel<'m, D>,
-) -> T {
-    let link = rel.base.as_ref().and_then(|base| base.parent.zip(root.append_info(base.index)));
-    match link.filter(|_| !std::ptr::eq(rel, ancestor)) {
-        Some((parent, append)) => to_child(root, &guard(|| to_descendant(root, tree, ancestor, parent)), append),
-        None => tree,
-    }
-}
+use crate::state::{PathRef, Paths};
+use crate::translate::to_descendant;
 
 impl<'m, D: Design> Builder<'m, D> {
+    #[doc(alias("create_append_plan", "create_merge_append_plan"))]
     pub(super) fn append(
         self,
         path: PathRef<'m, D>,

@@ -6,10 +6,11 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{InferenceElem, OnConflictExpr, RtIndex, conjuncts};
 
 use crate::clauses::is_implied;
-use crate::scan::indexes::cached_expr;
 use crate::state::Root;
+use crate::stored::cached_expr;
 
 /// Empty if the clause names no target, and so means every index.
+#[doc(alias = "infer_arbiter_indexes")]
 pub(super) fn infer_arbiters<'m, D: Design>(
     root: Root<'m, D>,
     rel: RtIndex,

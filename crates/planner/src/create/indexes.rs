@@ -24,6 +24,7 @@ struct Bitmap<'m, D: Design> {
 }
 
 impl<'m, D: Design> Builder<'m, D> {
+    #[doc(alias = "create_indexscan_plan")]
     pub(super) fn index_scan(
         self,
         path: PathRef<'m, D>,
@@ -66,6 +67,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// A condition with the index's own column in place of its left operand.
+    #[doc(alias = "fix_indexqual_clause")]
     fn on_index(self, index: &IndexOptInfo<'m, D>, column: usize, condition: Expr<'m, D>) -> Expr<'m, D> {
         let mcx = self.mcx;
         let key = |column: usize, operand: Expr<'m, D>| {
@@ -97,6 +99,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// The scan, the conditions that it tests on each row, and the plan of its bitmap.
+    #[doc(alias = "create_bitmap_scan_plan")]
     pub(super) fn bitmap_scan(
         self,
         path: PathRef<'m, D>,
@@ -119,6 +122,7 @@ impl<'m, D: Design> Builder<'m, D> {
         Ok((ScanMethod::BitmapHeap { recheck: self.parameterized(path, written.share()) }, quals, plan))
     }
 
+    #[doc(alias = "create_bitmap_subplan")]
     fn bitmap(self, path: PathRef<'m, D>) -> Result<Bitmap<'m, D>> {
         let mcx = self.mcx;
         let node = |kind, cost: (f64, f64), selectivity: f64| {

@@ -8,11 +8,12 @@ use pgloop_nodes::query::JoinType;
 
 use super::{Builder, PlanRef, Wanted, cost_of, estimate_of, with_cost};
 use crate::cost::{CPU_OPERATOR_COST, sort_cost};
+use crate::estimate::partial_sort_cost;
 use crate::order::common_pathkeys;
 use crate::state::{Clause, Clauses, Cost, JoinPath, MergeInfo, PathKeys, PathRef, Relids, UniqueMethod};
-use crate::upper::partial_sort_cost;
 
 impl<'m, D: Design> Builder<'m, D> {
+    #[doc(alias = "create_nestloop_plan")]
     pub(super) fn nested_loop(self, path: PathRef<'m, D>, join: &JoinPath<'m, D>) -> Result<PlanRef<'m, D>> {
         let (outer_rels, outer_relids) = (&self.root.upper.outer_rels, join.outer.parent.relids);
         let mut outer = self.plan(join.outer, Wanted::Columns)?;
@@ -32,6 +33,7 @@ impl<'m, D: Design> Builder<'m, D> {
         Ok(self.join(path, join, List::NIL, JoinMethod::NestLoop { params }, [outer, inner]))
     }
 
+    #[doc(alias = "create_mergejoin_plan")]
     pub(super) fn merge_join(
         self,
         path: PathRef<'m, D>,
@@ -74,6 +76,7 @@ impl<'m, D: Design> Builder<'m, D> {
         self.sort(self.plan(input, Wanted::Narrow)?, order, presorted, with_cost(estimate_of(input), cost))
     }
 
+    #[doc(alias = "create_hashjoin_plan")]
     pub(super) fn hash_join(
         self,
         path: PathRef<'m, D>,
@@ -96,6 +99,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// A merge or hash clause, commuted if need be so that its left operand comes from `outer`.
+    #[doc(alias = "get_switched_clauses")]
     fn outer_first(self, clause: Clause<'m, D>, outer: Relids<'m>) -> &'m OpExpr<'m, D> {
         let test = clause.expr.get::<OpExpr<D>>().expect("a merge or hash clause is an operator");
         match test.args.exactly() {
@@ -130,6 +134,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// The right side of a semijoin, with one row for each value of `exprs`.
+    #[doc(alias = "create_unique_plan")]
     pub(super) fn unique_input(
         self,
         path: PathRef<'m, D>,

@@ -25,8 +25,6 @@ use pgloop_nodes::plan::{Estimate, Plan, PlanKind};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, TargetEntry, TargetList};
 
-pub(crate) use appends::to_descendant;
-
 use crate::cost::{CPU_OPERATOR_COST, material_cost};
 use crate::state::{Clause, Cost, Path, PathKind, PathRef, Root};
 use crate::subplan::init_plan_cost;
@@ -64,6 +62,7 @@ pub(crate) fn create_plan<'m, D: Design>(root: Root<'m, D>, path: PathRef<'m, D>
 }
 
 /// Gives a level's last node the names and marks of its target list.
+#[doc(alias = "apply_tlist_labeling")]
 fn name_output<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'m, D>) {
     for (entry, written) in plan.targets.get().iter().zip(&root.target_list) {
         entry.name.set(written.name.get());
@@ -73,6 +72,7 @@ fn name_output<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'m, D>) {
 }
 
 /// Stores a finished plan's rows, so that they can be read again.
+#[doc(alias = "materialize_finished_plan")]
 pub(crate) fn materialize<'m, D: Design>(mcx: Mcx<'m, D>, input: PlanRef<'m, D>) -> PlanRef<'m, D> {
     let estimate = input.estimate.get();
     let cost = material_cost(cost_of(input), estimate.rows, estimate.width);
@@ -110,6 +110,7 @@ struct Builder<'m, D: Design> {
 }
 
 impl<'m, D: Design> Builder<'m, D> {
+    #[doc(alias = "create_plan_recurse")]
     fn plan(self, path: PathRef<'m, D>, wanted: Wanted) -> Result<PlanRef<'m, D>> {
         guard_by_calling!(self.plan(path, wanted));
         match path.kind {
@@ -146,6 +147,7 @@ impl<'m, D: Design> Builder<'m, D> {
         self.mcx.node(Plan::new(kind, input.targets.get(), Some(input), estimate_of(path)))
     }
 
+    #[doc(alias = "build_path_tlist")]
     fn targets(self, path: PathRef<'m, D>) -> TargetList<'m, D> {
         let entries = path.target.get().columns().zip(1..).map(|((expr, reference), place)| {
             let entry = self.mcx.node(TargetEntry::new(self.parameterized(path, expr), place, None, false));
@@ -170,6 +172,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// The clauses in the order in which to test them: a security barrier's first, and otherwise the cheapest.
+    #[doc(alias = "order_qual_clauses")]
     fn in_testing_order(self, clauses: List<'m, Clause<'m, D>, D>) -> List<'m, Clause<'m, D>, D> {
         self.sorted_by_rank(clauses, |clause| {
             let cost = clause.eval_cost(self.root.catalog).per_tuple;
@@ -195,6 +198,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// The conditions of the clauses that are tested for each row.
+    #[doc(alias = "extract_actual_clauses")]
     fn conditions(self, clauses: impl IntoIterator<Item = Clause<'m, D>>) -> Exprs<'m, D> {
         let tested = clauses.into_iter().filter(|clause| !clause.pseudoconstant && !is_true(clause.expr));
         List::collect(self.mcx, tested.map(|clause| clause.expr))
@@ -212,6 +216,7 @@ impl<'m, D: Design> Builder<'m, D> {
 
     /// `plan` under a Result that skips it unless the `gates` hold. They are taken to, so the estimate stays.
     #[inline]
+    #[doc(alias = "create_gating_plan")]
     fn gated(self, path: PathRef<'m, D>, plan: PlanRef<'m, D>, gates: Exprs<'m, D>) -> PlanRef<'m, D> {
         if gates.is_empty() {
             return plan;

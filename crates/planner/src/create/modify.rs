@@ -8,8 +8,9 @@ use pgloop_nodes::query::{AttrNumber, Command, MergeAction, OnConflictExpr, RtIn
 use pgloop_nodes::tree::Walk;
 
 use super::arbiters::infer_arbiters;
-use super::{Builder, PlanRef, Wanted, estimate_of, name_output, to_descendant};
+use super::{Builder, PlanRef, Wanted, estimate_of, name_output};
 use crate::state::{PathRef, Rel};
+use crate::translate::to_descendant;
 use crate::upper::renumber_assignments;
 
 /// One of the tables that hold the rows to change.
@@ -21,6 +22,7 @@ struct Leaf<'m, D: Design> {
 }
 
 impl<'m, D: Design> Builder<'m, D> {
+    #[doc(alias = "create_modifytable_plan")]
     pub(super) fn modify_table(
         self,
         path: PathRef<'m, D>,

@@ -17,6 +17,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// A copy of `tree` with parameters for what the enclosing nested loops supply.
+    #[doc(alias = "replace_nestloop_params")]
     pub(super) fn with_params<T: Walk<'m, D>>(self, tree: T) -> T {
         let outer = self.root.upper.outer_rels.get();
         replace(self.mcx, &tree, |expr| self.comes_from(expr, outer).then(|| self.param_for(expr)))
@@ -49,6 +50,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// A lateral subquery was planned with parameters of its own, which a nested loop must now supply.
+    #[doc(alias = "process_subquery_nestloop_params")]
     pub(super) fn demand_all(self, params: List<'m, &'m PlanParam<'m, D>, D>) {
         for wanted in params {
             if !self.root.upper.outer_params.iter().any(|known| known.param == wanted.id) {
@@ -59,6 +61,7 @@ impl<'m, D: Design> Builder<'m, D> {
 
     /// Takes the parameters that a nested loop with the relations `outer` on its outer side supplies. A placeholder may
     /// also read relations of the loops around it.
+    #[doc(alias = "identify_current_nestloop_params")]
     pub(super) fn take_params(self, outer: Relids<'m>) -> List<'m, &'m NestLoopParam<'m, D>, D> {
         let (pending, around) = (&self.root.upper.outer_params, self.root.upper.outer_rels.get());
         let mut taken = OwnedList::new();

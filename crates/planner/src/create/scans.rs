@@ -12,6 +12,7 @@ use crate::state::{BaseRel, Clauses, IndexPath, PathKind, PathRef};
 type ScanParts<'m, D> = (PlanKind<'m, D>, Exprs<'m, D>, Option<PlanRef<'m, D>>);
 
 impl<'m, D: Design> Builder<'m, D> {
+    #[doc(alias = "create_scan_plan")]
     pub(super) fn scan(self, path: PathRef<'m, D>, wanted: Wanted) -> Result<PlanRef<'m, D>> {
         let (mcx, base) = (self.mcx, path.parent.base());
         let own = match path.kind {
@@ -93,6 +94,7 @@ impl<'m, D: Design> Builder<'m, D> {
 
     /// Whether a node above would do as well with all of a scan's columns, which saves the scan from projecting.
     #[inline(always)]
+    #[doc(alias = "use_physical_tlist")]
     pub(super) fn can_return_stored(self, path: PathRef<'m, D>, wanted: Wanted) -> bool {
         let Some(base) = path.parent.base.as_ref().filter(|base| base.parent.is_none()) else { return false };
         let (rels, target) = (path.parent.relids, path.target.get());
@@ -116,6 +118,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// All the columns that the scan's source has, if it may return those.
+    #[doc(alias = "build_physical_tlist")]
     fn stored_columns(self, path: PathRef<'m, D>, wanted: Wanted) -> Option<TargetList<'m, D>> {
         if !self.can_return_stored(path, wanted) {
             return None;

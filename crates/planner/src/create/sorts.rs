@@ -13,6 +13,7 @@ use crate::state::{PathKey, PathKeys, Relids};
 
 impl<'m, D: Design> Builder<'m, D> {
     /// Sorts `input`, which is made to compute any key that it lacks.
+    #[doc(alias = "make_sort_from_pathkeys")]
     pub(super) fn sort(
         self,
         mut input: PlanRef<'m, D>,
@@ -37,6 +38,7 @@ impl<'m, D: Design> Builder<'m, D> {
 
     /// The keys of `order` as columns of `targets`, to which those that must be computed are added. They may be in
     /// terms of the children among `rels`.
+    #[doc(alias = "prepare_sort_from_pathkeys")]
     pub(super) fn sort_keys(
         self,
         targets: &mut TargetList<'m, D>,

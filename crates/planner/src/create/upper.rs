@@ -80,6 +80,7 @@ impl<'m, D: Design> Builder<'m, D> {
         })
     }
 
+    #[doc(alias = "create_projection_plan")]
     fn project(self, path: PathRef<'m, D>, subpath: PathRef<'m, D>, wanted: Wanted) -> Result<PlanRef<'m, D>> {
         let (input, targets) = if wanted > Wanted::Nothing && self.can_return_stored(path, wanted) {
             let input = self.plan(subpath, Wanted::Columns)?;
@@ -117,6 +118,7 @@ impl<'m, D: Design> Builder<'m, D> {
     }
 
     /// The node computes the first rollup, and has a chain of nodes that describe the others.
+    #[doc(alias = "create_groupingsets_plan")]
     fn grouping_sets(
         self,
         input: PlanRef<'m, D>,
@@ -152,6 +154,7 @@ impl<'m, D: Design> Builder<'m, D> {
         Ok(Agg { chain: chain.share(), ..pass(first, strategy)? })
     }
 
+    #[doc(alias = "create_windowagg_plan")]
     fn window(
         self,
         path: PathRef<'m, D>,

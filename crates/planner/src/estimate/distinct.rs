@@ -7,7 +7,6 @@ use pgloop_nodes::query::{AttrNumber, RteSource, SortGroupClauses, TargetEntry};
 use pgloop_nodes::tree::{Step, visit};
 
 use crate::cost::clamp_rows;
-use crate::scan::rels::find_cte;
 use crate::state::{IndexOptInfo, Rel, Root};
 
 /// The guess for a column that nothing is known about.
@@ -34,6 +33,7 @@ pub(crate) struct Distinct {
 impl<'m, D: Design> Operand<'m, D> {
     /// With `only`, the columns of other relations count as parameters.
     #[inline(always)]
+    #[doc(alias = "examine_variable")]
     pub(crate) fn examine(root: Root<'m, D>, expr: Expr<'m, D>, only: Option<usize>) -> Self {
         match expr.kind() {
             ExprKind::Const(_) | ExprKind::Param(_) => Operand { expr, varies: false, rel: None, unique: false },
@@ -68,6 +68,7 @@ impl<'m, D: Design> Operand<'m, D> {
     }
 
     #[inline(always)]
+    #[doc(alias = "get_variable_numdistinct")]
     pub(crate) fn distinct(&self) -> Distinct {
         let known = |count| Distinct { count, is_guess: false };
         let attno = if let ExprKind::Var(var) = self.expr.kind() { var.attno } else { 0 };
@@ -107,7 +108,7 @@ fn is_unique_output<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, attno: At
     let subroot = match rel.base().rte.source.get() {
         RteSource::Subquery { .. } => rel.base().subroot.get(),
         RteSource::Cte { name, levels_up, self_reference: false, .. } => {
-            find_cte(root, name, levels_up).map(|cte| cte.root)
+            root.find_cte(name, levels_up).map(|cte| cte.root)
         }
         _ => None,
     };

@@ -8,10 +8,10 @@ use pgloop_nodes::prelude::*;
 
 use super::Operand;
 use super::distinct::Distinct;
-use crate::cost::{array_length, clamp_rows, round_up};
+use crate::cost::{array_length, clamp_rows, incremental_sort_cost, round_up};
 use crate::order::known_equal;
 use crate::prep::{Pull, Treat, is_volatile, pull_vars};
-use crate::state::{Rel, Root};
+use crate::state::{Cost, PathKeys, PathRef, Rel, Root};
 
 /// A column, or a unique expression, that groups depend on.
 struct GroupColumn<'m, D: Design> {
@@ -28,6 +28,7 @@ pub(crate) fn estimate_groups<'m, D: Design>(root: Root<'m, D>, exprs: Exprs<'m,
 }
 
 /// The same, and whether it rests on a guess.
+#[doc(alias = "estimate_num_groups")]
 pub(crate) fn count_groups<'m, D: Design>(root: Root<'m, D>, exprs: Exprs<'m, D>, rows: f64) -> Distinct {
     let (mcx, rows) = (root.mcx, clamp_rows(rows));
     let (mut groups, mut set_factor) = (1.0, 1.0f64);
@@ -66,6 +67,7 @@ pub(crate) fn count_groups<'m, D: Design>(root: Root<'m, D>, exprs: Exprs<'m, D>
 }
 
 /// Adds a column once. Of two that are known to be equal, the one with fewer values is kept.
+#[doc(alias = "add_unique_group_var")]
 fn add_column<'m, D: Design>(root: Root<'m, D>, columns: &mut GroupColumns<'m, D>, operand: Operand<'m, D>) {
     let Some(rel) = operand.rel else { return };
     // A column has the same values whichever joins have nulled it.
@@ -99,6 +101,7 @@ fn groups_in_rel<'m, D: Design>(rel: Rel<'m, D>, columns: &GroupColumns<'m, D>) 
 }
 
 /// The rows that a call of a set-returning function or operator gives; 1 for anything else.
+#[doc(alias = "expression_returns_set_rows")]
 pub(crate) fn set_rows<'m, D: Design>(root: Root<'m, D>, call: Expr<'m, D>) -> f64 {
     let (function, args) = match call.kind() {
         ExprKind::FuncExpr(call) if call.returns_set => (call.function, call.args),
@@ -127,4 +130,19 @@ fn series_length<D: Design>(args: Exprs<'_, D>) -> Option<f64> {
     });
     let (start, end, step) = (numbers.next()??, numbers.next()??, numbers.next().unwrap_or(Some(1.0))?);
     Some(((end - start + step) / step).floor()).filter(|length| length.is_finite())
+}
+
+/// The cost of sorting a path that has the first `presorted` of `pathkeys`.
+#[doc(alias = "cost_incremental_sort")]
+pub(crate) fn partial_sort_cost<'m, D: Design>(
+    root: Root<'m, D>,
+    path: PathRef<'m, D>,
+    pathkeys: PathKeys<'m, D>,
+    presorted: usize,
+    limit: Option<f64>,
+) -> Cost {
+    let members = pathkeys.iter().take(presorted).filter_map(|key| key.class.members.first());
+    let leading = List::collect(root.mcx, members.map(|member| member.expr));
+    let rows = path.rows.max(2.0);
+    incremental_sort_cost(path.cost.get(), rows, path.width(), estimate_groups(root, leading, rows), limit)
 }

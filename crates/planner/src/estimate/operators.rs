@@ -16,6 +16,7 @@ const OVERLAP: f64 = 0.01;
 
 impl<'m, D: Design> Estimator<'m, D> {
     /// With `join`, the operands come from the two sides of that join.
+    #[doc(alias("restriction_selectivity", "join_selectivity"))]
     pub(super) fn operator(self, operator: Oid, args: Exprs<'m, D>, join: Option<JoinSides<'m>>) -> f64 {
         let operator = self.root.catalog.operator(operator);
         let Some([left, right]) = args.exactly() else { return 0.5 };
@@ -33,6 +34,7 @@ impl<'m, D: Design> Estimator<'m, D> {
     }
 
     /// `scalar op ANY (array)`, or ALL: each element is estimated as a comparison of its own.
+    #[doc(alias = "scalararraysel")]
     pub(super) fn array_comparison(self, call: &ScalarArrayOpExpr<'m, D>, join: Option<JoinSides<'m>>) -> f64 {
         let (mcx, catalog) = (self.root.mcx, self.root.catalog);
         let Some(operands) = call.args.exactly() else { return 0.5 };
@@ -118,6 +120,7 @@ fn by_address<D: Design>(operator: &Operator, column: Operand<'_, D>, address: &
     Some(if wants_later { 1.0 - earlier } else { earlier }.clamp(0.0, 1.0))
 }
 
+#[doc(alias = "eqjoinsel")]
 fn equijoin<'m, D: Design>(left: Operand<'m, D>, right: Operand<'m, D>, join: JoinSides<'m>) -> f64 {
     let inner_join = 1.0 / left.distinct().count.max(right.distinct().count);
     if !join.stops_at_first_match() {

@@ -83,6 +83,7 @@ impl<'m, D: Design> Estimator<'m, D> {
     }
 
     #[inline(always)]
+    #[doc(alias = "clauselist_selectivity")]
     pub(crate) fn conjunction(self, mut conditions: impl Iterator<Item = Condition<'m, D>>) -> f64 {
         let Some(first) = conditions.next() else { return 1.0 };
         match conditions.next() {
@@ -152,6 +153,7 @@ impl<'m, D: Design> Estimator<'m, D> {
 
     /// The share of rows that pass `clause`, which is remembered unless it depends on what is a parameter.
     #[inline]
+    #[doc(alias = "clause_selectivity")]
     pub(crate) fn clause(self, clause: Clause<'m, D>) -> f64 {
         let remembers = self.only.is_none_or(|only| clause.relids.get().single() == Some(only));
         let remembered = &clause.selectivity[self.slot];

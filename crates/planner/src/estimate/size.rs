@@ -19,6 +19,7 @@ pub(crate) fn row_width(catalog: &Catalog, relation: &Relation) -> i32 {
 }
 
 /// Works out the rows and the width of a base relation, once its tuples are known.
+#[doc(alias = "set_baserel_size_estimates")]
 pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let base = rel.base();
     rel.rows.set(clamp_rows(base.tuples.get() * Estimator::of_scan(root).clauses(&base.restrictions)));
@@ -69,6 +70,7 @@ fn whole_row_width<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> i32 {
 }
 
 /// Sizes the scan of a subquery that has been planned.
+#[doc(alias = "set_subquery_size_estimates")]
 pub(crate) fn size_subquery<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let base = rel.base();
     let Some(subroot) = base.subroot.get() else { return };
@@ -93,6 +95,7 @@ pub(crate) struct JoinSize<'m> {
 
 impl<'m> JoinSize<'m> {
     /// The rows of the join of `join`, which tests `clauses`.
+    #[doc(alias = "calc_joinrel_size_estimate")]
     pub(crate) fn rows<D: Design>(self, root: Root<'m, D>, join: Relids<'m>, clauses: Clauses<'m, D>) -> f64 {
         let (mcx, estimator) = (root.mcx, Estimator::of_join(root, self.sides));
         let (by_keys, clauses) = self.apply_foreign_keys(root, clauses);
@@ -122,6 +125,7 @@ impl<'m> JoinSize<'m> {
 
     /// Each referencing row matches one referenced row. Returns the selectivity of the clauses that follow foreign
     /// keys, and the other clauses.
+    #[doc(alias = "get_foreign_key_join_selectivity")]
     fn apply_foreign_keys<D: Design>(self, root: Root<'m, D>, mut clauses: Clauses<'m, D>) -> (f64, Clauses<'m, D>) {
         let is_semi = matches!(self.sides.join_type, JoinType::Semi | JoinType::Anti);
         let mut selectivity = 1.0;

@@ -15,6 +15,7 @@ const UNKNOWN_BUCKET_SHARE: f64 = 0.1;
 
 impl<'m, D: Design> Joining<'m, D> {
     /// The inner side is read in full before the first row, so only its total cost matters.
+    #[doc(alias = "hash_inner_and_outer")]
     pub(super) fn add_hash_joins(&self) {
         let keys = self.conditions().filter(|&clause| clause.hashable.get() && self.can_be_key(clause));
         let keys = List::collect(self.root.mcx, keys);
@@ -35,6 +36,7 @@ impl<'m, D: Design> Joining<'m, D> {
         }
     }
 
+    #[doc(alias = "try_hashjoin_path")]
     fn try_hash(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>, keys: Clauses<'m, D>) {
         let Some(required) = self.useful_parameters(outer, inner) else { return };
         let cost = HashCost { outer: outer.into(), inner: inner.into(), keys: keys.len() as f64 };
@@ -55,6 +57,7 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     /// The share of the inner rows that fall in one bucket, if they are hashed on their side of `key`.
+    #[doc(alias = "estimate_hash_bucket_stats")]
     fn bucket_share(&self, key: Clause<'m, D>, buckets: f64) -> f64 {
         let remembered = &key.bucket_share[usize::from(key.left_is_from(self.outer.relids))];
         if remembered.get() < 0.0

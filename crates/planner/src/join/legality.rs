@@ -16,6 +16,7 @@ pub(super) struct Pair<'m, D: Design> {
 }
 
 /// How `first` and `second` must be joined into `both`; `None` if that would break a special join or a lateral reference.
+#[doc(alias = "join_is_legal")]
 pub(super) fn legal_pair<'m, D: Design>(
     root: Root<'m, D>,
     first: Rel<'m, D>,
@@ -33,18 +34,21 @@ pub(super) fn legal_pair<'m, D: Design>(
         // Once made unique, the right side of a semijoin can be joined to anything.
         let can_be_unique = |&(_, right): &(Rel<'m, D>, Rel<'m, D>)| unique_input(root, right, special).is_some();
         if let Some((left, right)) = orders.clone().find(completes).or_else(|| orders.clone().find(can_be_unique)) {
+            // One node has one type of join, so it cannot make two special joins at once.
             if pair.special.is_some() {
                 return None;
             }
             pair = Pair { left, right, special: Some(special) };
         } else if !(first.relids.overlaps(min_right) && second.relids.overlaps(min_right)) {
-            // Something is joined to the right side ahead of this join, which only the third identity allows.
+            // Two parts of the right side may always be joined. Here something else is joined to it ahead of `special`,
+            // which only the third identity allows: both are left joins, and the newcomer is no part of the left side.
             if special.join_type != JoinType::Left || both.overlaps(min_left) {
                 return None;
             }
             must_be_left_join = true;
         }
     }
+    // Were the newcomer's condition true for nulls, it would match the rows that `special` has yet to make up.
     let is_strict_left_join = pair.special.is_some_and(|it| it.join_type == JoinType::Left && it.left_strict);
     let laterals_allow = !root.has_lateral_references.get() || allows_laterals(root, pair, both);
     ((is_strict_left_join || !must_be_left_join) && laterals_allow).then_some(pair)
@@ -76,7 +80,9 @@ fn allows_laterals<'m, D: Design>(root: Root<'m, D>, pair: Pair<'m, D>, both: Re
             && !splits_placeholder(root, outer.relids, inner.lateral.get())
     };
     let allowed = match (reads(right, left), reads(left, right)) {
+        // Neither can be read first.
         (true, true) => false,
+        // A nested loop cannot keep its inner side's unmatched rows, so the reader is never a preserved side.
         (true, false) => {
             can_nest(left, right)
                 && special.is_none_or(|it| it.join_type != JoinType::Full && it.min_left.get().is_subset(left.relids))
@@ -84,6 +90,7 @@ fn allows_laterals<'m, D: Design>(root: Root<'m, D>, pair: Pair<'m, D>, both: Re
         (false, true) => special.is_none() && can_nest(right, left),
         (false, false) => true,
     };
+    // What the join still reads must come from an outer side, which a relation forced inside can never be.
     let mut still_read = left.lateral.get().copy(root.mcx);
     still_read.insert_all(root.mcx, right.lateral.get());
     still_read.remove_all(both);
@@ -114,6 +121,7 @@ pub(super) fn splits_placeholder<'m, D: Design>(root: Root<'m, D>, outer: Relids
 
 /// Whether some clause or class involves both relations.
 #[inline]
+#[doc(alias = "have_relevant_joinclause")]
 pub(super) fn are_linked<'m, D: Design>(root: Root<'m, D>, first: Rel<'m, D>, second: Rel<'m, D>) -> bool {
     let (fewer, other) =
         if first.join_clauses.len() <= second.join_clauses.len() { (first, second) } else { (second, first) };
@@ -122,6 +130,7 @@ pub(super) fn are_linked<'m, D: Design>(root: Root<'m, D>, first: Rel<'m, D>, se
 }
 
 /// Whether the two may have to be joined though no clause links them. `inputs` are the items of the search.
+#[doc(alias = "have_join_order_restriction")]
 pub(super) fn must_join<'m, D: Design>(
     root: Root<'m, D>,
     inputs: List<'m, Rel<'m, D>, D>,
@@ -135,6 +144,7 @@ pub(super) fn must_join<'m, D: Design>(
     {
         return true;
     }
+    // The two are the sides of a special join, or parts of one side, which must be whole before that join is made.
     let serves = |special: &SpecialJoinInfo<'m, D>| {
         let (left, right) = (special.min_left.get(), special.min_right.get());
         left.is_subset(one) && right.is_subset(other)
@@ -153,6 +163,7 @@ pub(super) fn must_join<'m, D: Design>(
 }
 
 /// Whether [`must_join`] could hold for `rel` and something.
+#[doc(alias = "has_join_restriction")]
 pub(super) fn has_order_limits<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> bool {
     let is_pending = |special: &SpecialJoinInfo<'m, D>| {
         let sides = [special.min_left.get(), special.min_right.get()];

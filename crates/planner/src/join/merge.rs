@@ -7,16 +7,17 @@ use pgloop_nodes::query::JoinType;
 
 use super::methods::{Joining, MadeUnique};
 use crate::cost::{JoinInput, MergeCost, MergeWork, sorted_output_cost, sorting_cost};
+use crate::estimate::partial_sort_cost;
 use crate::order::{MergeClauses, common_pathkeys, pathkeys_contained_in};
 use crate::paths::Criterion;
 use crate::state::{Clause, Clauses, Cost, MergeInfo, Path, PathKeys, PathKind, PathRef, Relids};
-use crate::upper::partial_sort_cost;
 
 /// An input, and the order that it is to be put in.
 type Side<'m, D> = (PathRef<'m, D>, PathKeys<'m, D>);
 
 impl<'m, D: Design> Joining<'m, D> {
     /// `None` if a merge join cannot make this join. One that keeps unmatched inner rows must merge on all conditions.
+    #[doc(alias = "select_mergejoin_clauses")]
     pub(super) fn merge_clauses(&self) -> Option<MergeClauses<'m, D>> {
         if self.join_type == JoinType::RightSemi {
             return None;
@@ -37,6 +38,7 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     /// Sorts the cheapest path of each side. Each key leads once, since a join above may want any of them.
+    #[doc(alias = "sort_inner_and_outer")]
     pub(super) fn add_sorted_merges(&self, merging: MergeClauses<'m, D>) {
         let (mcx, Some(outer), Some(inner)) = (self.root.mcx, self.cheapest_outer(), self.cheapest_inner()) else {
             return;
@@ -54,6 +56,7 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     /// Merges on the order that `outer` has: with the cheapest inner path sorted, and with those that need no sort.
+    #[doc(alias = "generate_mergejoin_paths")]
     pub(super) fn add_presorted_merges(
         &self,
         merging: MergeClauses<'m, D>,
@@ -92,6 +95,7 @@ impl<'m, D: Design> Joining<'m, D> {
         }
     }
 
+    #[doc(alias = "try_mergejoin_path")]
     fn try_merge(&self, outer: Side<'m, D>, inner: Side<'m, D>, clauses: Clauses<'m, D>, pathkeys: PathKeys<'m, D>) {
         let Some(required) = self.useful_parameters(outer.0, inner.0) else { return };
         let [(outer, outer_sort), (inner, inner_sort)] = [outer, inner]

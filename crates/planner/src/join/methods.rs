@@ -70,6 +70,7 @@ impl<'m, D: Design> Joining<'m, D> {
         joining
     }
 
+    #[doc(alias("add_paths_to_joinrel", "match_unsorted_outer"))]
     pub(super) fn add_paths(&self) {
         let merging = self.merge_clauses();
         if let Some(merging) = merging {
@@ -101,6 +102,7 @@ impl<'m, D: Design> Joining<'m, D> {
         self.clauses.iter().filter(move |clause| !is_outer || !clause.is_filter_at(join))
     }
 
+    #[doc(alias = "compute_semi_anti_join_factors")]
     fn estimate_matches(&self) -> FirstMatch {
         let sides = self.pair.size(self.pair.left.rows.get(), self.pair.right.rows.get()).sides;
         let matched_share = Estimator::of_join(self.root, sides).clauses(self.conditions());
@@ -117,6 +119,7 @@ impl<'m, D: Design> Joining<'m, D> {
 
     /// The useful part of the order that the join has, if its outer side has `pathkeys`.
     #[inline]
+    #[doc(alias = "build_join_pathkeys")]
     pub(super) fn output_order(&self, pathkeys: PathKeys<'m, D>) -> PathKeys<'m, D> {
         if self.keeps_inner_rows() { List::NIL } else { useful_pathkeys(self.root, self.rel, pathkeys) }
     }
@@ -137,6 +140,7 @@ impl<'m, D: Design> Joining<'m, D> {
 
     /// What a join of two paths still needs from other relations.
     #[inline(always)]
+    #[doc(alias = "calc_nestloop_required_outer")]
     pub(super) fn required_outer(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>) -> OwnedBitset<'m> {
         if outer.param.is_none() && inner.param.is_none() {
             return OwnedBitset::new();

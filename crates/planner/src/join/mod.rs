@@ -13,6 +13,5 @@ mod search;
 mod unique_input;
 mod uniqueness;
 
-pub(crate) use param::bare_param;
 pub(crate) use removal::{reduce_unique_semijoins, remove_useless_joins};
 pub(crate) use search::join_all;

@@ -72,6 +72,7 @@ impl<'m, D: Design> Joining<'m, D> {
 
     /// Most pairs are refused, and this part is small so that they cost little.
     #[inline(never)]
+    #[doc(alias = "try_nestloop_path")]
     fn try_nest_loop(&self, outer: PathRef<'m, D>, inner: PathRef<'m, D>, pathkeys: PathKeys<'m, D>) {
         if outer.param.is_none() && inner.param.is_none() {
             self.cost_nest_loop(outer, inner, OwnedBitset::new(), pathkeys);
@@ -111,6 +112,7 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "create_nestloop_path")]
     fn add_nest_loop(
         &self,
         [outer, inner]: [PathRef<'m, D>; 2],
@@ -147,6 +149,7 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 
     /// A cache over `subpath`, if all that its rows depend on can be hashed.
+    #[doc(alias = "get_memoize_path")]
     fn memoize(&self, subpath: PathRef<'m, D>, calls: f64) -> Option<PathRef<'m, D>> {
         let (mcx, catalog, param, base) = (self.root.mcx, self.root.catalog, subpath.param?, self.inner.base.as_ref()?);
         // A scan that stops at its first match leaves an entry incomplete, unless that match is known to be all of it.
@@ -198,6 +201,7 @@ fn stores_its_rows<D: Design>(path: &Path<'_, D>) -> bool {
 
 /// The cost of reading `path` again, which is less than the first time if it keeps something.
 #[inline(always)]
+#[doc(alias = "cost_rescan")]
 fn rescan_cost<'m, D: Design>(root: Root<'m, D>, path: &Path<'m, D>) -> Cost {
     let rereading = |per_row: f64| Cost::running(per_row * path.rows + spill_cost(path.rows, path.width()));
     match path.kind {

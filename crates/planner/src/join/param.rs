@@ -4,10 +4,11 @@ use pgloop_nodes::prelude::*;
 
 use super::methods::Joining;
 use crate::order::{class_join_clauses, implied_join_clauses};
-use crate::state::{Clause, JoinPath, ParamPathInfo, Path, PathKind, PathRef, Rel, Relids, Root};
+use crate::state::{Clause, JoinPath, ParamPathInfo, Path, PathKind, PathRef, Relids};
 
 impl<'m, D: Design> Joining<'m, D> {
     /// Adds to `join` the clauses with `required` that neither of its inputs can test, and sizes the result.
+    #[doc(alias = "get_joinrel_parampathinfo")]
     pub(super) fn parameterize(&self, join: &mut JoinPath<'m, D>, required: Relids<'m>) -> &'m ParamPathInfo<'m, D> {
         let (root, mcx, rel) = (self.root, self.root.mcx, self.rel);
         let available = rel.relids.union(mcx, required);
@@ -35,35 +36,12 @@ impl<'m, D: Design> Joining<'m, D> {
             moved.extend(mcx, join.clauses);
             join.clauses = moved.share();
         }
-        find_or_add(root, rel, required, || {
+        rel.join_param_info(mcx, required, || {
             let outer_is_left = self.outer.relids == self.pair.left.relids;
             let (left, right) = if outer_is_left { (join.outer, join.inner) } else { (join.inner, join.outer) };
             self.pair.size(left.rows, right.rows).rows(root, rel.relids, join.clauses).min(rel.rows.get())
         })
     }
-}
-
-/// The parameters of a join that is known to be empty.
-pub(crate) fn bare_param<'m, D: Design>(
-    root: Root<'m, D>,
-    rel: Rel<'m, D>,
-    required: Relids<'m>,
-) -> &'m ParamPathInfo<'m, D> {
-    find_or_add(root, rel, required, || 0.0)
-}
-
-fn find_or_add<'m, D: Design>(
-    root: Root<'m, D>,
-    rel: Rel<'m, D>,
-    required_outer: Relids<'m>,
-    rows: impl FnOnce() -> f64,
-) -> &'m ParamPathInfo<'m, D> {
-    rel.find_param_info(required_outer).unwrap_or_else(|| {
-        let param =
-            root.mcx.node(ParamPathInfo { required_outer, rows: rows(), clauses: List::NIL, serials: Bitset::EMPTY });
-        rel.param_infos.lappend(root.mcx, param);
-        param
-    })
 }
 
 impl<'m, D: Design> Path<'m, D> {

@@ -33,6 +33,7 @@ impl<'m, D: Design> JoinRels<'m, D> {
     }
 
     /// The join of two relations, and whether it is new; `None` if they may not be joined.
+    #[doc(alias = "make_join_rel")]
     pub(super) fn join(&mut self, first: Rel<'m, D>, second: Rel<'m, D>) -> Result<Option<(Rel<'m, D>, bool)>> {
         let (root, mcx) = (self.root, self.root.mcx);
         root.glob.spend(1 + root.special_joins.len() / 16);
@@ -63,6 +64,7 @@ impl<'m, D: Design> JoinRels<'m, D> {
         Ok(Some((rel, known.is_none())))
     }
 
+    #[doc(alias = "find_join_rel")]
     fn find(&self, relids: Relids<'_>) -> Option<Rel<'m, D>> {
         if self.table.is_empty() {
             self.all.iter().find(|rel| rel.relids == relids)
@@ -114,6 +116,7 @@ impl<'m, D: Design> Pair<'m, D> {
     }
 
     /// What must be tested when these two are joined into `join`.
+    #[doc(alias = "build_joinrel_restrictlist")]
     pub(super) fn clauses(self, root: Root<'m, D>, join: Relids<'_>) -> Clauses<'m, D> {
         let is_due = |clause: &Clause<'m, D>| clause.required.get().is_subset(join) && !clause.is_constant_true();
         let mut clauses = OwnedList::collect(root.mcx, self.pending_clauses().filter(is_due));
@@ -121,6 +124,7 @@ impl<'m, D: Design> Pair<'m, D> {
         clauses.share()
     }
 
+    #[doc(alias = "build_join_rel")]
     fn build_rel(self, root: Root<'m, D>, relids: Relids<'m>, clauses: Clauses<'m, D>) -> Rel<'m, D> {
         let (mcx, Pair { left, right, .. }) = (root.mcx, self);
         let rel = RelOptInfo::new(root, relids, None);
@@ -140,6 +144,7 @@ impl<'m, D: Design> Pair<'m, D> {
     }
 
     /// The columns and placeholders that something above the join needs.
+    #[doc(alias = "build_joinrel_tlist")]
     fn fill_target(self, root: Root<'m, D>, rel: Rel<'m, D>) {
         let (mcx, target, mut width) = (root.mcx, rel.target.get(), 0i32);
         let mut add = |expr, expr_width| {
@@ -189,6 +194,7 @@ impl<'m, D: Design> Pair<'m, D> {
         target.width.set(width);
     }
 
+    #[doc(alias = "populate_joinrel_with_paths")]
     fn add_paths(self, root: Root<'m, D>, rel: Rel<'m, D>, clauses: Clauses<'m, D>) -> Result<()> {
         if rel.is_dummy() || self.gives_nothing(root, rel, clauses) {
             mark_dummy(root, rel);

@@ -27,6 +27,7 @@ pub(crate) fn remove_useless_joins<'m, D: Design>(root: Root<'m, D>, mut items: 
     items
 }
 
+#[doc(alias = "join_is_removable")]
 fn useless_side<'m, D: Design>(root: Root<'m, D>, special: &SpecialJoinInfo<'m, D>) -> Option<Rel<'m, D>> {
     let index = special.min_right.get().single().filter(|_| special.join_type == JoinType::Left)?;
     let (rel, left) = (root.rel(index), special.min_left.get());
@@ -53,6 +54,7 @@ fn useless_side<'m, D: Design>(root: Root<'m, D>, special: &SpecialJoinInfo<'m, 
 }
 
 /// Takes `rel` out of every set of relations, and drops the conditions of its join.
+#[doc(alias = "remove_rel_from_query")]
 fn forget<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, special: &SpecialJoinInfo<'m, D>) {
     let (mcx, index) = (root.mcx, rel.base().index.get());
     let remove = |set: &Cell<Relids<'m>>| set.set(set.get().without(mcx, index));
@@ -84,6 +86,7 @@ fn forget<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, special: &SpecialJo
     }
 }
 
+#[doc(alias = "remove_rel_from_joinlist")]
 fn without<'m, D: Design>(mcx: Mcx<'m, D>, items: List<'m, JoinItem<'m, D>, D>, rel: Rel<'m, D>) -> JoinList<'m, D> {
     let kept = items.iter().filter_map(|item| match item.kind() {
         JoinItemKind::Rel(leaf) => (leaf.rel.get() != rel.base().index).then_some(item),

@@ -16,6 +16,7 @@ const MAX_THOROUGH_LEVEL: usize = 64;
 pub(super) type Rels<'m, D> = OwnedList<'m, Rel<'m, D>, D>;
 
 /// The relation that joins all of `items`, with its paths.
+#[doc(alias("make_rel_from_joinlist", "standard_join_search"))]
 pub(crate) fn join_all<'m, D: Design>(root: Root<'m, D>, items: List<'m, JoinItem<'m, D>, D>) -> Result<Rel<'m, D>> {
     let inputs = items.try_map(root.mcx, |item| match item.kind() {
         JoinItemKind::Rel(leaf) => Ok(root.rel(leaf.rel.get().get())),
@@ -48,6 +49,7 @@ struct Search<'m, D: Design> {
 
 impl<'m, D: Design> Search<'m, D> {
     /// The joins of one more input than the last of `levels` has. `levels` is indexed by the number of inputs.
+    #[doc(alias = "join_search_one_level")]
     fn join_level(&mut self, levels: &[List<'m, Rel<'m, D>, D>]) -> Result<List<'m, Rel<'m, D>, D>> {
         let (root, size) = (self.root, levels.len());
         let is_constrained =
@@ -73,6 +75,7 @@ impl<'m, D: Design> Search<'m, D> {
         Ok(self.found.take().share())
     }
 
+    #[doc(alias = "make_rels_by_clause_joins")]
     fn join_each(
         &mut self,
         first: Rel<'m, D>,

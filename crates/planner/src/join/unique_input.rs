@@ -13,6 +13,7 @@ const ENTRY_OVERHEAD: f64 = 64.0;
 
 /// The cheapest unique path of `rel`, if that is the whole right side of the semijoin `special` and can have one.
 #[inline]
+#[doc(alias = "create_unique_path")]
 pub(super) fn unique_input<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,

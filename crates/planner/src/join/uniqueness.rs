@@ -13,6 +13,7 @@ pub(super) type Fixed<'m, D> = (Expr<'m, D>, Oid);
 
 /// Whether any proof about `rel` could succeed.
 #[inline]
+#[doc(alias = "rel_supports_distinctness")]
 pub(super) fn may_be_unique<D: Design>(rel: Rel<'_, D>) -> bool {
     rel.base.as_ref().is_some_and(|base| match base.rte.subquery() {
         Some(query) => {
@@ -31,6 +32,7 @@ fn is_reliably_unique<D: Design>(index: &IndexOptInfo<'_, D>) -> bool {
 }
 
 /// Whether `conditions` match each row of `outer` with at most one of `inner`.
+#[doc(alias = "innerrel_is_unique")]
 pub(super) fn is_unique_for<'m, D: Design>(
     root: Root<'m, D>,
     inner: Rel<'m, D>,
@@ -72,6 +74,7 @@ pub(super) fn is_matched_once<'m, D: Design>(
 type AnyFixed<'f, 'm, D> = &'f dyn Fn(&dyn Fn(Fixed<'m, D>) -> bool) -> bool;
 
 /// Whether the base relation `rel` has at most one row for each value of the fixed expressions.
+#[doc(alias = "rel_is_distinct_for")]
 pub(super) fn is_unique_on<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, any_fixed: AnyFixed<'_, 'm, D>) -> bool {
     let (catalog, base) = (root.catalog, rel.base());
     if let Some(query) = base.rte.subquery() {
@@ -92,6 +95,7 @@ pub(super) fn is_unique_on<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, an
     base.indexes.get().iter().any(|index| is_reliably_unique(index) && index.keys.iter().all(is_fixed))
 }
 
+#[doc(alias = "query_is_distinct_for")]
 fn is_distinct_on<'m, D: Design>(catalog: &Catalog, query: &Query<'m, D>, any_fixed: AnyFixed<'_, 'm, D>) -> bool {
     let is_fixed = |attno, key: &SortGroupClause| {
         any_fixed(&|(expr, operator)| {

@@ -8,24 +8,8 @@ use pgloop_nodes::tree::{Walk, replace};
 use crate::state::Root;
 use crate::{prep, subplan};
 
-/// Like [`replace`], with a closure that can fail.
-pub(crate) fn try_replace<'m, D: Design, T: Walk<'m, D>>(
-    mcx: Mcx<'m, D>,
-    tree: &T,
-    each: &mut dyn FnMut(Expr<'m, D>) -> Result<Option<Expr<'m, D>>>,
-) -> Result<T> {
-    let mut failure = None;
-    let copy = replace(mcx, tree, |expr| match failure {
-        Some(_) => Some(expr),
-        None => each(expr).unwrap_or_else(|error| {
-            failure = Some(error);
-            Some(expr)
-        }),
-    });
-    failure.map_or(Ok(copy), Err)
-}
-
 /// Preprocesses an expression that was out of sight when its level was: a placeholder in a lateral subquery.
+#[doc(alias = "preprocess_phv_expression")]
 pub(crate) fn preprocess_expr<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Result<Expr<'m, D>> {
     Passes::of(root, true).apply(&expr)
 }
@@ -72,6 +56,7 @@ impl<'m, D: Design> Passes<'m, D> {
         Passes { root, aliases: has_joins, fold: true, is_condition: false }
     }
 
+    #[doc(alias = "preprocess_expression")]
     fn apply<T: Walk<'m, D> + Copy>(self, tree: &T) -> Result<T> {
         let (root, mut tree) = (self.root, *tree);
         if self.aliases {
@@ -105,6 +90,7 @@ impl<'m, D: Design> Passes<'m, D> {
         Passes { is_condition: true, ..self }.value(quals)
     }
 
+    #[doc(alias = "preprocess_qual_conditions")]
     fn join_tree(self, node: JoinNode<'m, D>) -> Result<()> {
         match node.kind() {
             JoinNodeKind::RangeTblRef(_) => Ok(()),

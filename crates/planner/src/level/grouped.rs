@@ -30,7 +30,7 @@ pub(super) fn substitute_keys<'m, D: Design>(root: Root<'m, D>, group: RtIndex, 
 /// A key without columns has nothing to carry the mark, and would pass for a constant, so it gets a placeholder. One that
 /// is volatile or returns a set is never taken for a constant.
 fn nulled_by<'m, D: Design>(root: Root<'m, D>, key: Expr<'m, D>, group: Bitset<'m>) -> Expr<'m, D> {
-    if !prep::rels_of(root, &key).is_empty() || prep::is_volatile(root.catalog, &key) || prep::returns_set(&key) {
+    if !prep::rels_of(root, &key).is_empty() || prep::is_volatile(root.catalog, &key) || prep::has_set_call(&key) {
         return add_nulling_rels(root.mcx, &key, None, group);
     }
     let rels = prep::join_tree_rels(root.mcx, (&root.query.join_tree).into(), prep::JoinRels::None);

@@ -4,14 +4,11 @@ mod expressions;
 mod grouped;
 mod row_marks;
 
-use pgloop_nodes::expr::{Expr, ExprKind};
 use pgloop_nodes::plan::Shortcut;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Command, JoinType, Query, RtIndex, RteSource, SetOperation};
-use pgloop_nodes::tree::any;
+use pgloop_nodes::query::{JoinType, Query, RtIndex, RteSource, SetOperation};
 
-pub(crate) use expressions::{preprocess_expr, try_replace};
-pub(crate) use row_marks::lock_clause;
+pub(crate) use expressions::preprocess_expr;
 
 use crate::state::{PlannerGlobal, PlannerInfo, Root};
 use crate::{prep, subplan, upper};
@@ -38,7 +35,7 @@ pub(crate) fn query_to_plan<'m, D: Design>(parent: Root<'m, D>, query: &Query<'m
         return Ok(parent.mcx.node(query.copy_to(parent.mcx)));
     }
     let own = parent.mcx.node(query.clone());
-    if query.command.replace(Command::Utility) == Command::Utility {
+    if query.is_used_up.replace(true) {
         bail!(STATEMENT_TOO_COMPLEX, "a subquery that is planned twice is past the limit of {COPYING_LEVELS} levels");
     }
     Ok(own)
@@ -61,6 +58,7 @@ pub(crate) fn plan_subquery<'m, D: Design>(
 }
 
 /// Leaves the level's paths in its [final relation](PlannerInfo::final_rel).
+#[doc(alias = "subquery_planner")]
 pub(crate) fn plan_level<'m, D: Design>(
     glob: &'m PlannerGlobal<'m, D>,
     query: &'m Query<'m, D>,
@@ -113,7 +111,7 @@ fn simplify<'m, D: Design>(root: Root<'m, D>) -> Result<upper::GroupingSets<'m, 
         grouped::substitute_keys(root, group, grouping_sets);
     }
     if query.has_target_srfs.get() {
-        query.has_target_srfs.set(any(&query.target_list, returns_set));
+        query.has_target_srfs.set(prep::has_set_call(&query.target_list));
     }
     if query.having.get().is_some() {
         grouped::move_having(root, survey.group, grouping_sets)?;
@@ -153,15 +151,5 @@ impl Survey {
             root.security_level.set(root.security_level.get().max(entry.security_quals.get().len() as u32));
         }
         survey
-    }
-}
-
-/// Whether `expr` is itself a call of a set-returning function or operator.
-#[inline]
-pub(crate) fn returns_set<D: Design>(expr: Expr<'_, D>) -> bool {
-    match expr.kind() {
-        ExprKind::FuncExpr(call) => call.returns_set,
-        ExprKind::OpExpr(call) => call.returns_set,
-        _ => false,
     }
 }

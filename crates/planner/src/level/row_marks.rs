@@ -12,6 +12,7 @@ use pgloop_nodes::query::{
 
 use crate::state::Root;
 
+#[doc(alias = "preprocess_rowmarks")]
 pub(super) fn mark_rows<D: Design>(root: Root<'_, D>) -> Result<()> {
     let (mcx, query) = (root.mcx, root.query);
     match query.row_marks.first() {
@@ -80,15 +81,6 @@ fn check_lockable<D: Design>(query: &Query<'_, D>, strength: LockClauseStrength)
         (query.has_target_srfs.get(), "set-returning functions in the target list"),
     ];
     let Some((_, obstacle)) = obstacles.into_iter().find(|(present, _)| *present) else { return Ok(()) };
-    let clause = lock_clause(strength);
+    let clause = strength.keywords();
     bail!(FEATURE_NOT_SUPPORTED, "{clause} is not allowed with {obstacle}")
-}
-
-pub(crate) fn lock_clause(strength: LockClauseStrength) -> &'static str {
-    match strength {
-        LockClauseStrength::ForKeyShare => "FOR KEY SHARE",
-        LockClauseStrength::ForShare => "FOR SHARE",
-        LockClauseStrength::ForNoKeyUpdate => "FOR NO KEY UPDATE",
-        LockClauseStrength::ForUpdate => "FOR UPDATE",
-    }
 }

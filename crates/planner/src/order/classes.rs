@@ -8,7 +8,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::any;
 
 use crate::clauses::{binary_operands, relids_of};
-use crate::prep::{is_volatile, returns_set};
+use crate::prep::{has_set_call, is_volatile};
 use crate::state::{
     Class, Clause, EquivalenceClass, EquivalenceMember, JoinDomain, Member, PlannerInfo, Rel, Relids, RestrictInfo,
     Root,
@@ -69,6 +69,7 @@ impl<'m, D: Design> EquivalenceClass<'m, D> {
     }
 
     #[inline(always)]
+    #[doc(alias = "add_eq_member")]
     fn add_member(&self, mcx: Mcx<'m, D>, operand: Operand<'m, D>, domain: &'m JoinDomain<'m>) -> Member<'m, D> {
         let member = EquivalenceMember::new(mcx, operand, domain, None);
         self.has_const.set(self.has_const.get() || operand.relids.is_empty());
@@ -78,6 +79,7 @@ impl<'m, D: Design> EquivalenceClass<'m, D> {
     }
 
     /// Adds what `parent` is in a child of an append relation.
+    #[doc(alias = "add_child_eq_member")]
     pub(crate) fn add_child_member(
         &self,
         root: Root<'m, D>,
@@ -149,6 +151,7 @@ struct Operand<'m, D: Design> {
 }
 
 /// Puts the two sides of an equality in one class, which then stands in for the clause. False if it cannot.
+#[doc(alias = "process_equivalence")]
 pub(crate) fn absorb_equality<'m, D: Design>(
     root: Root<'m, D>,
     clause: Clause<'m, D>,
@@ -200,6 +203,7 @@ pub(crate) fn absorb_equality<'m, D: Design>(
 
 /// `expr` with just the relabelling that gives it an operator's input type and a collation.
 #[inline(always)]
+#[doc(alias = "canonicalize_ec_expression")]
 fn expose<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>, type_oid: Oid, collation: Oid) -> Expr<'m, D> {
     let is_plain = expr.get::<Var>().is_some_and(|var| (var.ty.oid, var.ty.collation) == (type_oid, collation));
     if is_plain { expr } else { expose_any(root, expr, type_oid, collation) }
@@ -260,6 +264,7 @@ impl<'m, D: Design> SortExpr<'m, D> {
     }
 
     /// Its class, which is made for it alone if it has none.
+    #[doc(alias = "get_eclass_for_sort_expr")]
     pub(crate) fn class(self, root: Root<'m, D>) -> Class<'m, D> {
         let (mcx, expr) = (root.mcx, expose(root, self.expr, self.type_oid, self.collation));
         if let Some(class) = self.find_exposed(root, expr, Relids::EMPTY) {
@@ -270,7 +275,7 @@ impl<'m, D: Design> SortExpr<'m, D> {
             mcx.node(EquivalenceClass { volatile, sort_ref, ..EquivalenceClass::new(self.families, self.collation) });
         let relids = relids_of(root, expr);
         class.add_member(mcx, Operand { expr, relids, type_oid: self.type_oid }, root.top_domain());
-        if relids.is_empty() && (volatile || returns_set(&expr) || any(&expr, varies_by_group)) {
+        if relids.is_empty() && (volatile || has_set_call(&expr) || any(&expr, varies_by_group)) {
             class.has_const.set(false);
         }
         if root.classes_are_final.get() {
@@ -296,6 +301,7 @@ pub(super) fn register<'m, D: Design>(root: Root<'m, D>, class: Class<'m, D>, po
 }
 
 /// Gives a class to each side of an equality that is not in one, so that a merge join can sort by it.
+#[doc(alias = "initialize_mergeclause_eclasses")]
 pub(crate) fn assign_merge_classes<'m, D: Design>(root: Root<'m, D>, clause: &RestrictInfo<'m, D>) {
     let Some((call, left, right)) = binary_operands(clause.expr) else { return };
     let (operator, families) = (root.catalog.operator(call.operator), clause.merge_families.get());

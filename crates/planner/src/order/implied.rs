@@ -11,8 +11,8 @@ use pgloop_values::Folder;
 use super::classes::register;
 use crate::clauses::{Placement, attach_clause, attach_implied_equality, make_operation, need_columns};
 use crate::prep::typed_constant;
-use crate::scan::translate::clause_for_descendant;
 use crate::state::{Class, Clause, Member, Rel, Relids, RestrictInfo, Root, SpecialJoinInfo};
+use crate::translate::clause_for_descendant;
 
 /// A class with more members keeps each derived clause with one of its operands, so that searches stay short.
 const FEW_MEMBERS: usize = 16;
@@ -26,6 +26,7 @@ type MemberPair<'m, D> = (Member<'m, D>, Member<'m, D>);
 type ClauseList<'m, D> = OwnedList<'m, Clause<'m, D>, D>;
 
 /// Ends the merging of classes, and makes the equalities that need no join.
+#[doc(alias = "generate_base_implied_equalities")]
 pub(crate) fn finish_classes<D: Design>(root: Root<'_, D>) {
     root.classes_are_final.set(true);
     for (position, class) in root.classes.iter().enumerate() {
@@ -120,6 +121,7 @@ fn placement_for<'m, D: Design>(class: Class<'m, D>) -> Placement<'m> {
     Placement { security_level: class.min_security.get(), ..Placement::default() }
 }
 
+#[doc(alias = "build_implied_join_equality")]
 fn derive<'m, D: Design>(
     root: Root<'m, D>,
     class: Class<'m, D>,
@@ -145,6 +147,7 @@ fn derive<'m, D: Design>(
 
 /// The clause that equates two members, in either order; it is made only once. It is `redundant` if any other such
 /// clause of the class would do in its place.
+#[doc(alias = "create_join_clause")]
 fn join_clause<'m, D: Design>(
     root: Root<'m, D>,
     class: Class<'m, D>,
@@ -169,6 +172,7 @@ fn join_clause<'m, D: Design>(
 }
 
 /// The equalities to test when `outer` and `inner` are joined into `join`. `inner` may be a child.
+#[doc(alias = "generate_join_implied_equalities")]
 pub(crate) fn implied_join_clauses<'m, D: Design>(
     root: Root<'m, D>,
     join: Relids<'_>,
@@ -213,6 +217,7 @@ pub(crate) fn class_join_clauses<'m, D: Design>(
 
 /// The members within each side are equal already, so one clause links the sides; each member that needs both takes
 /// one more. `None` if an operator is missing.
+#[doc(alias = "generate_join_implied_equalities_normal")]
 fn link_members<'m, D: Design>(
     root: Root<'m, D>,
     class: Class<'m, D>,
@@ -268,6 +273,7 @@ fn best_pair<'m, D: Design>(
 }
 
 /// Equalities between the member of `rel` that `is_wanted` and the other relations of its class.
+#[doc(alias = "generate_implied_equalities_for_column")]
 pub(crate) fn implied_clauses_for_column<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -300,6 +306,7 @@ pub(crate) fn implied_clauses_for_column<'m, D: Design>(
 }
 
 /// Whether some class has members from both relations, even if its constant leaves no clause to test.
+#[doc(alias = "have_relevant_eclass_joinclause")]
 pub(crate) fn share_a_class<'m, D: Design>(root: Root<'m, D>, first: Rel<'m, D>, second: Rel<'m, D>) -> bool {
     root.classes_at(common_classes(root, first.relids, second.relids).view()).any(|class| class.members.len() > 1)
 }
@@ -320,12 +327,14 @@ fn common_classes<'m, D: Design>(root: Root<'m, D>, first: Relids<'m>, second: R
 }
 
 /// Whether some class links `rel` to a relation outside it.
+#[doc(alias = "has_relevant_eclass_joinclause")]
 pub(crate) fn has_class_joins<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> bool {
     let mut classes = root.classes_at(rel.class_positions.get());
     classes.any(|class| class.members.len() > 1 && !class.relids.get().is_subset(rel.relids))
 }
 
 /// Whether a class holds both expressions.
+#[doc(alias = "exprs_known_equal")]
 pub(crate) fn known_equal<'m, D: Design>(root: Root<'m, D>, first: Expr<'m, D>, second: Expr<'m, D>) -> bool {
     root.classes.iter().any(|class| {
         let has = |expr| class.members.iter().any(|member| member.expr.equal(expr));

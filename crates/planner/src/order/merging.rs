@@ -22,6 +22,7 @@ impl<'m, D: Design> MergeClauses<'m, D> {
     }
 
     /// Those that an outer side in this order can merge on, in that order.
+    #[doc(alias = "find_mergeclauses_for_outer_pathkeys")]
     pub(crate) fn for_outer_order(self, pathkeys: PathKeys<'m, D>) -> Self {
         let mcx = self.root.mcx;
         let mut usable = OwnedList::new();
@@ -37,6 +38,7 @@ impl<'m, D: Design> MergeClauses<'m, D> {
     }
 
     /// The order that the inner side needs, when the outer side has `outer_keys`.
+    #[doc(alias = "make_inner_pathkeys_for_merge")]
     pub(crate) fn inner_order(self, outer_keys: PathKeys<'m, D>) -> PathKeys<'m, D> {
         let mut inner_keys = OwnedList::new();
         let mut outer_keys = outer_keys.iter().peekable();
@@ -56,6 +58,7 @@ impl<'m, D: Design> MergeClauses<'m, D> {
     }
 
     /// The leading clauses that an inner side with only these keys can serve.
+    #[doc(alias = "trim_mergeclauses_for_inner_pathkeys")]
     pub(crate) fn for_inner_order(self, pathkeys: PathKeys<'m, D>) -> Self {
         let mut keys = pathkeys.iter().peekable();
         let is_served = |clause: &Clause<'m, D>| {
@@ -68,6 +71,7 @@ impl<'m, D: Design> MergeClauses<'m, D> {
 
     /// An order for the outer side that uses every clause: the query's own if that will do, and otherwise the one
     /// that is most likely to serve the joins above `join`.
+    #[doc(alias = "select_outer_pathkeys_for_merge")]
     pub(crate) fn choose_outer_order(self, join: Relids<'m>) -> PathKeys<'m, D> {
         let (mcx, wanted) = (self.root.mcx, self.root.query_pathkeys.get());
         let mut candidates = Buffer::<(Class<'m, D>, usize)>::with_capacity(mcx, self.clauses.len());

@@ -59,6 +59,7 @@ impl<'m, D: Design> PathKey<'m, D> {
 
 /// The one copy of a key.
 #[inline(always)]
+#[doc(alias = "make_canonical_pathkey")]
 pub(crate) fn canonical_pathkey<'m, D: Design>(root: Root<'m, D>, key: PathKey<'m, D>) -> &'m PathKey<'m, D> {
     let known = root.canonical_pathkeys.iter().find(|known| {
         ptr::eq(known.class, key.class)
@@ -97,6 +98,7 @@ pub(crate) fn pathkey_for_clause<'m, D: Design>(
 }
 
 /// The order of a scan of a B-tree, as far as the query has classes for its columns.
+#[doc(alias = "build_index_pathkeys")]
 pub(crate) fn index_pathkeys<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -152,6 +154,7 @@ pub(crate) fn ordinal_pathkeys<'m, D: Design>(
 }
 
 /// The order that `clauses` ask for, without redundant keys. Clauses that can only hash are left out.
+#[doc(alias = "make_pathkeys_for_sortclauses")]
 pub(crate) fn pathkeys_for_clauses<'m, D: Design>(
     root: Root<'m, D>,
     clauses: SortGroupClauses<'m, D>,

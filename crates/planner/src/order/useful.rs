@@ -9,6 +9,7 @@ use crate::state::{PathKey, PathKeys, Rel, Root};
 
 /// Whether any order of `rel` could be of use.
 #[inline]
+#[doc(alias = "has_useful_pathkeys")]
 pub(crate) fn order_can_matter<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> bool {
     !rel.join_clauses.is_empty()
         || rel.has_class_joins.get()
@@ -18,6 +19,7 @@ pub(crate) fn order_can_matter<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>
 
 /// The leading keys that serve a merge join above `rel`, or the query's ordering, grouping or DISTINCT.
 #[inline(always)]
+#[doc(alias = "truncate_useless_pathkeys")]
 pub(crate) fn useful_pathkeys<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,

@@ -5,9 +5,8 @@ use pgloop_nodes::plan::{PartitionPlace, PruneStep, Pruning, Prunings};
 use pgloop_nodes::prelude::*;
 
 use super::steps::{Found, Moment, StepFinder};
-use crate::scan::append::live_children;
-use crate::scan::translate::to_child;
-use crate::state::{Partitioning, Paths, Rel, Root};
+use crate::state::{Partitioning, Paths, Rel, Root, live_children};
+use crate::translate::to_child;
 
 /// Whether `rel` is a partitioned table, or a UNION ALL with one among its members.
 pub(crate) fn has_partitions<D: Design>(rel: Rel<'_, D>) -> bool {
@@ -16,6 +15,7 @@ pub(crate) fn has_partitions<D: Design>(rel: Rel<'_, D>) -> bool {
 }
 
 /// The steps by which `conditions` on `rel` can rule out some of `members`, the paths that are appended for it.
+#[doc(alias = "make_partition_pruneinfo")]
 pub(crate) fn prune_later<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,

@@ -23,11 +23,12 @@ use pgloop_nodes::query::RtIndex;
 pub(crate) use later::{has_partitions, prune_later};
 pub(crate) use order::{BoundOrder, Direction};
 
-use crate::scan::indexes::key_expr;
 use crate::state::{Keys, Partitioning, Rel, Root, Scheme};
+use crate::stored::key_expr;
 use steps::{Found, Moment, StepFinder};
 
 /// The places of the partitions that constants in the restrictions of `rel` do not rule out.
+#[doc(alias = "prune_append_rel_partitions")]
 pub(crate) fn prune<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -56,6 +57,7 @@ impl<'m, D: Design> Scheme<'m, D> {
     }
 
     /// The places of the partitions that `found` selects.
+    #[doc(alias = "get_matching_partitions")]
     fn select(self, root: Root<'m, D>, found: Found<'m, D>) -> OwnedBitset<'m> {
         match found {
             Found::None => OwnedBitset::new(),

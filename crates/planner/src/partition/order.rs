@@ -17,6 +17,7 @@ pub(crate) struct BoundOrder<'m, D: Design>([(Direction, (PathKeys<'m, D>, bool)
 
 impl<'m, D: Design> BoundOrder<'m, D> {
     /// `None` unless `rel` is partitioned so that all the rows of each live partition come before those of the next.
+    #[doc(alias("partitions_are_ordered", "build_partition_pathkeys"))]
     pub(crate) fn of(root: Root<'m, D>, rel: Rel<'m, D>) -> Option<Self> {
         let partitioning = rel.base().partitioning.get()?;
         let (scheme, live, partitions) = (partitioning.scheme, partitioning.live, &partitioning.scheme.key.partitions);

@@ -83,6 +83,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
     }
 
     /// For the conditions on the relation. A parent that it was expanded from has been pruned by them already.
+    #[doc(alias = "gen_partprune_steps")]
     pub(super) fn find(&self, conditions: Exprs<'m, D>) -> Found<'m, D> {
         let parent = self.enclosed.and_then(|rel| rel.base().parent);
         let is_checked = parent.is_some_and(|parent| parent.base().partitioning.get().is_some());
@@ -111,6 +112,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
         })
     }
 
+    #[doc(alias = "gen_partprune_steps_internal")]
     fn conjunction(&self, conditions: Exprs<'m, D>) -> Found<'m, D> {
         let mcx = self.root.mcx;
         if conditions.is_empty() {
@@ -176,6 +178,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
         bare_operand(self.root, expr).equal(&self.scheme.keys.exprs[at].strip_relabels())
     }
 
+    #[doc(alias = "match_clause_to_partition_key")]
     fn fact(&self, condition: Expr<'m, D>, at: usize) -> Option<Fact<'m, D>> {
         let family = self.scheme.keys.at(at).family;
         if matches!(family, oids::family::BTREE_BOOL_OPS | oids::family::HASH_BOOL_OPS)
@@ -285,6 +288,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
         (soonest <= self.moment).then_some(test)
     }
 
+    #[doc(alias = "gen_prune_steps_from_opexps")]
     fn add_key_steps(&self, keys: &[KeyFacts<'m, D>], steps: &mut Steps<'m, D>) {
         let mcx = self.root.mcx;
         let null_keys = Bitset::collect(mcx, (0..keys.len()).filter(|&at| keys[at].is_null == Some(true)));
@@ -313,6 +317,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
     }
 
     /// Calls `each` for every way to add to `chosen` a value for each key that is not null.
+    #[doc(alias = "get_steps_using_prefix")]
     fn each_choice(
         &self,
         keys: &[KeyFacts<'m, D>],

@@ -17,6 +17,7 @@ use crate::state::Root;
 ///
 /// A reference to a `Query` counts as a subquery, as a LATERAL one is.
 #[inline]
+#[doc(alias = "flatten_join_alias_vars")]
 pub(crate) fn flatten_join_aliases<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tree: &T) -> T {
     tree.mutate(root.mcx, &mut JoinAliases { root })
 }
@@ -40,6 +41,7 @@ pub(super) fn drop_join_aliases<D: Design>(root: Root<'_, D>) {
 
 /// A copy of `tree`, a target list or HAVING, with the GROUP BY expressions in place of the grouping step's columns.
 #[inline]
+#[doc(alias = "flatten_group_exprs")]
 pub(crate) fn flatten_group_vars<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tree: &T) -> T {
     // No entry has the index 0.
     let (rel, keys) = grouping_step(root.query).unwrap_or((RtIndex(0), List::NIL));

@@ -17,6 +17,7 @@ const MAX_FACTORING_COMPARISONS: usize = 1 << 20;
 ///
 /// `NOT (a AND b)` becomes `NOT a OR NOT b`, `NOT a = b` becomes `a <> b` if the operator has a negator, and
 /// `NOT a IS NULL` becomes `a IS NOT NULL` unless `a` is a row, which can be neither.
+#[doc(alias = "negate_clause")]
 pub(crate) fn negate<'m, D: Design>(mcx: Mcx<'m, D>, catalog: &Catalog, expr: Expr<'m, D>) -> Expr<'m, D> {
     let negator =
         |operator| catalog.operator(operator).negator.valid().map(|oid| (oid, catalog.operator(oid).function));
@@ -104,6 +105,7 @@ pub(super) fn junction<'m, D: Design>(mcx: Mcx<'m, D>, op: BoolExprType, args: E
 }
 
 /// The OR of `arms`, with what all of them demand taken out in front.
+#[doc(alias = "process_duplicate_ors")]
 fn factor<'m, D: Design>(root: Root<'m, D>, arms: Exprs<'m, D>) -> Expr<'m, D> {
     let mcx = root.mcx;
     let common = if arms.len() > 1 { common_terms(root, arms) } else { OwnedList::new() };

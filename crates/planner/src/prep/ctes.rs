@@ -2,11 +2,11 @@
 
 use pgloop_nodes::expr::Expr;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Command, CommonTableExpr, CteMaterialize, Query, RangeTblEntry, Renumbering, RteSource};
+use pgloop_nodes::query::{Command, CommonTableExpr, CteMaterialize, Query, RangeTblEntry, RteSource};
 use pgloop_nodes::tree::{CONTINUE, Flow, STOP, Visitor, Walk};
 
 use super::questions::is_volatile;
-use super::region::{is_large, shift_in_place};
+use super::region::{is_large, moved_down};
 use crate::state::Root;
 
 /// The work that each query level and each expression of a copy counts as, which ends CTEs that double at each step.
@@ -30,7 +30,7 @@ pub(crate) fn inline_cte<'m, D: Design>(root: Root<'m, D>, cte: &CommonTableExpr
     let mut original = Some(body).filter(|_| is_used_once && is_large(root, root.query.ctes.len()));
     any_level(root.query, &mut |query, depth| {
         for entry in query.range_table.iter().filter(|entry| names_cte(entry, cte.name, depth)) {
-            let query = place(root.mcx, original.take().unwrap_or_else(|| counted_copy(root, body)), depth);
+            let query = moved_down(root.mcx, original.take().unwrap_or_else(|| counted_copy(root, body)), depth);
             entry.source.set(RteSource::Subquery { query, view: None, security_barrier: false });
         }
         false
@@ -55,14 +55,6 @@ fn counted_copy<'m, D: Design>(root: Root<'m, D>, body: &'m Query<'m, D>) -> &'m
     let _ = levels.query(body);
     root.glob.spend(levels.work);
     root.mcx.node(body.copy_to(root.mcx))
-}
-
-/// `body` as a subquery of a query `depth` levels below its WITH.
-fn place<'m, D: Design>(mcx: Mcx<'m, D>, body: &'m Query<'m, D>, depth: u32) -> &'m Query<'m, D> {
-    if depth == 0 || shift_in_place(mcx, body, depth as i32) {
-        return body;
-    }
-    Renumbering::new(mcx).shifting(depth as i32, 1).query(body)
 }
 
 /// Whether `test` holds for `query` or a query inside it. It is shown the inner ones first, each with its depth.

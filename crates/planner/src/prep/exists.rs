@@ -14,6 +14,7 @@ use crate::state::Root;
 /// Drops the outputs, grouping, ordering and limit of `query`, and says whether it could.
 ///
 /// Legal if none of them can make a row appear or all rows vanish, as aggregates, HAVING, OFFSET and `LIMIT 0` can.
+#[doc(alias = "simplify_EXISTS_query")]
 pub(crate) fn simplify_exists<'m, D: Design>(root: Root<'m, D>, query: &Query<'m, D>) -> Result<bool> {
     let changes_presence = query.command.get() != Command::Select
         || query.set_operations.get().is_some()
@@ -58,6 +59,7 @@ pub(super) fn only_where_is_correlated<D: Design>(query: &Query<'_, D>) -> bool 
 /// hashed. Changes `query`, which [`simplify_exists`] has accepted, and returns the test.
 ///
 /// Legal if hashable equalities are all that read the outer query, and the caller takes null for false.
+#[doc(alias = "convert_EXISTS_to_ANY")]
 pub(crate) fn exists_to_any<'m, D: Design>(root: Root<'m, D>, query: &Query<'m, D>) -> Result<Option<Expr<'m, D>>> {
     let (mcx, Some(quals)) = (root.mcx, query.join_tree.quals.get()) else { return Ok(None) };
     if !only_where_is_correlated(query) || is_volatile(root.catalog, &quals) {

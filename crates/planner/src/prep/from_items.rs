@@ -20,6 +20,7 @@ use crate::state::Root;
 const INLINING_WORK: usize = 5_000;
 
 /// Gives a query with no FROM a relation of one row, so that every join tree has a leaf.
+#[doc(alias = "replace_empty_jointree")]
 pub(crate) fn replace_empty_from<D: Design>(root: Root<'_, D>) {
     add_result_if_empty(root.mcx, root.query);
 }
@@ -34,6 +35,7 @@ pub(super) fn add_result_if_empty<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<
 }
 
 /// Simplifies the calls in FROM, and makes subqueries of those that can be inlined.
+#[doc(alias = "preprocess_function_rtes")]
 pub(crate) fn simplify_function_rtes<D: Design>(root: Root<'_, D>) -> Result<()> {
     simplify_functions_in(root, root.query)
 }
@@ -55,6 +57,7 @@ pub(super) fn simplify_functions_in<'m, D: Design>(root: Root<'m, D>, query: &Qu
 /// `FROM f(a)`, where `f` returns the rows of one SELECT, becomes that SELECT with `a` for its parameter.
 ///
 /// Legal if `f` is neither volatile nor strict, the arguments can be repeated, and the columns need no cast.
+#[doc(alias = "inline_set_returning_function")]
 fn inlined_body<'m, D: Design>(root: Root<'m, D>, item: &RangeTblFunction<'m, D>) -> Option<&'m Query<'m, D>> {
     let (mcx, catalog) = (root.mcx, root.catalog);
     let call = item.call.get::<FuncExpr<D>>().filter(|call| call.returns_set)?;
@@ -87,6 +90,7 @@ fn inlined_body<'m, D: Design>(root: Root<'m, D>, item: &RangeTblFunction<'m, D>
 }
 
 /// Replaces each virtual generated column by its expression.
+#[doc(alias = "expand_virtual_generated_columns")]
 pub(crate) fn expand_virtual_columns<D: Design>(root: Root<'_, D>) -> Result<()> {
     let has_some = |entry: &RangeTblEntry<'_, D>| {
         entry.relation().is_some_and(|oid| root.catalog.relation(oid).columns.has_virtual())

@@ -15,6 +15,7 @@ use crate::state::Root;
 ///
 /// Afterwards `merge_join_condition` tells matched rows from those that the source lacks, and is absent if no action
 /// needs that. Does nothing to other statements.
+#[doc(alias = "transform_MERGE_to_join")]
 pub(crate) fn merge_to_join<D: Design>(root: Root<'_, D>) {
     let (mcx, query) = (root.mcx, root.query);
     let (Some(target), Some(source)) = (query.merge_target.get(), query.join_tree.items.first()) else { return };
@@ -28,7 +29,7 @@ pub(crate) fn merge_to_join<D: Design>(root: Root<'_, D>) {
         (false, false) => JoinType::Inner,
     };
     let rel = add_join_entry(mcx, query, join_type);
-    // Any WHERE is the condition of a view that the target stands for.
+    // MERGE has no WHERE of its own. One here came from a view that the target stands for, so it filters the target.
     let leaf = mcx.node(RangeTblRef { rel: Cell::new(target) }).into();
     let left = FromExpr { items: OwnedList::of(mcx, [leaf]).into(), quals: Cell::new(query.join_tree.quals.take()) };
     let condition = query.merge_join_condition.take();

@@ -42,6 +42,7 @@ pub(crate) use from_items::{expand_virtual_columns, replace_empty_from, simplify
 pub(crate) use merge::merge_to_join;
 pub(crate) use outer_joins::reduce_outer_joins;
 pub(crate) use questions::*;
+pub(crate) use region::moved_down;
 pub(crate) use results::remove_useless_results;
 pub(crate) use simplify::{estimated_value, simplify, simplify_all, typed_constant};
 pub(crate) use strictness::{forced_null_var, nonnullable_rels};

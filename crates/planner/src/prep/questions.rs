@@ -10,12 +10,14 @@ use crate::state::Root;
 
 /// Whether two evaluations of `tree` may differ within one scan. Subqueries count, and subplans do not.
 #[inline]
+#[doc(alias = "contain_volatile_functions")]
 pub(crate) fn is_volatile<'m, D: Design>(catalog: &Catalog, tree: &impl Walk<'m, D>) -> bool {
     visit_deep(tree, |expr, _| stop_at(catalog, expr, Volatility::Volatile))
 }
 
 /// Whether the value of `tree` may differ between statements, for the same columns and parameters.
 #[inline]
+#[doc(alias = "contain_mutable_functions")]
 pub(crate) fn is_mutable<'m, D: Design>(catalog: &Catalog, tree: &impl Walk<'m, D>) -> bool {
     visit_deep(tree, |expr, _| stop_at(catalog, expr, Volatility::Stable))
 }
@@ -51,6 +53,7 @@ fn called_function<D: Design>(expr: Expr<'_, D>) -> Option<Oid> {
 
 /// Whether `tree` might not be null when one of its columns is.
 #[inline]
+#[doc(alias = "contain_nonstrict_functions")]
 pub(crate) fn is_nonstrict<'m, D: Design>(catalog: &Catalog, tree: &impl Walk<'m, D>) -> bool {
     any(tree, |expr| !passes_nulls_on(catalog, expr))
 }
@@ -81,6 +84,7 @@ fn passes_nulls_on<D: Design>(catalog: &Catalog, expr: Expr<'_, D>) -> bool {
 
 /// Whether `tree` gives a column to something that might reveal it, in an error for instance.
 #[inline]
+#[doc(alias = "contain_leaked_vars")]
 pub(crate) fn is_leaky<'m, D: Design>(catalog: &Catalog, tree: &impl Walk<'m, D>) -> bool {
     any(tree, |expr| may_reveal_inputs(catalog, expr) && has_vars(&expr))
 }
@@ -118,18 +122,16 @@ fn may_reveal_inputs<D: Design>(catalog: &Catalog, expr: Expr<'_, D>) -> bool {
 
 /// Whether `tree` has a subplan, or a sublink that will become one.
 #[inline]
+#[doc(alias = "contain_subplans")]
 pub(crate) fn has_subplans<'m, D: Design>(tree: &impl Walk<'m, D>) -> bool {
     any(tree, |expr| matches!(expr.kind(), Kind::SubPlan(_) | Kind::SubLink(_)))
 }
 
 /// Whether `tree` has a call that returns a set.
 #[inline]
-pub(crate) fn returns_set<'m, D: Design>(tree: &impl Walk<'m, D>) -> bool {
-    any(tree, |expr| match expr.kind() {
-        Kind::FuncExpr(call) => call.returns_set,
-        Kind::OpExpr(call) => call.returns_set,
-        _ => false,
-    })
+#[doc(alias = "expression_returns_set")]
+pub(crate) fn has_set_call<'m, D: Design>(tree: &impl Walk<'m, D>) -> bool {
+    any(tree, Expr::is_set_call)
 }
 
 /// Whether `tree` has a column or placeholder of its own level.
@@ -139,6 +141,7 @@ pub(crate) fn has_vars<'m, D: Design>(tree: &impl Walk<'m, D>) -> bool {
 }
 
 /// Whether `expr` has one value throughout a scan.
+#[doc(alias = "is_pseudo_constant_clause")]
 pub(crate) fn is_pseudo_constant<D: Design>(catalog: &Catalog, expr: Expr<'_, D>) -> bool {
     !has_vars(&expr) && !is_volatile(catalog, &expr)
 }
@@ -150,6 +153,7 @@ pub(crate) fn is_row_type(catalog: &Catalog, type_oid: Oid) -> bool {
 
 /// The relations whose columns `tree` reads. A placeholder counts as those where it is computed.
 #[inline]
+#[doc(alias = "pull_varnos")]
 pub(crate) fn rels_of<'m, D: Design>(root: Root<'m, D>, tree: &impl Walk<'m, D>) -> Bitset<'m> {
     rels_of_level(root, tree, 0)
 }
@@ -197,6 +201,7 @@ impl Pull {
 
 /// The columns in `tree`, outside subqueries, with repeats.
 #[inline]
+#[doc(alias = "pull_var_clause")]
 pub(crate) fn pull_vars<'m, D: Design>(
     mcx: Mcx<'m, D>,
     tree: &impl Walk<'m, D>,
@@ -228,6 +233,7 @@ pub(crate) enum JoinRels {
 }
 
 /// The range table indexes in a join tree.
+#[doc(alias = "get_relids_in_jointree")]
 pub(crate) fn join_tree_rels<'m, D: Design>(mcx: Mcx<'m, D>, node: JoinNode<'m, D>, joins: JoinRels) -> Bitset<'m> {
     let mut rels = OwnedBitset::new();
     add_join_tree_rels(mcx, node, joins, &mut rels);

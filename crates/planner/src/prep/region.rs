@@ -23,11 +23,14 @@ pub(super) fn is_large<D: Design>(root: Root<'_, D>, count: usize) -> bool {
     root.glob.takes(Shortcut::MovedTrees, count > MANY)
 }
 
-/// A subquery that may be changed on its way into the level. Unless the level is large it is a copy, as in a server,
-/// which may yet give up and plan the original.
+/// Whether subqueries are copied before they are merged into the level, as in a server.
+pub(super) fn copies_trees<D: Design>(root: Root<'_, D>) -> bool {
+    !is_large(root, root.query.range_table.len()) && root.copies_subqueries()
+}
+
+/// A subquery whose own clauses may be changed on its way into the level.
 pub(super) fn query_to_merge<'m, D: Design>(root: Root<'m, D>, query: &Query<'m, D>) -> &'m Query<'m, D> {
-    let is_moved = is_large(root, root.query.range_table.len()) || !root.copies_subqueries();
-    root.mcx.node(if is_moved { query.clone() } else { query.copy_to(root.mcx) })
+    root.mcx.node(if copies_trees(root) { query.copy_to(root.mcx) } else { query.clone() })
 }
 
 /// A query's clauses, with the range table entries and append relations that belong to them.
@@ -186,7 +189,7 @@ fn can_be_lateral<D: Design>(entry: &RangeTblEntry<'_, D>) -> bool {
 }
 
 /// Fits `query` for use `delta` levels further down with no copy, if all it names outside itself are CTEs in FROM.
-pub(super) fn shift_in_place<'m, D: Design>(mcx: Mcx<'m, D>, query: &'m Query<'m, D>, delta: i32) -> bool {
+fn shift_in_place<'m, D: Design>(mcx: Mcx<'m, D>, query: &'m Query<'m, D>, delta: i32) -> bool {
     if !is_correlated(query) {
         return true;
     }
@@ -199,6 +202,14 @@ pub(super) fn shift_in_place<'m, D: Design>(mcx: Mcx<'m, D>, query: &'m Query<'m
         shift_cte_levels(mcx, query, delta, 1);
     }
     !needs_copy
+}
+
+/// `query` for use `depth` levels further down. It is used up.
+pub(crate) fn moved_down<'m, D: Design>(mcx: Mcx<'m, D>, query: &'m Query<'m, D>, depth: u32) -> &'m Query<'m, D> {
+    if depth == 0 || shift_in_place(mcx, query, depth as i32) {
+        return query;
+    }
+    Renumbering::new(mcx).shifting(depth as i32, 1).query(query)
 }
 
 fn shift_cte_levels<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>, delta: i32, min_level: u32) {

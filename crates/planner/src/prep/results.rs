@@ -18,6 +18,7 @@ use super::questions::{JoinRels, join_tree_rels};
 use super::region::{Region, Update, set_item};
 use crate::state::Root;
 
+#[doc(alias = "remove_useless_result_rtes")]
 pub(crate) fn remove_useless_results<D: Design>(root: Root<'_, D>) {
     drop_join_aliases(root);
     let mut remover = Remover { root, dropped_joins: OwnedBitset::new() };

@@ -9,6 +9,7 @@ use pgloop_nodes::prelude::*;
 use super::questions::local_var;
 
 /// The relations for which `condition` cannot be true of a row that is all nulls.
+#[doc(alias = "find_nonnullable_rels")]
 pub(crate) fn nonnullable_rels<'m, D: Design>(
     mcx: Mcx<'m, D>,
     catalog: &Catalog,
@@ -39,6 +40,7 @@ pub(super) fn refuses_null<'m, D: Design>(
 }
 
 /// The column, if `condition` says only that it is null.
+#[doc(alias = "find_forced_null_var")]
 pub(crate) fn forced_null_var<'m, D: Design>(condition: Expr<'m, D>) -> Option<&'m Var<'m>> {
     match condition.kind() {
         Kind::NullTest(test) if test.test == NullTestType::IsNull && !test.arg_is_row => local_var(test.arg),

@@ -62,6 +62,7 @@ type Inner<'m, D> = (JoinNode<'m, D>, Option<Expr<'m, D>>);
 
 impl<'m, D: Design> SubLinks<'m, D> {
     /// What takes the place of `node`, and the relations that a sublink above it can read.
+    #[doc(alias = "pull_up_sublinks_jointree_recurse")]
     fn search(&self, node: JoinNode<'m, D>) -> Result<(JoinNode<'m, D>, Bitset<'m>)> {
         guard(|| match node.kind() {
             JoinNodeKind::RangeTblRef(leaf) => Ok((node, Bitset::of(self.root.mcx, leaf.rel.get().get()))),
@@ -100,6 +101,7 @@ impl<'m, D: Design> SubLinks<'m, D> {
     }
 
     /// What is left of a condition when its sublinks have become joins at one of the `sites`.
+    #[doc(alias = "pull_up_sublinks_qual_recurse")]
     fn remaining(&self, qual: Option<Expr<'m, D>>, sites: &[Site<'_, 'm, D>]) -> Result<Option<Expr<'m, D>>> {
         let (mcx, Some(qual)) = (self.root.mcx, qual) else { return Ok(None) };
         if let Some(terms) = qual.operands_of(BoolExprType::And) {
@@ -144,6 +146,7 @@ impl<'m, D: Design> SubLinks<'m, D> {
     }
 
     /// `x IN (SELECT y ...)` becomes a semi join with `(SELECT y ...) s` on `x = s.y`.
+    #[doc(alias = "convert_ANY_sublink_to_join")]
     fn any_as_join(&self, link: &SubLink<'m, D>, available: Bitset<'m>) -> Option<Inner<'m, D>> {
         let (root, mcx, test) = (self.root, self.root.mcx, link.test?);
         let (lateral, tested) = (rels_of_level(root, link.query, 1), rels_of(root, &test));
@@ -167,6 +170,7 @@ impl<'m, D: Design> SubLinks<'m, D> {
     /// `EXISTS (SELECT FROM b WHERE p(a, b))` becomes a join with `b` on `p(a, b)`.
     ///
     /// Legal if only its WHERE reads this query, and is not volatile.
+    #[doc(alias = "convert_EXISTS_sublink_to_join")]
     fn exists_as_join(&self, subquery: &'m Query<'m, D>, available: Bitset<'m>) -> Result<Option<Inner<'m, D>>> {
         let (root, mcx, quals) = (self.root, self.root.mcx, subquery.join_tree.quals.get());
         if !subquery.ctes.is_empty() || !has_vars_of_level(&quals, 1) || is_volatile(root.catalog, &quals) {
@@ -186,6 +190,7 @@ impl<'m, D: Design> SubLinks<'m, D> {
     }
 
     /// `x IN (VALUES (1), (2))` becomes `x = ANY ('{1,2}')`, if the values are constants.
+    #[doc(alias = "convert_VALUES_to_ANY")]
     fn as_array_comparison(&self, link: &SubLink<'m, D>) -> Result<Option<Expr<'m, D>>> {
         let (root, mcx, query) = (self.root, self.root.mcx, link.query);
         let source = query.range_table.single().map(|entry| entry.source.get());

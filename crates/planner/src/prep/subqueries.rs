@@ -13,7 +13,7 @@ use pgloop_nodes::tree::Walk;
 
 use super::aliases::{flatten_join_aliases, forget_join_aliases};
 use super::from_items::{add_result_if_empty, expand_virtual_columns_in, simplify_functions_in};
-use super::questions::{JoinRels, is_outer, is_row_type, is_volatile, join_tree_rels, rels_of_level, returns_set};
+use super::questions::{JoinRels, has_set_call, is_outer, is_row_type, is_volatile, join_tree_rels, rels_of_level};
 use super::region::{Region, absorb_range_table, is_large, lift_join_tree, query_to_merge, set_item};
 use super::sublinks::pull_up_sublinks_in;
 use super::substitution::Substitution;
@@ -80,6 +80,7 @@ impl<'m, D: Design> Holder<'m, D> {
     }
 
     /// What takes the place of `node`.
+    #[doc(alias = "pull_up_subqueries_recurse")]
     fn pull_up(&self, node: JoinNode<'m, D>, above: Above<'m, D>) -> Result<JoinNode<'m, D>> {
         guard(|| {
             match node.kind() {
@@ -111,7 +112,8 @@ impl<'m, D: Design> Holder<'m, D> {
                 union_all::pull_up(self, rel, entry, query, self.is_closed_off(entry, query))?;
             }
             RteSource::Values { rows, .. } if self.region().entries.len() == 1 => {
-                if let Some(row) = rows.single().filter(|row| !returns_set(row) && !is_volatile(self.root.catalog, row))
+                if let Some(row) =
+                    rows.single().filter(|row| !has_set_call(row) && !is_volatile(self.root.catalog, row))
                 {
                     self.replace_by_row(rel, entry, row);
                 }
@@ -145,6 +147,7 @@ impl<'m, D: Design> Holder<'m, D> {
     ///
     /// Legal if the subquery only joins, filters and computes: no grouping, ordering, limit, lock, set-returning or
     /// volatile output, or security barrier.
+    #[doc(alias = "is_simple_subquery")]
     fn can_merge(
         &self,
         entry: &RangeTblEntry<'m, D>,
@@ -176,6 +179,7 @@ impl<'m, D: Design> Holder<'m, D> {
     }
 
     /// Brings the subquery's relations into the level. Returns its join tree, and what its columns now are.
+    #[doc(alias = "pull_up_simple_subquery")]
     fn merge(
         &self,
         rel: RtIndex,
@@ -219,6 +223,7 @@ impl<'m, D: Design> Holder<'m, D> {
     }
 
     /// Makes a relation whose one row is `row` into one with no columns, and uses the values in their place.
+    #[doc(alias = "pull_up_simple_values")]
     fn replace_by_row(&self, rel: RtIndex, entry: &'m RangeTblEntry<'m, D>, row: Exprs<'m, D>) {
         let mcx = self.root.mcx;
         let entries = row.iter().zip(1..).map(|(value, resno)| mcx.node(TargetEntry::new(value, resno, None, false)));

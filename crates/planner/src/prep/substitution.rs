@@ -57,6 +57,7 @@ impl<'m, D: Design> Substitution<'m, D> {
         region.update(&mut self);
     }
 
+    #[doc(alias = "pullup_replace_vars_callback")]
     fn value(&mut self, var: &'m Var<'m>) -> Expr<'m, D> {
         let mcx = self.root.mcx;
         let column = |attno| target_expr(self.targets, attno);
@@ -133,6 +134,7 @@ impl<'m, D: Design> Update<'m, D> for Substitution<'m, D> {
 }
 
 /// A new placeholder for `arg`, which is computed from `rels`.
+#[doc(alias = "make_placeholder_expr")]
 pub(crate) fn placeholder<'m, D: Design>(
     root: Root<'m, D>,
     arg: Expr<'m, D>,

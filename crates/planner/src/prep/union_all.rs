@@ -9,20 +9,22 @@ use pgloop_nodes::query::{
     ColumnTypes, Query, RangeTblEntry, RangeTblRef, RtIndex, RteSource, SetOperand, SetOperandKind, SetOperator,
 };
 
-use super::region::absorb_range_table;
+use super::region::{absorb_range_table, copies_trees, query_to_merge};
 use super::subqueries::Holder;
 use crate::state::{AppendRelInfo, Root};
 
 /// Flattens a level that is itself such a union. The caller knows that it is not a recursive one.
 ///
 /// Its target list names the first arm's columns. So that entry becomes the parent, and a copy of it the first member.
+#[doc(alias = "flatten_simple_union_all")]
 pub(crate) fn flatten_union_all<D: Design>(root: Root<'_, D>) -> Result<()> {
     let (mcx, query) = (root.mcx, root.query);
     let Some(union) = query.set_operations.get().filter(|_| only_appends(query)) else { return Ok(()) };
     let arms = arms(mcx, union.into());
     let Some(&parent) = arms.first() else { return Ok(()) };
     let entry = query.rte(parent);
-    let first_member = query.add_rte(mcx, mcx.node(entry.clone()));
+    let first_member =
+        query.add_rte(mcx, mcx.node(if copies_trees(root) { entry.copy_to(mcx) } else { entry.clone() }));
     entry.inherits.set(true);
     query.set_operations.set(None);
     query.join_tree.items.lappend(mcx, mcx.node(RangeTblRef { rel: Cell::new(parent) }).into());
@@ -30,6 +32,7 @@ pub(crate) fn flatten_union_all<D: Design>(root: Root<'_, D>) -> Result<()> {
     add_members(&Holder::top(root), parent, members)
 }
 
+#[doc(alias = "is_simple_union_all")]
 pub(super) fn is_plain<D: Design>(query: &Query<'_, D>) -> bool {
     query.sort_clause.get().is_empty()
         && query.limit_offset.get().is_none()
@@ -40,6 +43,7 @@ pub(super) fn is_plain<D: Design>(query: &Query<'_, D>) -> bool {
 }
 
 /// Makes `entry`, whose subquery is `union`, the parent of the union's arms.
+#[doc(alias = "pull_up_simple_union_all")]
 pub(super) fn pull_up<'m, D: Design>(
     holder: &Holder<'m, D>,
     parent: RtIndex,
@@ -47,12 +51,14 @@ pub(super) fn pull_up<'m, D: Design>(
     union: &Query<'m, D>,
     is_closed: bool,
 ) -> Result<()> {
+    let union = query_to_merge(holder.root, union);
     let (mcx, Some(operation)) = (holder.root.mcx, union.set_operations.get()) else { return Ok(()) };
     let renumbering = absorb_range_table(mcx, holder.root.query, union, entry.lateral.get(), is_closed);
     entry.inherits.set(true);
     add_members(holder, parent, arms(mcx, operation.into()).iter().map(|&arm| renumbering.rel(arm)))
 }
 
+#[doc(alias = "pull_up_union_leaf_queries")]
 fn add_members<'m, D: Design>(
     holder: &Holder<'m, D>,
     parent: RtIndex,

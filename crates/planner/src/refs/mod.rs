@@ -84,6 +84,7 @@ impl<D: Design> Level<'_, '_, D> {
 }
 
 impl<'m, D: Design> Statement<'m, D> {
+    #[doc(alias = "set_plan_references")]
     fn add_level(&self, root: Root<'m, D>, plan: PlanRef<'m, D>) -> PlanRef<'m, D> {
         let mcx = root.mcx;
         let level = Level { statement: self, root, offset: self.range_table.len() as u32 };
@@ -116,6 +117,7 @@ impl<'m, D: Design> Statement<'m, D> {
     }
 
     /// Adds copies of entries without their expressions, which are now in the plan.
+    #[doc(alias = "add_rte_to_flat_rtable")]
     fn add_entries(&self, mcx: Mcx<'m, D>, query: &Query<'m, D>, only_checked: bool) {
         let permission_offset = self.permissions.len() as u32;
         query.permissions.iter().for_each(|info| self.permissions.lappend(mcx, mcx.node(info.clone())));

@@ -15,6 +15,7 @@ const TESTS_PER_ROW: f64 = 2.0;
 
 impl<'m, D: Design> Level<'_, 'm, D> {
     /// Resolves a node and all below it. Returns the node that takes its place.
+    #[doc(alias = "set_plan_refs")]
     pub(super) fn finish(self, plan: PlanRef<'m, D>) -> PlanRef<'m, D> {
         guard_by_calling!(self.finish(plan));
         match plan.kind.get() {
@@ -86,6 +87,7 @@ impl<'m, D: Design> Level<'_, 'm, D> {
     }
 
     /// The targets of a node that returns its input's rows as they are. Constants stay, for EXPLAIN to show.
+    #[doc(alias = "set_dummy_tlist_references")]
     fn pass_through(self, plan: PlanRef<'m, D>) {
         let mcx = self.root.mcx;
         let column = |entry: &'m TargetEntry<'m, D>| {
@@ -115,6 +117,7 @@ impl<'m, D: Design> Level<'_, 'm, D> {
     }
 
     /// A scan that only repeats its subquery's columns is dropped.
+    #[doc(alias = "set_subqueryscan_references")]
     fn subquery_scan(self, plan: PlanRef<'m, D>, rel: RtIndex, subplan: PlanRef<'m, D>) -> PlanRef<'m, D> {
         let subroot = self.root.rel(rel.get()).base().subroot.get().expect("a scanned subquery has been planned");
         let subplan = self.statement.add_level(subroot, subplan);
@@ -135,6 +138,7 @@ impl<'m, D: Design> Level<'_, 'm, D> {
     }
 
     /// One with a single member is dropped.
+    #[doc(alias = "set_append_references")]
     fn append(self, plan: PlanRef<'m, D>, members: Plans<'m, D>) -> PlanRef<'m, D> {
         let mcx = self.root.mcx;
         if let Some(only) = members.single() {
@@ -168,6 +172,7 @@ impl<'m, D: Design> Level<'_, 'm, D> {
         input
     }
 
+    #[doc(alias = "set_join_references")]
     fn join(self, plan: PlanRef<'m, D>, mut join: Join<'m, D>) {
         let inputs = [self.input(RtIndex::OUTER, &plan.outer), self.input(RtIndex::INNER, &plan.inner)];
         let mut both = self.resolver(&inputs, TESTS_PER_ROW * rows(plan));

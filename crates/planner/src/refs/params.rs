@@ -6,6 +6,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::{Step, Walk, visit};
 
 /// A subplan calls only subplans with lower numbers, so one pass in order finds them all done.
+#[doc(alias = "SS_finalize_plan")]
 pub(super) fn find_outside_params<'m, D: Design>(mcx: Mcx<'m, D>, statement: &PlannedStmt<'m, D>) {
     let mut of_subplans = Buffer::with_capacity(mcx, statement.subplans.len());
     for plan in statement.subplans.iter().chain([Some(statement.plan)]) {
@@ -23,6 +24,7 @@ struct Finder<'a, 'm, D: Design> {
 
 impl<'m, D: Design> Finder<'_, 'm, D> {
     /// Under a node that can recheck a row, every scan depends on that node's `recheck` signal.
+    #[doc(alias = "finalize_plan")]
     fn node(&self, plan: &'m Plan<'m, D>, recheck: Option<u32>) -> Bitset<'m> {
         let (mcx, kind, mut params) = (self.mcx, plan.kind.get(), OwnedBitset::new());
         let own_recheck = match kind {

@@ -24,6 +24,7 @@ pub(super) struct Input<'m, D: Design> {
 }
 
 impl<'m, D: Design> Input<'m, D> {
+    #[doc(alias = "build_tlist_index")]
     pub(super) fn new(mcx: Mcx<'m, D>, side: RtIndex, targets: TargetList<'m, D>) -> Self {
         let mut vars = Buffer::with_capacity(mcx, targets.len());
         for entry in targets {
@@ -83,6 +84,7 @@ impl<'m, D: Design> Resolver<'_, 'm, D> {
     }
 
     #[inline]
+    #[doc(alias("fix_scan_expr", "fix_upper_expr", "fix_join_expr"))]
     pub(super) fn apply<T: Walk<'m, D>>(&mut self, tree: T) -> T {
         if self.inputs.is_empty() && self.level.offset == 0 && !visit(&tree, |expr| self.survey(expr)) {
             return tree;
@@ -129,6 +131,7 @@ impl<'m, D: Design> Resolver<'_, 'm, D> {
         Expr::new(self.level.root.mcx, Var { syntactic_rel: RtIndex(0), ..Var::new(side, place, value.full_type()) })
     }
 
+    #[doc(alias = "search_indexed_tlist_for_var")]
     fn var(&self, var: &Var<'m>) -> Expr<'m, D> {
         let (rel, attno) = if self.inputs.is_empty() || self.own == Some(var.rel) || var.rel.is_special() {
             (self.level.flat(var.rel), var.attno)
@@ -165,6 +168,7 @@ impl<'m, D: Design> Resolver<'_, 'm, D> {
             .map(|extreme| extreme.param)
     }
 
+    #[doc(alias = "fix_alternative_subplan")]
     fn cheaper(&self, plain: &'m SubPlan<'m, D>, hashed: &'m SubPlan<'m, D>) -> Expr<'m, D> {
         let (mcx, statement) = (self.level.root.mcx, self.level.statement);
         let cost = |call: &SubPlan<'m, D>| call.startup_cost + self.calls * call.cost_per_call;

@@ -2,17 +2,18 @@
 
 use pgloop_nodes::prelude::*;
 
+use super::index_paths::PathList;
 use super::param::Scan;
-use super::translate::{clause_for_child, to_child};
 use super::{add_paths, bitmap, index_paths, simple, size_rel, subquery};
 use crate::cost::{append_cost, merge_append_cost, sort_cost};
 use crate::order::{KeyOrder, compare_pathkeys, order_can_matter, pathkeys_contained_in};
 use crate::partition::{BoundOrder, Direction};
-use crate::paths::Criterion;
-use crate::state::{AppendRelInfo, Cost, Path, PathKeys, PathKind, PathRef, Paths, Rel, Relids, Root};
-use crate::upper::cheapest_for_fraction;
+use crate::paths::{Criterion, cheapest_for_fraction};
+use crate::state::{AppendRelInfo, Cost, Path, PathKeys, PathKind, PathRef, Paths, Rel, Relids, Root, live_children};
+use crate::translate::{clause_for_child, to_child};
 
 /// Records that `rel` has no rows.
+#[doc(alias = "mark_dummy_rel")]
 pub(crate) fn mark_dummy<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     if !rel.is_dummy() {
         rel.rows.set(0.0);
@@ -22,10 +23,7 @@ pub(crate) fn mark_dummy<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     }
 }
 
-pub(crate) fn live_children<'m, D: Design>(rel: Rel<'m, D>) -> impl Iterator<Item = Rel<'m, D>> {
-    rel.base().children.iter().filter(|child| !child.is_dummy())
-}
-
+#[doc(alias = "set_append_rel_size")]
 pub(super) fn size_append_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
     for child in live_children(rel) {
         if let Some(append) = root.append_info(child.base().index) {
@@ -76,6 +74,7 @@ pub(super) fn add_append_paths<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>
 }
 
 /// Gives `rel` its paths, from those that its members have.
+#[doc(alias = "add_paths_to_append_rel")]
 pub(crate) fn combine_members<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let mcx = root.mcx;
     let members = Members { root, rel, children: List::collect(mcx, live_children(rel)) };
@@ -125,64 +124,63 @@ struct Members<'m, D: Design> {
 }
 
 impl<'m, D: Design> Members<'m, D> {
-    /// A path for each member, or its own members' paths. In a `direction`, each member's rows stay together.
-    fn paths(&self, direction: Option<Direction>, choose: Choice<'_, 'm, D>) -> Option<Paths<'m, D>> {
-        let (mcx, mut paths) = (self.root.mcx, OwnedList::new());
-        let mut add = |child| {
-            let path = choose(child)?;
-            match path.kind {
-                PathKind::Append { children } | PathKind::MergeAppend { children }
-                    if direction.is_none() || children.len() == 1 =>
-                {
-                    paths.extend(mcx, children)
-                }
-                _ => paths.lappend(mcx, path),
+    /// Adds a member's path, or else its own members' paths. In a `direction`, each member's rows stay together.
+    #[doc(alias = "accumulate_append_subpath")]
+    fn gather(&self, paths: &mut PathList<'m, D>, path: PathRef<'m, D>, direction: Option<Direction>) {
+        match path.kind {
+            PathKind::Append { children } | PathKind::MergeAppend { children }
+                if direction.is_none() || children.len() == 1 =>
+            {
+                paths.extend(self.root.mcx, children)
             }
-            Some(())
-        };
-        if direction == Some(Direction::Backward) {
-            let mut children = Buffer::with_capacity(mcx, self.children.len());
-            self.children.iter().for_each(|child| children.push(mcx, child));
-            children.iter().rev().try_for_each(|&child| add(child))?;
-            children.free(mcx);
-        } else {
-            self.children.iter().try_for_each(add)?;
+            _ => paths.lappend(self.root.mcx, path),
         }
-        Some(paths.share())
     }
 
     fn add_unordered(&self, required_outer: Relids<'m>, choose: Choice<'_, 'm, D>) {
-        if let Some(paths) = self.paths(None, choose) {
-            self.rel.add_path(self.root.mcx, append_path(self.root, self.rel, paths, List::NIL, required_outer));
+        let mut paths = OwnedList::new();
+        for child in self.children {
+            let Some(path) = choose(child) else { return };
+            self.gather(&mut paths, path, None);
         }
+        self.rel.add_path(self.root.mcx, append_path(self.root, self.rel, paths.share(), List::NIL, required_outer));
     }
 
     /// The members are appended if that gives `order` when they are read in `direction`, and are otherwise merged.
+    /// There is a path for the first row, one for all, and one for the share that will be fetched.
+    #[doc(alias = "generate_orderedappend_paths")]
     fn add_ordered(&self, order: PathKeys<'m, D>, direction: Option<Direction>) {
-        let Members { root, rel, children } = *self;
-        let add = |choose: Choice<'_, 'm, D>| {
-            let make = if direction.is_some() { append_path } else { merge_append_path };
-            if let Some(paths) = self.paths(direction, choose) {
-                rel.add_path(root.mcx, make(root, rel, paths, order, Relids::EMPTY));
-            }
-        };
-        let best = |child: Rel<'m, D>, by| {
-            child.cheapest_with_order(order, Relids::EMPTY, by).or_else(|| cheapest_alone(child))
-        };
-        add(&|child| best(child, Criterion::Startup));
-        let address = |child, by| best(child, by).map(std::ptr::from_ref);
-        if children.iter().any(|child| address(child, Criterion::Startup) != address(child, Criterion::Total)) {
-            add(&|child| best(child, Criterion::Total));
-        }
-        let fraction = root.tuple_fraction.get();
-        if fraction > 0.0 {
-            add(&|child| {
-                let total = best(child, Criterion::Total)?;
+        let (&Members { root, rel, children }, fraction) = (self, self.root.tuple_fraction.get());
+        let ([mut quickest, mut cheapest, mut partial], mut differ) = ([const { OwnedList::new() }; 3], false);
+        let mut add = |child: Rel<'m, D>| {
+            let sorted = child.both_cheapest_with_order(order, Relids::EMPTY);
+            let [total, startup] = sorted.or_else(|| cheapest_alone(child).map(|path| [path; 2]))?;
+            differ |= !std::ptr::eq(total, startup);
+            self.gather(&mut quickest, startup, direction);
+            self.gather(&mut cheapest, total, direction);
+            if fraction > 0.0 {
                 let share = if fraction >= 1.0 { fraction / total.rows } else { fraction };
                 let sorted =
                     child.paths.iter().filter(|it| it.param.is_none() && pathkeys_contained_in(order, it.pathkeys));
-                sorted.min_by(|one, other| one.cost.get().compare_fraction(other.cost.get(), share)).or(Some(total))
-            });
+                let best = sorted.min_by(|one, other| one.cost.get().compare_fraction(other.cost.get(), share));
+                self.gather(&mut partial, best.unwrap_or(total), direction);
+            }
+            Some(())
+        };
+        let has_all = if direction == Some(Direction::Backward) {
+            let mut forward = Buffer::with_capacity(root.mcx, children.len());
+            children.iter().for_each(|child| forward.push(root.mcx, child));
+            let has_all = forward.iter().rev().copied().try_for_each(&mut add);
+            forward.free(root.mcx);
+            has_all
+        } else {
+            children.iter().try_for_each(&mut add)
+        };
+        let make = if direction.is_some() { append_path } else { merge_append_path };
+        for (paths, is_wanted) in [(quickest, true), (cheapest, differ), (partial, fraction > 0.0)] {
+            if is_wanted && has_all.is_some() {
+                rel.add_path(root.mcx, make(root, rel, paths.share(), order, Relids::EMPTY));
+            }
         }
     }
 }
@@ -202,6 +200,7 @@ fn cheapest_with_parameters<'m, D: Design>(
     widened.min_by(|first, second| first.cost.get().compare(second.cost.get(), Criterion::Total))
 }
 
+#[doc(alias = "reparameterize_path")]
 fn with_parameters<'m, D: Design>(
     root: Root<'m, D>,
     path: PathRef<'m, D>,
@@ -224,6 +223,7 @@ fn with_parameters<'m, D: Design>(
 }
 
 /// An Append of `children`, which are sorted if they lack `pathkeys`. One child alone needs no Append node.
+#[doc(alias = "create_append_path")]
 pub(crate) fn append_path<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -236,7 +236,7 @@ pub(crate) fn append_path<'m, D: Design>(
         cost.startup = children.first().map_or(0.0, |first| first.startup_cost());
     }
     let scan = match (&rel.base, required_outer.is_empty()) {
-        (None, false) => Scan { rel, param: Some(crate::join::bare_param(root, rel, required_outer)) },
+        (None, false) => Scan { rel, param: Some(rel.join_param_info(root.mcx, required_outer, || 0.0)) },
         _ => Scan::new(root, rel, required_outer),
     };
     let kind = PathKind::Append { children };
@@ -249,6 +249,7 @@ pub(crate) fn append_path<'m, D: Design>(
 }
 
 /// A Merge Append of `children`, which are sorted if they lack `pathkeys`.
+#[doc(alias = "create_merge_append_path")]
 pub(crate) fn merge_append_path<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,

@@ -46,6 +46,7 @@ pub(super) fn add_bitmap_paths<'m, D: Design>(
 }
 
 /// The scan of the rows that `bitmap` points to. It tests all clauses again, since a bitmap can lose precision.
+#[doc(alias = "create_bitmap_heap_path")]
 pub(super) fn heap_path<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -90,6 +91,7 @@ struct Candidate<'m, D: Design> {
 
 impl<'m, D: Design> BitmapPlanner<'m, D> {
     /// A bitmap for each OR among `clauses` whose arms all have an index. The `context` clauses hold too.
+    #[doc(alias = "generate_bitmap_or_paths")]
     fn or_paths(self, clauses: Clauses<'m, D>, context: Clauses<'m, D>) -> PathList<'m, D> {
         let mcx = self.root.mcx;
         let context = clauses.concat_copy(mcx, context).share();
@@ -108,6 +110,7 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
     }
 
     /// `a = 1 OR b = 2 OR a = 3` as `(a = 1 OR a = 3) OR b = 2`, so that an index can search for an array.
+    #[doc(alias = "group_similar_or_args")]
     fn grouped(self, clause: Clause<'m, D>, arms: Clauses<'m, D>) -> Clauses<'m, D> {
         let (BitmapPlanner { root, rel }, mcx) = (self, self.root.mcx);
         if arms.len() < 3 {
@@ -141,6 +144,7 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
     }
 
     /// The scans that use one of `conjuncts`, or a predicate that holds only thanks to them.
+    #[doc(alias = "build_paths_for_OR")]
     fn arm_paths(self, conjuncts: Clauses<'m, D>, context: Clauses<'m, D>) -> PathList<'m, D> {
         let (BitmapPlanner { root, rel }, mut paths) = (self, OwnedList::new());
         root.glob.spend(1 + context.len());
@@ -178,6 +182,7 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
     }
 
     /// The best of `paths`, or the best AND of them: each in turn leads, and dearer ones join while that saves.
+    #[doc(alias = "choose_bitmap_and")]
     fn choose(self, paths: &PathList<'m, D>) -> Option<PathRef<'m, D>> {
         if paths.len() < 2 {
             return paths.first();
@@ -206,6 +211,7 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
         kept
     }
 
+    #[doc(alias = "classify_index_clause_usage")]
     fn describe(self, path: PathRef<'m, D>, seen: &mut OwnedList<'m, Expr<'m, D>, D>) -> &'m Candidate<'m, D> {
         let mcx = self.root.mcx;
         let mut candidate =

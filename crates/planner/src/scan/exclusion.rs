@@ -5,23 +5,25 @@ use pgloop_nodes::expr::{Expr, ScalarArrayOpExpr};
 use pgloop_nodes::plan::Shortcut;
 use pgloop_nodes::prelude::*;
 
-use super::indexes::check_conditions;
 use crate::clauses::Prover;
 use crate::prep::is_mutable;
 use crate::state::{Rel, Root};
+use crate::stored::check_conditions;
 
 /// Restrictions are tested against each other only in lists up to this long, since that takes all pairs.
 const MAX_PAIRED_RESTRICTIONS: usize = 32;
 
 /// Whether the restrictions of a member contradict each other or its CHECK constraints.
+#[doc(alias = "relation_excluded_by_constraints")]
 pub(super) fn is_excluded<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> bool {
     let (base, prover) = (rel.base(), Prover { catalog: root.catalog });
     let facts = || base.restrictions.iter().map(|clause| clause.expr);
     let is_refutable = |claim: &Expr<'m, D>| !is_mutable(root.catalog, claim);
+    let claims = OwnedList::collect(root.mcx, facts().filter(is_refutable));
     if base.restrictions.iter().any(|clause| clause.is_constant_false())
         || (base.restrictions.len() > 1 || facts().any(|fact| fact.is::<ScalarArrayOpExpr<D>>()))
             && !root.glob.takes(Shortcut::PairedRestrictions, base.restrictions.len() > MAX_PAIRED_RESTRICTIONS)
-            && facts().filter(is_refutable).any(|claim| prover.excludes(&facts, claim))
+            && claims.iter().any(|claim| prover.excludes(&facts, claim))
     {
         return true;
     }

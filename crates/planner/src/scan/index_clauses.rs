@@ -48,6 +48,7 @@ impl<'m, D: Design> IndexColumn<'m, D> {
 
     /// Whether `operand` is what this column holds.
     #[inline]
+    #[doc(alias = "match_index_to_operand")]
     pub(super) fn is(self, operand: Expr<'m, D>) -> bool {
         let operand = bare_operand(self.root, operand);
         match (operand.kind(), self.expr.kind()) {
@@ -77,6 +78,7 @@ impl<'m, D: Design> IndexColumn<'m, D> {
 
     /// How this column can test `clause`, if it can.
     #[inline(always)]
+    #[doc(alias = "match_clause_to_indexcol")]
     pub(super) fn match_clause(self, clause: Clause<'m, D>) -> Option<&'m IndexClause<'m, D>> {
         // Most clauses are operators on other columns.
         let is_unrelated =
@@ -133,6 +135,7 @@ impl<'m, D: Design> IndexColumn<'m, D> {
     }
 
     /// `flag`, `NOT flag` and `flag IS TRUE` become equalities.
+    #[doc(alias = "match_boolean_index_clause")]
     fn match_boolean(self, clause: Clause<'m, D>) -> Tests<'m, D> {
         let (operand, value) = match clause.expr.kind() {
             _ if self.is(clause.expr) => (clause.expr, true),
@@ -149,6 +152,7 @@ impl<'m, D: Design> IndexColumn<'m, D> {
     }
 
     /// `x LIKE 'ab%'` implies `x >= 'ab' AND x < 'ac'`, in an index that sorts by bytes.
+    #[doc(alias = "match_pattern_prefix")]
     fn match_prefix(self, clause: Clause<'m, D>, call: &OpExpr<'m, D>) -> Tests<'m, D> {
         let (mcx, catalog, key) = (self.root.mcx, self.root.catalog, self.key);
         let [operand, pattern] = call.args.exactly()?;
@@ -186,6 +190,7 @@ impl<'m, D: Design> IndexColumn<'m, D> {
     }
 
     /// `(a, b) > (1, 2)` is tested whole by an index on those columns, and otherwise implies `a >= 1`.
+    #[doc(alias = "match_rowcompare_to_indexcol")]
     fn match_row(self, clause: Clause<'m, D>, row: &RowCompareExpr<'m, D>) -> Tests<'m, D> {
         let columns = IndexColumn::all(self.root, self.rel, self.index).skip(self.position);
         let comparisons = row.left.iter().zip(row.right).zip(row.operators.iter().zip(row.input_collations.get()));
@@ -222,6 +227,7 @@ impl<'m, D: Design> IndexColumn<'m, D> {
     }
 
     /// `x = 1 OR x = 2` is `x = ANY (ARRAY[1, 2])`.
+    #[doc(alias = "match_orclause_to_indexcol")]
     fn match_alternatives(self, clause: Clause<'m, D>) -> Tests<'m, D> {
         let (mcx, catalog, arms) = (self.root.mcx, self.root.catalog, clause.arms()?);
         let comparison = |arm| self.comparison(arm);

@@ -36,6 +36,7 @@ impl<'m, D: Design> ColumnClauses<'m, D> {
     }
 }
 
+#[doc(alias = "create_index_paths")]
 pub(super) fn add_index_paths<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let indexes = rel.base().indexes.get();
     if indexes.is_empty() {
@@ -72,6 +73,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// Adds each clause to the first column that can test it. Says whether there was one.
+    #[doc(alias = "match_clauses_to_index")]
     pub(super) fn match_clauses(
         self,
         clauses: impl IntoIterator<Item = Clause<'m, D>>,
@@ -88,6 +90,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// Offers the scans that use `clauses`, and collects those that could make a bitmap.
+    #[doc(alias = "get_index_paths")]
     fn add_paths(self, clauses: &ColumnClauses<'m, D>, bitmaps: &mut PathList<'m, D>) {
         let (mcx, method) = (self.root.mcx, self.index.method);
         let is_array = |clause: &IndexClause<'m, D>| {
@@ -145,6 +148,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// The forward scan if anything speaks for it, and the backward one if its order is of use.
+    #[doc(alias = "build_index_paths")]
     fn ordered_paths(self, clauses: List<'m, &'m IndexClause<'m, D>, D>) -> PathList<'m, D> {
         let (IndexPlanner { root, rel, index }, mut paths) = (self, OwnedList::new());
         let Some(scan) = self.scan(clauses) else { return paths };
@@ -182,6 +186,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// Whether the index can give every column that the scan needs, so that the table need not be read.
+    #[doc(alias = "check_index_only")]
     fn covers_query(self) -> bool {
         let (mcx, index, own) = (self.root.mcx, self.index, self.rel.base().index);
         if !index.method.can_return {
@@ -207,6 +212,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// Adds a scan for each set of relations that some join clauses need, and for unions of those.
+    #[doc(alias = "consider_index_join_clauses")]
     fn add_join_paths(self, restrictions: &ColumnClauses<'m, D>, bitmaps: &mut PathList<'m, D>) {
         let (mcx, rel) = (self.root.mcx, self.rel);
         let mut joins = ColumnClauses::new();
@@ -255,6 +261,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// The restrictions, and the join clauses that need only `relids`; one clause from a class is enough.
+    #[doc(alias = "get_join_index_paths")]
     fn usable_with(
         self,
         relids: Relids<'m>,
@@ -286,6 +293,7 @@ impl<'m, D: Design> IndexPath<'m, D> {
 }
 
 /// The path of `scan`, with its costs filled in.
+#[doc(alias("create_index_path", "cost_index"))]
 pub(super) fn index_path<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -319,6 +327,7 @@ pub(super) fn index_path<'m, D: Design>(
 
 /// How often a scan with parameters will run, at a guess: once for each row of the smallest relation that it needs.
 #[inline(always)]
+#[doc(alias = "get_loop_count")]
 pub(super) fn loop_count<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, required_outer: Relids<'m>) -> f64 {
     if required_outer.is_empty() {
         return 1.0;

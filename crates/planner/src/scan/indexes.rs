@@ -1,17 +1,18 @@
 //! Describes a table's indexes, and finds out which of the partial ones a query can use.
 
-use pgloop_catalog::{Column, Index, IndexKey, Relation, SqlText, oids};
-use pgloop_nodes::expr::{Expr, Exprs, FullType, Var};
+use pgloop_catalog::{Index, IndexKey, Relation, oids};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{AttrNumber, RtIndex, TargetEntry, change_rel, conjuncts};
+use pgloop_nodes::query::{AttrNumber, TargetEntry, conjuncts};
 
 use crate::clauses::Prover;
 use crate::order::implied_join_clauses;
-use crate::prep::{canonicalize_qual, is_mutable, simplify};
+use crate::prep::is_mutable;
 use crate::state::{IndexOptInfo, Keys, Rel, Root};
+use crate::stored::{cached_expr, key_expr};
 
 /// The indexes, newest first: of two that serve equally well, the newer one is used. One whose
 /// expressions we cannot analyze is left out.
+#[doc(alias = "get_relation_info")]
 pub(super) fn load_indexes<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -84,60 +85,8 @@ fn empty_pages(method: Oid) -> f64 {
     }
 }
 
-/// A key of an index or of a partitioned table, for the range table entry `at`.
-pub(crate) fn key_expr<'m, D: Design>(
-    root: Root<'m, D>,
-    table: &'m Relation,
-    at: RtIndex,
-    number: AttrNumber,
-    text: Option<&'m SqlText>,
-) -> Result<Expr<'m, D>> {
-    match (text, table.column(number)) {
-        (Some(text), _) => cached_expr(root, table, at, text, false),
-        (None, Some(column)) => Ok(column_var(root.mcx, at, column)),
-        (None, None) => Err(Error::unsupported("a key on a whole row")),
-    }
-}
-
-pub(super) fn column_var<'m, D: Design>(mcx: Mcx<'m, D>, at: RtIndex, column: &Column) -> Expr<'m, D> {
-    let ty = FullType { oid: column.type_oid, typmod: column.typmod, collation: column.collation };
-    Expr::new(mcx, Var::new(at, column.number, ty))
-}
-
-/// A key or a predicate, simplified as the query's expressions are, so that the two can be compared. As in a server,
-/// that is done once, and each statement gets a copy.
-pub(crate) fn cached_expr<'m, D: Design>(
-    root: Root<'m, D>,
-    table: &Relation,
-    at: RtIndex,
-    text: &'m SqlText,
-    is_predicate: bool,
-) -> Result<Expr<'m, D>> {
-    let definitions = root.glob.definitions;
-    let expr = definitions.simplified_expr(root.mcx, text, &|| {
-        let expr = simplify(root, definitions.expr(root.mcx, text, Some(table.oid), None)?)?;
-        Ok(if is_predicate { canonicalize_qual(root, expr, false) } else { expr })
-    })?;
-    Ok(for_entry(root.mcx, expr, at))
-}
-
-/// The conjuncts of a CHECK constraint.
-pub(super) fn check_conditions<'m, D: Design>(
-    root: Root<'m, D>,
-    table: &Relation,
-    at: RtIndex,
-    text: &'m SqlText,
-) -> Result<Exprs<'m, D>> {
-    let expr = simplify(root, root.glob.definitions.expr(root.mcx, text, Some(table.oid), None)?)?;
-    Ok(conjuncts(root.mcx, Some(for_entry(root.mcx, canonicalize_qual(root, expr, true), at))))
-}
-
-/// A stored expression reads its table as entry 1.
-fn for_entry<'m, D: Design>(mcx: Mcx<'m, D>, expr: Expr<'m, D>, at: RtIndex) -> Expr<'m, D> {
-    if at == RtIndex(1) { expr } else { change_rel(mcx, &expr, RtIndex(1), at) }
-}
-
 /// Marks the partial indexes whose predicates hold, and leaves out of their restrictions what those guarantee.
+#[doc(alias = "check_index_predicates")]
 pub(super) fn check_predicates<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let (mcx, base, prover) = (root.mcx, rel.base(), Prover { catalog: root.catalog });
     let indexes = base.indexes.get();

@@ -6,19 +6,20 @@ use pgloop_nodes::query::{Alias, ColumnNames, RangeTblEntry, RtIndex, RteSource,
 
 use super::append::mark_dummy;
 use super::exclusion::is_excluded;
-use super::indexes::column_var;
 use super::rels::build_base_rel;
-use super::translate::to_child;
 use crate::clauses::{Placement, restrict};
 use crate::partition::prune;
 use crate::prep::{is_pseudo_constant, simplify};
 use crate::state::{AppendRelInfo, Rel, RestrictInfo, Root};
+use crate::stored::column_var;
+use crate::translate::to_child;
 
 /// Expands each append relation. This comes late, so that partitions can be pruned by all the restrictions.
 pub(crate) fn expand_append_rels<D: Design>(root: Root<'_, D>) -> Result<()> {
     root.all_base_rels.get().iter().try_for_each(|index| expand(root, root.rel(index)))
 }
 
+#[doc(alias = "expand_inherited_rtentry")]
 fn expand<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
     let base = rel.base();
     if !base.rte.inherits.get() || rel.is_dummy() {
@@ -36,6 +37,7 @@ fn expand<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
 }
 
 /// A table and all that inherit from it, each once.
+#[doc(alias = "find_all_inheritors")]
 fn descendants<'m, D: Design>(root: Root<'m, D>, table: &Relation) -> List<'m, Oid, D> {
     let found = ListVar::from(OwnedList::of(root.mcx, [table.oid]));
     for oid in &found {
@@ -52,6 +54,7 @@ fn descendants<'m, D: Design>(root: Root<'m, D>, table: &Relation) -> List<'m, O
 }
 
 /// Adds a range table entry for `child`, whose columns are matched with the parent's by name.
+#[doc(alias = "expand_single_inheritance_child")]
 fn add_child_entry<'m, D: Design>(
     root: Root<'m, D>,
     parent: Rel<'m, D>,
@@ -106,6 +109,7 @@ fn add_member<'m, D: Design>(root: Root<'m, D>, parent: Rel<'m, D>, append: &'m 
     guard(|| expand(root, child))
 }
 
+#[doc(alias = "apply_child_basequals")]
 fn inherit_restrictions<'m, D: Design>(
     root: Root<'m, D>,
     parent: Rel<'m, D>,

@@ -5,7 +5,7 @@ mod bitmap;
 mod exclusion;
 mod index_clauses;
 mod index_paths;
-pub(crate) mod indexes;
+mod indexes;
 pub(crate) mod inherit;
 pub(crate) mod param;
 mod pushdown;
@@ -13,7 +13,6 @@ pub(crate) mod rels;
 mod simple;
 pub(crate) mod subquery;
 mod tid;
-pub(crate) mod translate;
 
 use pgloop_catalog::RelationKind;
 use pgloop_nodes::prelude::*;
@@ -36,6 +35,7 @@ pub(crate) fn plan_scans<D: Design>(root: Root<'_, D>) -> Result<()> {
     Ok(())
 }
 
+#[doc(alias = "set_rel_size")]
 fn size_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
     let rte = rel.base().rte;
     let is_partitioned = |table| root.catalog.relation(table).kind == RelationKind::PartitionedTable;
@@ -55,12 +55,13 @@ fn size_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
     Ok(())
 }
 
+#[doc(alias = "set_rel_pathlist")]
 fn add_paths<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let rte = rel.base().rte;
     match rte.source.get() {
         _ if rel.is_dummy() => return,
         _ if rte.inherits.get() => guard(|| append::add_append_paths(root, rel)),
-        // Its paths came with its size.
+        // A subquery was planned, paths and all, when it was sized.
         RteSource::Subquery { .. } => {}
         RteSource::Relation { sample: None, .. } => {
             if !tid::add_tid_paths(root, rel) {

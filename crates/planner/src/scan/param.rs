@@ -57,6 +57,7 @@ impl<'m, D: Design> Scan<'m, D> {
 
 /// Every scan with the same parameters tests all the clauses that it can, so they all give the same rows.
 #[inline(never)]
+#[doc(alias = "get_baserel_parampathinfo")]
 fn param_info<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,

@@ -12,7 +12,7 @@ use pgloop_nodes::query::{
 };
 use pgloop_nodes::tree::{Step, any, visit};
 
-use crate::prep::{has_subplans, is_leaky, is_volatile, returns_set};
+use crate::prep::{has_set_call, has_subplans, is_leaky, is_volatile};
 use crate::state::{Clause, Rel, Root};
 use crate::upper::add_run_condition;
 
@@ -44,6 +44,7 @@ struct Pusher<'m, D: Design> {
 
 impl<'m, D: Design> Pusher<'m, D> {
     /// Notes what may not be pushed into `query`; false if nothing may.
+    #[doc(alias = "subquery_is_pushdown_safe")]
     fn examine(&mut self, query: &'m Query<'m, D>) -> bool {
         if query.limit_count.get().or(query.limit_offset.get()).is_some() || !query.grouping_sets.get().is_empty() {
             return false;
@@ -88,6 +89,7 @@ impl<'m, D: Design> Pusher<'m, D> {
             && (!query.has_window_funcs.get() || query.windows.get().iter().all(|window| is_among(window.partition_by)))
     }
 
+    #[doc(alias = "qual_is_pushdown_safe")]
     fn can_push(&self, clause: Clause<'m, D>) -> bool {
         let base = self.rel.base();
         let is_barrier = matches!(base.rte.source.get(), RteSource::Subquery { security_barrier: true, .. });
@@ -110,6 +112,7 @@ impl<'m, D: Design> Pusher<'m, D> {
         query.has_window_funcs.get() && !query.has_distinct_on.get() && !clause.volatile
     }
 
+    #[doc(alias = "subquery_push_qual")]
     fn push(&self, query: &'m Query<'m, D>, condition: Expr<'m, D>) {
         if query.set_operations.get().is_some() {
             return query.range_table.iter().filter_map(|rte| rte.subquery()).for_each(|arm| self.push(arm, condition));
@@ -126,7 +129,7 @@ impl<'m, D: Design> Pusher<'m, D> {
 
 /// Whether computing an output changes the number of rows, or anything else.
 fn has_side_effects<'m, D: Design>(root: Root<'m, D>, query: &Query<'m, D>, output: Expr<'m, D>) -> bool {
-    let is_special = |expr| query.has_target_srfs.get() && returns_set(&expr) || is_volatile(root.catalog, &expr);
+    let is_special = |expr| query.has_target_srfs.get() && has_set_call(&expr) || is_volatile(root.catalog, &expr);
     // The column of a grouping step stands for one of its expressions.
     let hides_one = |part: Expr<'m, D>| match part.kind() {
         ExprKind::Var(var) if var.levels_up == 0 => match query.rte(var.rel).source.get() {
@@ -139,6 +142,7 @@ fn has_side_effects<'m, D: Design>(root: Root<'m, D>, query: &Query<'m, D>, outp
 }
 
 /// Replaces with nulls the outputs that `rel` does not read, so that the others keep their numbers.
+#[doc(alias = "remove_unused_subquery_outputs")]
 pub(super) fn drop_unused_outputs<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, subquery: &'m Query<'m, D>) {
     let (mcx, base) = (root.mcx, rel.base());
     if subquery.set_operations.get().is_some() {

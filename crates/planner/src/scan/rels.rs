@@ -6,12 +6,13 @@ use pgloop_nodes::query::{JoinNode, JoinNodeKind, RtIndex};
 
 use super::indexes::load_indexes;
 use crate::estimate::row_width;
-use crate::state::{BaseRel, PlannedCte, Rel, RelOptInfo, Relids, Root};
+use crate::state::{BaseRel, Rel, RelOptInfo, Relids, Root};
 
 /// A table that has never been vacuumed is taken to have this many pages, since it may be about to fill.
 const UNVACUUMED_PAGES: f64 = 10.0;
 
 /// Makes a relation for each leaf of the join tree.
+#[doc(alias = "add_base_rels_to_query")]
 pub(crate) fn build_base_rels<D: Design>(root: Root<'_, D>) {
     root.query.join_tree.items.iter().for_each(|item| build_leaves(root, item))
 }
@@ -32,6 +33,7 @@ fn build_leaves<'m, D: Design>(root: Root<'m, D>, node: JoinNode<'m, D>) {
 }
 
 /// Makes and registers the relation of one entry, which may be a member of the append relation `parent`.
+#[doc(alias = "build_simple_rel")]
 pub(crate) fn build_base_rel<'m, D: Design>(
     root: Root<'m, D>,
     index: RtIndex,
@@ -91,6 +93,7 @@ fn not_null_columns<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation, with_child
     columns.share()
 }
 
+#[doc(alias = "estimate_rel_size")]
 fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m Relation) {
     const PAGE_ROOM: i32 = 8168;
     const ROW_OVERHEAD: i32 = 28;
@@ -99,7 +102,7 @@ fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m 
         base.pages.set(1.0);
         base.tuples.set(1.0);
     } else if table.children.is_empty() {
-        // A parent is expected to stay empty.
+        // A table with children gets no such pages, since a parent usually has no rows of its own.
         base.pages.set(UNVACUUMED_PAGES);
         base.tuples
             .set(UNVACUUMED_PAGES * f64::from((PAGE_ROOM / (row_width(root.catalog, table) + ROW_OVERHEAD)).max(1)));
@@ -109,13 +112,4 @@ fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m 
     if !base.rte.inherits.get() || table.kind == RelationKind::PartitionedTable {
         base.indexes.set(load_indexes(root, rel, table));
     }
-}
-
-/// The CTE that a range table entry of `root` names.
-pub(crate) fn find_cte<'m, D: Design>(
-    root: Root<'m, D>,
-    name: Str<'m>,
-    levels_up: u32,
-) -> Option<&'m PlannedCte<'m, D>> {
-    root.ancestor(levels_up).ctes.iter().find(|cte| cte.name == name)
 }

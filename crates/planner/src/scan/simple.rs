@@ -5,7 +5,6 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{RteSource, TableSampleClause};
 
 use super::param::Scan;
-use super::rels::find_cte;
 use crate::cost::{CPU_OPERATOR_COST, CPU_TUPLE_COST, RANDOM_PAGE_COST, SEQ_PAGE_COST, clamp_rows, expr_cost};
 use crate::estimate::set_rows;
 use crate::order::{convert_subquery_pathkeys, ordinal_pathkeys};
@@ -37,7 +36,7 @@ pub(super) fn count_tuples<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) ->
                     .non_recursive_path
                     .get()
                     .map(|it| it.rows * WORK_TABLE_FACTOR),
-                false => find_cte(root, name, levels_up).map(|cte| cte.path.rows),
+                false => root.find_cte(name, levels_up).map(|cte| cte.path.rows),
             };
             rows.ok_or_else(|| Error::unsupported("reading a WITH query before it is planned"))?
         }
@@ -59,6 +58,7 @@ fn samples_pages<D: Design>(sample: &TableSampleClause<'_, D>) -> bool {
 }
 
 /// The path that reads all of `rel`, which is not a subquery.
+#[doc(alias = "create_seqscan_path")]
 pub(super) fn scan_path<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, required_outer: Relids<'m>) -> Path<'m, D> {
     let (base, source) = (rel.base(), rel.base().rte.source.get());
     let (pages, tuples) = (base.pages.get(), base.tuples.get());
@@ -80,7 +80,7 @@ pub(super) fn scan_path<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, requi
         RteSource::TableFunc(_) => (PathKind::TableFuncScan, evaluating()),
         RteSource::Values { .. } => (PathKind::ValuesScan, Cost::running(CPU_OPERATOR_COST * tuples)),
         RteSource::Cte { name, levels_up, self_reference, .. } => {
-            let cte = if self_reference { None } else { find_cte(root, name, levels_up) };
+            let cte = if self_reference { None } else { root.find_cte(name, levels_up) };
             pathkeys = cte.map_or(List::NIL, |cte| convert_subquery_pathkeys(root, rel, cte.path));
             (cte.map_or(PathKind::WorkTableScan, PathKind::CteScan), Cost::running(CPU_TUPLE_COST * tuples))
         }

@@ -13,6 +13,7 @@ use crate::order::convert_subquery_pathkeys;
 use crate::state::{Path, PathKeys, PathKind, PathRef, Rel, Relids, Root};
 
 /// Gives `rel` its size, and a path for each of the subquery's own.
+#[doc(alias = "set_subquery_pathlist")]
 pub(super) fn plan_subquery_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
     let (mcx, base) = (root.mcx, rel.base());
     let Some(written) = base.rte.subquery() else { return Ok(()) };
@@ -46,6 +47,7 @@ fn needs_all_rows<D: Design>(root: Root<'_, D>) -> bool {
         || root.all_base_rels.get().len() > 1
 }
 
+#[doc(alias = "create_subqueryscan_path")]
 pub(crate) fn subquery_scan_path<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,

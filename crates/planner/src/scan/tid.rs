@@ -13,6 +13,7 @@ use crate::state::{Clause, Clauses, Cost, PathKind, Rel, Root};
 const RANGE_OPERATORS: [Oid; 4] = [oids::op::TIDLT, oids::op::TIDLE, oids::op::TIDGT, oids::op::TIDGE];
 
 /// Adds the TID scans that the restrictions allow. True if no other scan will do, as for WHERE CURRENT OF.
+#[doc(alias = "create_tidscan_paths")]
 pub(super) fn add_tid_paths<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> bool {
     let (mcx, base) = (root.mcx, rel.base());
     let add = |quals: Clauses<'m, D>, is_range, fetched: f64, reading: f64| {

@@ -221,8 +221,14 @@ impl<'m, D: Design> PlannerInfo<'m, D> {
         (0..levels_up).fold(self, |root, _| root.parent.expect("a reference does not reach above the statement"))
     }
 
+    /// The CTE that one of this level's range table entries names.
+    pub(crate) fn find_cte(&'m self, name: Str<'m>, levels_up: u32) -> Option<&'m PlannedCte<'m, D>> {
+        self.ancestor(levels_up).ctes.iter().find(|cte| cte.name == name)
+    }
+
     /// Makes room for a relation for each range table entry, once pulling up has ended.
     #[inline(always)]
+    #[doc(alias = "setup_simple_rel_arrays")]
     pub(crate) fn index_range_table(&self) {
         self.entries.reserve(self.mcx, self.slot_count());
         self.rels.reserve(self.mcx, self.slot_count());

@@ -156,6 +156,21 @@ impl<'m, D: Design> RelOptInfo<'m, D> {
         self.param_infos.iter().find(|param| param.required_outer == required_outer)
     }
 
+    /// The same for a join, which gets one with `rows` if it has none.
+    pub(crate) fn join_param_info(
+        &self,
+        mcx: Mcx<'m, D>,
+        required_outer: Relids<'m>,
+        rows: impl FnOnce() -> f64,
+    ) -> &'m ParamPathInfo<'m, D> {
+        self.find_param_info(required_outer).unwrap_or_else(|| {
+            let param =
+                mcx.node(ParamPathInfo { required_outer, rows: rows(), clauses: List::NIL, serials: Bitset::EMPTY });
+            self.param_infos.lappend(mcx, param);
+            param
+        })
+    }
+
     /// Whether it is known to have no rows. Its one path is then an Append of nothing.
     #[inline]
     pub(crate) fn is_dummy(&self) -> bool {
@@ -199,4 +214,9 @@ pub(crate) struct IndexOptInfo<'m, D: Design> {
     pub(crate) predicate_holds: Cell<bool>,
     /// The relation's restrictions, without those that the predicate implies.
     pub(crate) restrictions: Cell<Clauses<'m, D>>,
+}
+
+/// The members of an append relation that are not known to be empty.
+pub(crate) fn live_children<'m, D: Design>(rel: Rel<'m, D>) -> impl Iterator<Item = Rel<'m, D>> {
+    rel.base().children.iter().filter(|child| !child.is_dummy())
 }

@@ -21,6 +21,7 @@ use crate::prep;
 use crate::state::{Cost, PlannedCte, Rel, Root};
 
 /// Inlines or plans each member of the level's WITH.
+#[doc(alias = "SS_process_ctes")]
 pub(crate) fn plan_ctes<D: Design>(root: Root<'_, D>) -> Result<()> {
     for cte in &root.query.ctes {
         let is_unused = cte.references.get() == 0 && cte.query.get().command.get() == Command::Select;
@@ -78,6 +79,7 @@ pub(crate) fn add_init_plan<'m, D: Design>(
 }
 
 /// Adds `plan` to the statement's subplans, and gives its call a number and costs.
+#[doc(alias = "cost_subplan")]
 fn register<'m, D: Design>(subroot: Root<'m, D>, plan: &'m Plan<'m, D>, call: SubPlan<'m, D>) -> SubPlan<'m, D> {
     let subplans = &subroot.glob.subplans;
     subplans.plans.lappend(subroot.mcx, plan);
@@ -117,6 +119,7 @@ pub(crate) fn init_plan_cost<'m, D: Design>(calls: impl IntoIterator<Item = &'m 
 }
 
 /// Adds the cost of the level's init plans to each of its final paths.
+#[doc(alias = "SS_charge_for_initplans")]
 pub(crate) fn charge_init_plans<'m, D: Design>(root: Root<'m, D>, final_rel: Rel<'m, D>) {
     if !root.upper.init_plans.is_empty() {
         let extra = init_plan_cost(&root.upper.init_plans);

@@ -8,6 +8,7 @@ use pgloop_nodes::tree::{Walk, replace};
 use crate::state::{PlanParam, Root};
 
 /// A new parameter's id.
+#[doc(alias = "generate_new_exec_param")]
 pub(crate) fn new_param<D: Design>(root: Root<'_, D>, type_oid: Oid) -> u32 {
     let types = &root.glob.exec_param_types;
     types.lappend(root.mcx, type_oid);
@@ -15,6 +16,7 @@ pub(crate) fn new_param<D: Design>(root: Root<'_, D>, type_oid: Oid) -> u32 {
 }
 
 /// A new parameter that has no value, and only tells nodes that something has changed.
+#[doc(alias = "assign_special_exec_param")]
 pub(crate) fn new_signal<D: Design>(root: Root<'_, D>) -> u32 {
     new_param(root, Oid::INVALID)
 }
@@ -25,6 +27,7 @@ pub(crate) fn param_expr<'m, D: Design>(mcx: Mcx<'m, D>, id: u32, ty: FullType) 
 }
 
 /// Replaces what belongs to the levels above with parameters, and asks those levels to pass them.
+#[doc(alias = "SS_replace_correlation_vars")]
 pub(crate) fn pass_outer_values<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tree: &T) -> T {
     replace(root.mcx, tree, |expr| {
         let levels_up = match expr.kind() {

@@ -5,17 +5,18 @@ use pgloop_nodes::expr::*;
 use pgloop_nodes::plan::Plan;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::Query;
-use pgloop_nodes::tree::{Walk, any, replace};
+use pgloop_nodes::tree::{Walk, any, replace, try_replace};
 
 use super::{add_init_plan, keeps_its_rows, new_call, new_param, param_expr, register};
 use crate::cost::{HASH_BYTES, stored_bytes};
 use crate::create::{create_plan, materialize};
-use crate::level::{plan_subquery, query_to_plan, try_replace};
+use crate::level::{plan_subquery, query_to_plan};
+use crate::paths::cheapest_for_fraction;
 use crate::prep;
 use crate::state::Root;
-use crate::upper::cheapest_for_fraction;
 
 /// Replaces each sublink in `tree` with the call of a subplan, or with what an init plan leaves behind.
+#[doc(alias = "SS_process_sublinks")]
 pub(crate) fn plan_sublinks<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tree: &T) -> Result<T> {
     try_replace(root.mcx, tree, &mut |expr| match expr.kind() {
         ExprKind::SubLink(sublink) => plan_sublink(root, sublink, expr.full_type()).map(Some),
@@ -28,6 +29,7 @@ pub(crate) fn plan_sublinks<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tr
     })
 }
 
+#[doc(alias("make_subplan", "build_subplan"))]
 fn plan_sublink<'m, D: Design>(root: Root<'m, D>, sublink: &SubLink<'m, D>, ty: FullType) -> Result<Expr<'m, D>> {
     let mcx = root.mcx;
     let test = plan_sublinks(root, &sublink.test)?;
@@ -119,6 +121,7 @@ impl<'m, D: Design> Planned<'m, D> {
     }
 
     /// A sublink's test, reading the plan's columns from parameters.
+    #[doc(alias = "convert_testexpr")]
     fn bind(&mut self, test: Expr<'m, D>) -> Expr<'m, D> {
         let columns = self.column_params();
         replace(self.root.mcx, &test, |expr| {
@@ -164,6 +167,7 @@ impl<'m, D: Design> Planned<'m, D> {
 }
 
 /// Whether `test` is a strict, hashable equality of the current row on its left and the plan's `columns` on its right.
+#[doc(alias = "test_opexpr_is_hashable")]
 fn can_probe<'m, D: Design>(catalog: &Catalog, test: Expr<'m, D>, columns: List<'m, u32, D>) -> bool {
     let Some(call) = test.get::<OpExpr<D>>() else { return false };
     let Some([left, right]) = call.args.exactly() else { return false };

@@ -11,8 +11,19 @@ use crate::state::{QualCost, Root};
 
 pub(super) struct Aggregates<'m, D: Design> {
     /// Equal calls are computed once.
-    pub(super) calls: List<'m, &'m Aggref<'m, D>, D>,
+    distinct: List<'m, &'m DistinctCall<'m, D>, D>,
     pub(super) costs: AggregateCosts,
+}
+
+struct DistinctCall<'m, D: Design> {
+    call: &'m Aggref<'m, D>,
+    /// `None` if it is volatile, and so shares neither its result nor its state.
+    shared_state: Option<&'m State>,
+}
+
+/// What is kept for each group. `sum` and `avg` of one value can share theirs.
+struct State {
+    transition_function: Oid,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -27,9 +38,9 @@ pub(super) struct AggregateCosts {
 
 impl<'m, D: Design> Aggregates<'m, D> {
     /// Numbers the aggregates in the target list and in HAVING.
+    #[doc(alias = "preprocess_aggrefs")]
     pub(super) fn of(root: Root<'m, D>) -> Self {
-        let mut found =
-            Finder { root, calls: OwnedList::new(), states: OwnedList::new(), costs: AggregateCosts::default() };
+        let mut found = Finder { root, distinct: OwnedList::new(), costs: AggregateCosts::default() };
         if root.query.has_aggs.get() {
             let mut each = |expr: pgloop_nodes::expr::Expr<'m, D>| match expr.kind() {
                 ExprKind::Aggref(call) => found.add(call),
@@ -38,56 +49,64 @@ impl<'m, D: Design> Aggregates<'m, D> {
             visit(&root.target_list, &mut each);
             visit(&root.query.having, &mut each);
         }
-        Aggregates { calls: found.calls.share(), costs: found.costs }
+        Aggregates { distinct: found.distinct.share(), costs: found.costs }
+    }
+
+    pub(super) fn calls(&self) -> impl Iterator<Item = &'m Aggref<'m, D>> + use<'m, D> {
+        self.distinct.iter().map(|distinct| distinct.call)
     }
 
     /// Whether some aggregate sorts its input, which rules out hashing.
     pub(super) fn any_sorts(&self) -> bool {
-        self.calls.iter().any(|call| !call.order_by.is_empty() || !call.distinct.is_empty())
+        self.calls().any(|call| !call.order_by.is_empty() || !call.distinct.is_empty())
     }
 }
 
 struct Finder<'m, D: Design> {
     root: Root<'m, D>,
-    calls: OwnedList<'m, &'m Aggref<'m, D>, D>,
-    /// The first call to need each state. `sum` and `avg` of one value can share theirs.
-    states: OwnedList<'m, &'m Aggref<'m, D>, D>,
+    distinct: OwnedList<'m, &'m DistinctCall<'m, D>, D>,
     costs: AggregateCosts,
 }
 
 impl<'m, D: Design> Finder<'m, D> {
+    #[doc(alias = "preprocess_aggref")]
     fn add(&mut self, call: &'m Aggref<'m, D>) -> Step {
         let (mcx, catalog) = (self.root.mcx, self.root.catalog);
         let Some(aggregate) = catalog.aggregate(call.function) else { return Step::Skip };
-        self.root.glob.spend(self.calls.len() / 16);
-        let can_share = !prep::is_volatile(catalog, call);
-        let known = self.calls.iter().position(|known| can_share && Aggref::equal(known, call));
-        call.number.set(Some(known.unwrap_or(self.calls.len()) as u32));
-        if known.is_some() {
-            return Step::Skip;
+        self.root.glob.spend(self.distinct.len() / 16);
+        let (can_share, mut alike) = (!prep::is_volatile(catalog, call), OwnedList::new());
+        for (known, number) in
+            self.distinct.iter().zip(0..).filter(|(it, _)| can_share && has_same_input(it.call, call))
+        {
+            let Some(state) = known.shared_state else { continue };
+            if Aggref::equal(known.call, call) {
+                call.number.set(Some(number));
+                alike.free(mcx);
+                return Step::Skip;
+            }
+            alike.lappend(mcx, state);
         }
-        self.calls.lappend(mcx, call);
+        call.number.set(Some(self.distinct.len() as u32));
         self.costs.finish += expr_cost(catalog, &call.direct_args);
         self.costs.finish.per_tuple += aggregate.final_function.valid().map_or(0.0, |it| function_cost(catalog, it));
-        if !(can_share && self.states.iter().any(|state| shares_state(catalog, state, call, aggregate))) {
-            self.states.lappend(mcx, call);
-            self.costs.advance += expr_cost(catalog, &call.args) + expr_cost(catalog, &call.filter);
-            self.costs.advance.per_tuple += function_cost(catalog, aggregate.transition_function);
-            self.costs.states += 1;
-            self.costs.state_bytes += state_bytes(catalog, aggregate, call.arg_types.last());
-        }
+        let shared = alike.iter().find(|state: &&State| state.transition_function == aggregate.transition_function);
+        let state = shared.unwrap_or_else(|| self.new_state(call, aggregate));
+        self.distinct.lappend(mcx, mcx.node(DistinctCall { call, shared_state: can_share.then_some(state) }));
         Step::Skip
+    }
+
+    fn new_state(&mut self, call: &Aggref<'m, D>, aggregate: &Aggregate) -> &'m State {
+        let catalog = self.root.catalog;
+        self.costs.advance += expr_cost(catalog, &call.args) + expr_cost(catalog, &call.filter);
+        self.costs.advance.per_tuple += function_cost(catalog, aggregate.transition_function);
+        self.costs.states += 1;
+        self.costs.state_bytes += state_bytes(catalog, aggregate, call.arg_types.last());
+        self.root.mcx.node(State { transition_function: aggregate.transition_function })
     }
 }
 
-fn shares_state<'m, D: Design>(
-    catalog: &Catalog,
-    first: &Aggref<'m, D>,
-    second: &Aggref<'m, D>,
-    of: &Aggregate,
-) -> bool {
-    catalog.aggregate(first.function).is_some_and(|own| own.transition_function == of.transition_function)
-        && first.input_collation == second.input_collation
+fn has_same_input<'m, D: Design>(first: &Aggref<'m, D>, second: &Aggref<'m, D>) -> bool {
+    first.input_collation == second.input_collation
         && first.args.equal(&second.args)
         && first.order_by.equal(&second.order_by)
         && first.distinct.equal(&second.distinct)

@@ -8,10 +8,11 @@ use pgloop_nodes::query::{AttrNumber, Command, RtIndex, RteSource, TargetEntry, 
 use pgloop_nodes::tree::Walk;
 
 use super::targets::columns_in;
-use crate::prep::returns_set;
+use crate::prep::has_set_call;
 use crate::state::Root;
 
 /// Sets `root.target_list`.
+#[doc(alias = "preprocess_targetlist")]
 pub(super) fn complete_target_list<D: Design>(root: Root<'_, D>) -> Result<()> {
     let (mcx, query) = (root.mcx, root.query);
     root.target_list.set(query.target_list.get());
@@ -25,8 +26,8 @@ pub(super) fn complete_target_list<D: Design>(root: Root<'_, D>) -> Result<()> {
     };
     match query.command.get() {
         Command::Insert => root.target_list.set(all_columns(root, table, query.target_list.get())),
-        // Analysis lets one through in the VALUES of an action, and a server finds it when it starts the plan.
-        Command::Merge if returns_set(&query.merge_actions) => {
+        // A set-returning call in an action's VALUES passes analysis. A server refuses it when it starts the plan.
+        Command::Merge if has_set_call(&query.merge_actions) => {
             bail!(FEATURE_NOT_SUPPORTED, "set-valued function called in context that cannot accept a set")
         }
         Command::Update => root.upper.update_columns.set(renumber_assignments(mcx, query.target_list.get())),
@@ -50,6 +51,7 @@ pub(super) fn complete_target_list<D: Design>(root: Root<'_, D>) -> Result<()> {
 }
 
 /// Numbers the entries of a SET list by their places, and returns the columns that they assign.
+#[doc(alias = "extract_update_targetlist_colnos")]
 pub(crate) fn renumber_assignments<'m, D: Design>(mcx: Mcx<'m, D>, set: TargetList<'m, D>) -> List<'m, AttrNumber, D> {
     let mut columns = OwnedList::new();
     for (entry, place) in set.iter().zip(1..) {
@@ -62,6 +64,7 @@ pub(crate) fn renumber_assignments<'m, D: Design>(mcx: Mcx<'m, D>, set: TargetLi
 }
 
 /// An INSERT's values in the table's order, with a null for each column that has neither a value nor a default.
+#[doc(alias = "expand_insert_targetlist")]
 fn all_columns<'m, D: Design>(root: Root<'m, D>, table: &Relation, given: TargetList<'m, D>) -> TargetList<'m, D> {
     let mcx = root.mcx;
     let (mut complete, mut given) = (OwnedList::new(), given.iter().peekable());
@@ -99,6 +102,7 @@ fn null_for<'m, D: Design>(root: Root<'m, D>, column: &Column) -> Expr<'m, D> {
 }
 
 /// A view's row is identified by a column that the rewriter has added.
+#[doc(alias = "add_row_identity_columns")]
 fn add_row_identity<D: Design>(root: Root<'_, D>, rel: RtIndex, table: &Relation, has_children: bool) {
     if has_children {
         add_junk(root, Var::new(rel, system_column::TABLEOID, FullType::plain(oids::OID)), name!("tableoid"));

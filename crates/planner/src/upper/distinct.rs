@@ -10,6 +10,7 @@ use super::{neither_sorts_nor_hashes, steps};
 use crate::order::pathkeys_contained_in;
 use crate::state::{Path, PathRef, Rel, Root, UpperKind, UpperStep};
 
+#[doc(alias = "create_distinct_paths")]
 pub(super) fn plan_distinct<'m, D: Design>(
     root: Root<'m, D>,
     input: Rel<'m, D>,

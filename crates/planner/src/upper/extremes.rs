@@ -6,7 +6,7 @@
 use pgloop_catalog::{oids, strategy};
 use pgloop_nodes::expr::{Aggref, Expr, NullTest, NullTestType};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{JoinNodeKind, Query, Renumbering, SortGroupClause, TargetEntry, conjunction, conjuncts};
+use pgloop_nodes::query::{JoinNodeKind, Query, SortGroupClause, TargetEntry, conjunction, conjuncts};
 
 use super::grouping::Grouping;
 use super::{steps, targets};
@@ -19,22 +19,23 @@ use crate::subplan::{new_param, param_expr};
 pub(super) type Extremes<'m, D> = List<'m, &'m Extreme<'m, D>, D>;
 
 /// A scan for each of the level's aggregates, if each has one that needs no sort.
+#[doc(alias = "preprocess_minmax_aggregates")]
 pub(super) fn plan_extremes<'m, D: Design>(
     root: Root<'m, D>,
     grouping: &Grouping<'m, D>,
 ) -> Result<Option<Extremes<'m, D>>> {
-    let calls = grouping.aggregates.calls;
-    let is_candidate = !calls.is_empty()
+    let calls = || grouping.aggregates.calls();
+    let is_candidate = calls().next().is_some()
         && grouping.is_one_group(root)
         && !root.query.has_window_funcs.get()
         && root.query.ctes.is_empty()
         && reads_one_table(root.query)
-        && calls.iter().all(|call| ordering_of(root, call).is_some());
+        && calls().all(|call| ordering_of(root, call).is_some());
     if !is_candidate {
         return Ok(None);
     }
     let mut extremes = OwnedList::new();
-    for call in calls {
+    for call in calls() {
         let Some((arg, clause)) = ordering_of(root, call) else { return Ok(None) };
         // Nulls are filtered out, so an index may have them at either end.
         let extreme = match plan_first_row(root, call, arg, clause)? {
@@ -79,6 +80,7 @@ fn ordering_of<'m, D: Design>(root: Root<'m, D>, call: &Aggref<'m, D>) -> Option
     ))
 }
 
+#[doc(alias = "build_minmax_path")]
 fn plan_first_row<'m, D: Design>(
     root: Root<'m, D>,
     call: &Aggref<'m, D>,
@@ -112,7 +114,7 @@ fn plan_first_row<'m, D: Design>(
 /// A level below `root` with the same FROM and WHERE, that selects `arg` where it is not null.
 fn first_row_level<'m, D: Design>(root: Root<'m, D>, arg: Expr<'m, D>) -> Root<'m, D> {
     let mcx = root.mcx;
-    let query = Renumbering::new(mcx).shifting(1, 1).query(root.query);
+    let query = prep::moved_down(mcx, mcx.node(root.query.copy_to(mcx)), 1);
     let entry = mcx.node(TargetEntry::new(arg, 1, Some(name!("agg_target")), false));
     entry.sort_group_ref.set(1);
     query.target_list.set(List::of(mcx, [entry]));

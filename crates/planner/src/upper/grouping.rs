@@ -30,6 +30,12 @@ pub(super) struct Grouping<'m, D: Design> {
     sets: usize,
 }
 
+/// One sequence of the keys of GROUP BY.
+struct KeySequence<'m, D: Design> {
+    pathkeys: PathKeys<'m, D>,
+    clauses: SortGroupClauses<'m, D>,
+}
+
 impl<'m, D: Design> Grouping<'m, D> {
     pub(super) fn new(
         root: Root<'m, D>,
@@ -57,11 +63,12 @@ impl<'m, D: Design> Grouping<'m, D> {
         let (clauses, mut keys) = without_redundant(root, self.clauses);
         self.clauses = clauses;
         if can_sort(clauses) && self.aggregates.any_sorts() {
-            keys = serving_aggregates(root, keys, self.aggregates.calls);
+            keys = serving_aggregates(root, keys, self.aggregates.calls());
         }
         root.group_pathkeys.set(keys);
     }
 
+    #[doc(alias = "create_grouping_paths")]
     pub(super) fn plan(
         &self,
         root: Root<'m, D>,
@@ -89,6 +96,7 @@ impl<'m, D: Design> Grouping<'m, D> {
     }
 
     /// With no keys and no aggregates, each grouping set gives one row whatever the input has.
+    #[doc(alias = "create_degenerate_grouping_paths")]
     fn add_inputless(&self, root: Root<'m, D>, rel: Rel<'m, D>) {
         let row = || self.one_row(root, rel, List::NIL);
         if self.sets == 1 {
@@ -113,19 +121,16 @@ impl<'m, D: Design> Grouping<'m, D> {
         path.computing(target)
     }
 
+    #[doc(alias = "add_paths_to_grouping_rel")]
     fn add_paths(&self, root: Root<'m, D>, rel: Rel<'m, D>, input: Rel<'m, D>) {
-        let (mcx, cheapest, wanted) = (root.mcx, input.cheapest(), root.group_pathkeys.get());
+        let (mcx, cheapest) = (root.mcx, input.cheapest());
         let has_keys = !root.query.group_clause.get().is_empty();
         let groups = if has_keys { count_groups(root, self.clauses, cheapest.rows) } else { 1.0 };
         let strategy = if has_keys { AggStrategy::Sorted } else { AggStrategy::Plain };
         for path in input.paths.iter().filter(|_| can_sort(self.clauses)) {
-            // The keys group as well in any sequence, so one that the path is partly sorted in is tried too.
-            let is_partly_sorted = !path.pathkeys.is_empty() && !pathkeys_contained_in(path.pathkeys, wanted);
-            let other = is_partly_sorted.then(|| led_by(mcx, wanted, self.clauses.len(), path.pathkeys)).flatten();
-            for order in [wanted].into_iter().chain(other) {
-                if let Some(sorted) = steps::ordered(root, rel, path, cheapest, order, None) {
-                    let clauses = self.clauses_in(root, order);
-                    rel.add_path(mcx, self.group(root, rel, sorted, strategy, clauses, groups));
+            for ordering in &self.orderings(root, path) {
+                if let Some(sorted) = steps::ordered(root, rel, path, cheapest, ordering.pathkeys, None) {
+                    rel.add_path(mcx, self.group(root, rel, sorted, strategy, ordering.clauses, groups));
                 }
             }
         }
@@ -136,6 +141,16 @@ impl<'m, D: Design> Grouping<'m, D> {
 
     pub(super) fn can_hash(&self) -> bool {
         !self.aggregates.any_sorts()
+    }
+
+    /// The keys group as well in any sequence, so one that `path` is partly sorted in is tried too.
+    #[doc(alias = "get_useful_group_keys_orderings")]
+    fn orderings(&self, root: Root<'m, D>, path: PathRef<'m, D>) -> OwnedList<'m, &'m KeySequence<'m, D>, D> {
+        let (mcx, wanted) = (root.mcx, root.group_pathkeys.get());
+        let is_partly_sorted = !path.pathkeys.is_empty() && !pathkeys_contained_in(path.pathkeys, wanted);
+        let other = is_partly_sorted.then(|| led_by(mcx, wanted, self.clauses.len(), path.pathkeys)).flatten();
+        let sequence = |pathkeys| mcx.node(KeySequence { pathkeys, clauses: self.clauses_in(root, pathkeys) });
+        OwnedList::collect(mcx, [wanted].into_iter().chain(other).map(sequence))
     }
 
     /// The clauses in the sequence of `order`, which has the keys of `root.group_pathkeys`.
@@ -182,6 +197,7 @@ pub(super) fn count_groups<'m, D: Design>(root: Root<'m, D>, clauses: SortGroupC
 }
 
 /// GROUP BY with its keys in the sequence of ORDER BY, as far as they match, so that one sort serves both.
+#[doc(alias = "preprocess_groupclause")]
 fn in_sort_order<'m, D: Design>(root: Root<'m, D>, clauses: SortGroupClauses<'m, D>) -> SortGroupClauses<'m, D> {
     let matching = root.query.sort_clause.get().iter().map_while(|sort| clauses.iter().find(|group| *group == sort));
     let mut ordered = OwnedList::collect(root.mcx, matching);
@@ -197,6 +213,7 @@ fn in_sort_order<'m, D: Design>(root: Root<'m, D>, clauses: SortGroupClauses<'m,
 }
 
 /// GROUP BY without the columns that a unique key of their table, also grouped on, determines.
+#[doc(alias = "remove_useless_groupby_columns")]
 fn without_dependent<'m, D: Design>(root: Root<'m, D>, clauses: SortGroupClauses<'m, D>) -> SortGroupClauses<'m, D> {
     if clauses.len() < 2 {
         return clauses;

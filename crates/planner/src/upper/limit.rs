@@ -26,6 +26,7 @@ pub(super) struct Limit {
 impl Limit {
     pub(super) const ONE_ROW: Limit = Limit { count: Amount::Rows(1.0), offset: Amount::Absent };
 
+    #[doc(alias = "preprocess_limit")]
     pub(super) fn of<D: Design>(query: &Query<'_, D>) -> Limit {
         let amount = |expr: Option<Expr<'_, D>>, least: i64| match expr.map(Expr::constant) {
             None | Some(Some(Datum::Null)) => Amount::Absent,
@@ -36,6 +37,7 @@ impl Limit {
         Limit { count: amount(query.limit_count.get(), 1), offset: amount(query.limit_offset.get(), 0) }
     }
 
+    #[doc(alias = "limit_needed")]
     pub(super) fn is_needed(&self) -> bool {
         self.count != Amount::Absent || self.offset != Amount::Absent
     }
@@ -76,6 +78,7 @@ impl Limit {
     }
 
     /// Cuts the rows and costs of a path that so far has its input's.
+    #[doc(alias = "adjust_limit_rows_costs")]
     pub(super) fn apply<'m, D: Design>(&self, path: Path<'m, D>) -> Path<'m, D> {
         let (input, input_rows) = (path.cost.get(), path.rows);
         let cost_of =

@@ -34,7 +34,7 @@ pub(crate) use changes::renumber_assignments;
 pub(crate) use distinct::first_row;
 pub(crate) use rollups::{GroupingSets, expand_grouping_sets};
 pub(crate) use run_conditions::add_run_condition;
-pub(crate) use steps::{can_project, partial_sort_cost, same_exprs};
+pub(crate) use steps::{can_project, same_exprs};
 pub(crate) use targets::ungrouped;
 
 use self::aggregates::Aggregates;
@@ -48,13 +48,14 @@ use crate::state::{Path, PathKeys, PathRef, Rel, Root, Target, UpperKind, UpperS
 use crate::subplan::new_signal;
 
 /// Finds the paths for all of a prepared level, and returns the relation that has them.
+#[doc(alias = "grouping_planner")]
 pub(crate) fn plan_upper<'m, D: Design>(
     root: Root<'m, D>,
     goal: Goal<'m, D>,
     has_having: bool,
     grouping_sets: GroupingSets<'m, D>,
 ) -> Result<Rel<'m, D>> {
-    // Analysis lets one through, as a server's does, but defines no window for it.
+    // `VALUES (1) ORDER BY rank() OVER ()` passes analysis, as in a server, but its window is never defined.
     if root.query.has_window_funcs.get() && root.query.windows.get().is_empty() {
         return Err(Error::unsupported("a window function in the ORDER BY of VALUES"));
     }
@@ -138,6 +139,7 @@ fn plan_select<'m, D: Design>(
 }
 
 /// ORDER BY.
+#[doc(alias = "create_ordered_paths")]
 fn sort<'m, D: Design>(root: Root<'m, D>, input: &Unsorted<'m, D>, limit: Option<f64>) -> Rel<'m, D> {
     let (rel, target) = (root.new_upper_rel(UpperKind::Ordered), input.after_sort.first());
     for path in &input.rel.paths {
@@ -170,26 +172,13 @@ fn finish<'m, D: Design>(root: Root<'m, D>, input: Rel<'m, D>, limit: &Limit) ->
 }
 
 /// The change itself is given no cost, since it is the same for every path.
+#[doc(alias = "create_modifytable_path")]
 fn modify_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, subpath: PathRef<'m, D>) -> Path<'m, D> {
     let path = steps::above(rel, subpath, UpperStep::ModifyTable { recheck_param: new_signal(root) });
     let returns_rows = !root.query.returning.get().is_empty();
     let target: Target<'m, D> = rel.target.get();
     target.width.set(if returns_rows { subpath.width() } else { 0 });
     Path { target: Cell::new(target), rows: if returns_rows { subpath.rows } else { 0.0 }, pathkeys: List::NIL, ..path }
-}
-
-/// The best path for a reader that fetches only some rows: a share of them if below 1, their number otherwise.
-pub(crate) fn cheapest_for_fraction<D: Design>(rel: Rel<'_, D>, tuple_fraction: f64) -> PathRef<'_, D> {
-    let mut best = rel.cheapest();
-    if tuple_fraction > 0.0 {
-        let share = if tuple_fraction >= 1.0 && best.rows > 0.0 { tuple_fraction / best.rows } else { tuple_fraction };
-        for path in rel.paths.iter().filter(|path| path.param.is_none()) {
-            if path.cost.get().compare_fraction(best.cost.get(), share).is_lt() {
-                best = path;
-            }
-        }
-    }
-    best
 }
 
 #[cold]

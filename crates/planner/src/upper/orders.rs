@@ -23,6 +23,7 @@ pub(super) struct Orders<'m, D: Design> {
 
 impl<'m, D: Design> Orders<'m, D> {
     /// Also sets the orders in `root`, and drops the redundant keys of `grouping`.
+    #[doc(alias = "standard_qp_callback")]
     pub(super) fn choose(
         root: Root<'m, D>,
         grouping: Option<&mut Grouping<'m, D>>,
@@ -114,12 +115,13 @@ pub(super) fn led_by<'m, D: Design>(
 }
 
 /// The order of the groups, refined so that as many aggregates as possible need not sort their own input.
+#[doc(alias = "adjust_group_pathkeys_for_groupagg")]
 pub(super) fn serving_aggregates<'m, D: Design>(
     root: Root<'m, D>,
     groups: PathKeys<'m, D>,
-    calls: List<'m, &'m Aggref<'m, D>, D>,
+    calls: impl Iterator<Item = &'m Aggref<'m, D>>,
 ) -> PathKeys<'m, D> {
-    let wanted = calls.iter().filter_map(|call| {
+    let wanted = calls.filter_map(|call| {
         let clauses = if call.distinct.is_empty() { call.order_by } else { call.distinct };
         // Sorting computes the arguments even for the rows that a FILTER rejects, which only plain values can stand.
         let is_plain = |arg: &TargetEntry<'m, D>| {

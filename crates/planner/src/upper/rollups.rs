@@ -67,6 +67,7 @@ impl<'m, D: Design> Rollups<'m, D> {
         keys.share()
     }
 
+    #[doc(alias = "consider_groupingsets_paths")]
     pub(super) fn add_paths(&self, root: Root<'m, D>, rel: Rel<'m, D>, input: Rel<'m, D>, grouping: &Grouping<'m, D>) {
         let (mcx, cheapest) = (root.mcx, input.cheapest());
         for rollup in self.sorted.iter().chain(self.unsortable) {
@@ -179,6 +180,7 @@ fn rollup_of<'m, D: Design>(root: Root<'m, D>, chain: GroupingSets<'m, D>, is_on
 
 /// Splits `sets`, smallest first, into as few chains as possible. By Dilworth's theorem these follow from a largest
 /// matching of sets to their subsets.
+#[doc(alias = "extract_rollup_sets")]
 fn fewest_chains<'m, D: Design>(root: Root<'m, D>, sets: &[Bitset<'m>]) -> List<'m, GroupingSets<'m, D>, D> {
     let mcx = root.mcx;
     let empty = sets.iter().take_while(|set| set.is_empty()).count();

@@ -16,6 +16,7 @@ use crate::state::Root;
 
 /// Gives `subquery`, which is not yet planned, a run condition that `condition` on its output implies, if there is one.
 /// Says whether the subquery now returns only rows that pass `condition`.
+#[doc(alias = "check_and_push_window_quals")]
 pub(crate) fn add_run_condition<'m, D: Design>(
     root: Root<'m, D>,
     subquery: &Query<'m, D>,

@@ -11,12 +11,13 @@ use super::orders::{can_hash, can_sort};
 use super::sets::Stages;
 use super::steps::{self, above, comparisons};
 use super::targets::target_of;
-use super::{Unsorted, cheapest_for_fraction, neither_sorts_nor_hashes};
+use super::{Unsorted, neither_sorts_nor_hashes};
 use crate::cost::{CPU_OPERATOR_COST, CPU_TUPLE_COST, HASH_BYTES, aligned};
 use crate::estimate::estimate_groups;
 use crate::estimate::size_subquery;
 use crate::level::{Goal, plan_level};
 use crate::order::{operand_pathkeys, pathkeys_contained_in, pathkeys_for_clauses};
+use crate::paths::cheapest_for_fraction;
 use crate::scan::append::{append_path, merge_append_path};
 use crate::scan::rels::build_base_rel;
 use crate::scan::subquery::subquery_scan_path;
@@ -71,6 +72,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
     }
 
     /// An operand of `parent`, cast to its column types.
+    #[doc(alias = "recurse_set_operations")]
     fn operand(
         &self,
         operand: SetOperand<'m, D>,
@@ -108,6 +110,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
     }
 
     /// Gives a subquery its paths, in the order `pathkeys` too if there is one. Returns how many distinct rows it has.
+    #[doc(alias = "build_setop_child_paths")]
     fn finish(&self, input: &Input<'m, D>, pathkeys: PathKeys<'m, D>) -> f64 {
         let (root, rel) = (self.root, input.rel);
         let Some(subroot) = input.subroot else { return rel.rows.get() };
@@ -134,6 +137,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
     }
 
     /// The columns of `rel`, which has `source`, as `operation` needs them. Constants stay in sight.
+    #[doc(alias = "generate_setop_tlist")]
     fn cast_columns(
         &self,
         rel: RtIndex,
@@ -189,6 +193,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
         Ok(inputs)
     }
 
+    #[doc(alias = "generate_union_paths")]
     fn union(&self, operation: &'m SetOperation<'m, D>) -> Result<Input<'m, D>> {
         let (root, mcx) = (self.root, self.root.mcx);
         let inputs = self.union_inputs(operation)?;
@@ -225,6 +230,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
     }
 
     /// INTERSECT or EXCEPT.
+    #[doc(alias = "generate_nonunion_paths")]
     fn comparison(&self, operation: &'m SetOperation<'m, D>) -> Result<Input<'m, D>> {
         let (root, mcx, op, all) = (self.root, self.root.mcx, operation.op, operation.all);
         // All rows of both operands will be read.
@@ -279,6 +285,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
         })
     }
 
+    #[doc(alias = "generate_recursion_path")]
     fn recursion(&self, operation: &'m SetOperation<'m, D>) -> Result<Input<'m, D>> {
         let root = self.root;
         let plan = |operand| {

@@ -9,10 +9,9 @@ use pgloop_nodes::tree::{CONTINUE, Flow, Step, Visitor, visit};
 
 use super::steps::{self, same_exprs};
 use super::targets::{Inputs, TargetBuilder};
-use crate::create::to_descendant;
-use crate::level::returns_set;
-use crate::scan::append::{combine_members, live_children};
-use crate::state::{PathKind, PathRef, PathTarget, Rel, Root, Target};
+use crate::scan::append::combine_members;
+use crate::state::{PathKind, PathRef, PathTarget, Rel, Root, Target, live_children};
+use crate::translate::to_descendant;
 
 /// A step's target, as what the step itself computes and the projections above it.
 #[derive(Clone, Copy)]
@@ -33,6 +32,7 @@ impl<'m, D: Design> Stages<'m, D> {
 
     /// What is in `input` has been computed already, sets included.
     #[inline(always)]
+    #[doc(alias = "split_pathtarget_at_srfs")]
     pub(super) fn split(root: Root<'m, D>, target: Target<'m, D>, input: Option<Target<'m, D>>) -> Self {
         if !root.query.has_target_srfs.get() || input.is_some_and(|input| std::ptr::eq(input, target)) {
             return Stages::only(target);
@@ -50,6 +50,7 @@ impl<'m, D: Design> Stages<'m, D> {
 
     /// Adds the later stages to paths that compute the first.
     #[inline(always)]
+    #[doc(alias = "adjust_paths_for_srfs")]
     pub(super) fn expand(&self, root: Root<'m, D>, rel: Rel<'m, D>) {
         if !self.later.is_empty() {
             self.add_later(root, rel);
@@ -72,6 +73,7 @@ impl<'m, D: Design> Stages<'m, D> {
     }
 
     /// The scans and joins have so far given plain columns.
+    #[doc(alias = "apply_scanjoin_target_to_paths")]
     pub(super) fn apply_to_scan_join(&self, root: Root<'m, D>, rel: Rel<'m, D>) {
         self.apply(root, rel, same_exprs(rel.target.get(), self.first));
     }
@@ -138,7 +140,7 @@ impl<'m, D: Design> Splitter<'m, D> {
                 return Stages { first: target, later: later.share() };
             }
             self.root.glob.spend(depth);
-            let expands = target.exprs.iter().all(|expr| returns_set(expr) || self.depth(expr) < depth);
+            let expands = target.exprs.iter().all(|expr| expr.is_set_call() || self.depth(expr) < depth);
             later.lcons(mcx, mcx.node(Stage { target, expands }));
             target = self.inputs(target, depth - usize::from(expands));
         }
@@ -150,7 +152,7 @@ impl<'m, D: Design> Splitter<'m, D> {
         visit(&target.exprs, |expr| {
             let is_ready = Inputs::WindowFunctions.supply(expr)
                 || self.is_input(expr)
-                || (returns_set(expr) && self.depth(expr) <= depth);
+                || (expr.is_set_call() && self.depth(expr) <= depth);
             if !is_ready {
                 return Step::Descend;
             }
@@ -184,7 +186,7 @@ impl<'m, D: Design> Visitor<'m, D> for Nesting<'_, 'm, D> {
         if !Inputs::WindowFunctions.supply(expr) && !self.splitter.is_input(expr) {
             let mut inside = Nesting { splitter: self.splitter, deepest: 0 };
             expr.walk_children(&mut inside)?;
-            self.deepest = self.deepest.max(inside.deepest + usize::from(returns_set(expr)));
+            self.deepest = self.deepest.max(inside.deepest + usize::from(expr.is_set_call()));
         }
         CONTINUE
     }

@@ -7,7 +7,7 @@ use pgloop_nodes::query::SortGroupClauses;
 
 use super::aggregates::AggregateCosts;
 use crate::cost::*;
-use crate::estimate::{conditions_selectivity, estimate_groups, set_rows};
+use crate::estimate::{conditions_selectivity, partial_sort_cost, set_rows};
 use crate::order::common_pathkeys;
 use crate::state::{Cost, Path, PathKeys, PathKind, PathRef, Rel, Root, Target, UpperStep};
 
@@ -63,6 +63,7 @@ pub(crate) fn same_exprs<'m, D: Design>(first: Target<'m, D>, second: Target<'m,
 }
 
 /// The path with `target` in place of its own.
+#[doc(alias = "create_projection_path")]
 pub(super) fn project<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -83,6 +84,7 @@ pub(super) fn project<'m, D: Design>(
 }
 
 /// Expands the set-returning calls at the top of `target`.
+#[doc(alias = "create_set_projection_path")]
 pub(super) fn project_set<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -96,6 +98,7 @@ pub(super) fn project_set<'m, D: Design>(
 }
 
 /// A full sort. With a `limit`, only that many rows are kept.
+#[doc(alias = "create_sort_path")]
 pub(super) fn sort<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -126,21 +129,8 @@ pub(super) fn ordered<'m, D: Design>(
     }
 }
 
-/// The cost of sorting a path that has the first `presorted` of `pathkeys`.
-pub(crate) fn partial_sort_cost<'m, D: Design>(
-    root: Root<'m, D>,
-    path: PathRef<'m, D>,
-    pathkeys: PathKeys<'m, D>,
-    presorted: usize,
-    limit: Option<f64>,
-) -> Cost {
-    let members = pathkeys.iter().take(presorted).filter_map(|key| key.class.members.first());
-    let leading = List::collect(root.mcx, members.map(|member| member.expr));
-    let rows = path.rows.max(2.0);
-    incremental_sort_cost(path.cost.get(), rows, path.width(), estimate_groups(root, leading, rows), limit)
-}
-
 /// Keeps one row of each of `groups` runs that agree in `keys` keys.
+#[doc(alias = "create_upper_unique_path")]
 pub(super) fn unique<'m, D: Design>(rel: Rel<'m, D>, subpath: PathRef<'m, D>, keys: usize, groups: f64) -> Path<'m, D> {
     let path = Path { rows: groups, ..above(rel, subpath, UpperStep::Unique { keys }) };
     path.charged(0.0, comparisons(subpath.rows, keys))

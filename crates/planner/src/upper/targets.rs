@@ -10,7 +10,6 @@ use super::grouping::Grouping;
 use super::sets::Stages;
 use super::windows::Windows;
 use crate::cost::{CPU_OPERATOR_COST, expr_cost};
-use crate::level::returns_set;
 use crate::prep;
 use crate::state::{PathTarget, Root, Target};
 
@@ -54,6 +53,7 @@ impl<'m, D: Design> Targets<'m, D> {
 }
 
 /// The target that computes a target list.
+#[doc(alias = "make_pathtarget_from_tlist")]
 pub(super) fn target_of<'m, D: Design>(
     root: Root<'m, D>,
     entries: impl IntoIterator<Item = &'m TargetEntry<'m, D>> + Copy,
@@ -171,6 +171,7 @@ fn names<D: Design>(clauses: SortGroupClauses<'_, D>, reference: u32) -> bool {
     clauses.iter().any(|clause| clause.target_ref == reference)
 }
 
+#[doc(alias = "make_group_input_target")]
 fn group_input<'m, D: Design>(root: Root<'m, D>, output: Target<'m, D>, grouping: &Grouping<'m, D>) -> Target<'m, D> {
     let having = root.query.having.get();
     before(root, output, having, Inputs::Columns, &mut |_, reference| names(grouping.clauses, reference))
@@ -188,6 +189,7 @@ pub(crate) fn ungrouped<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> 
     group.map_or(expr, |place| remove_nulling_rels(root.mcx, &expr, Bitset::of(root.mcx, place + 1), Bitset::EMPTY))
 }
 
+#[doc(alias = "make_window_input_target")]
 fn window_input<'m, D: Design>(
     root: Root<'m, D>,
     output: Target<'m, D>,
@@ -202,9 +204,10 @@ fn window_input<'m, D: Design>(
 
 /// Volatile and set-returning expressions wait for the sort, so that they run in the order of the output. So do expensive
 /// ones, if not all rows will be fetched. Also says whether a set-returning one waits.
+#[doc(alias = "make_sort_input_target")]
 fn sort_input<'m, D: Design>(root: Root<'m, D>, output: Target<'m, D>, has_limit: bool) -> (Target<'m, D>, bool) {
     let catalog = root.catalog;
-    let has_set = |expr: Expr<'m, D>| root.query.has_target_srfs.get() && any(&expr, returns_set);
+    let has_set = |expr: Expr<'m, D>| root.query.has_target_srfs.get() && any(&expr, Expr::is_set_call);
     // Sets are expanded together, so if one is a key none can wait.
     let sets_can_wait = !output.columns().any(|(expr, reference)| reference != 0 && has_set(expr));
     let (mut sets, mut volatile, mut expensive) = (false, false, false);

@@ -24,6 +24,7 @@ const RUNNING_FRAME: u32 = frame::NONDEFAULT | frame::ROWS | frame::START_UNBOUN
 
 /// The windows that the target list uses, in the sequence in which they are computed.
 #[inline]
+#[doc(alias = "select_active_windows")]
 pub(super) fn active_windows<'m, D: Design>(root: Root<'m, D>) -> Windows<'m, D> {
     if !root.query.has_window_funcs.get() {
         return List::NIL;
@@ -102,12 +103,14 @@ fn sequence<'m, D: Design>(first: &WindowClause<'m, D>, second: &WindowClause<'m
 }
 
 /// The order that a window needs. Also drops its redundant partition keys.
+#[doc(alias = "make_pathkeys_for_window")]
 pub(super) fn window_pathkeys<'m, D: Design>(root: Root<'m, D>, window: &ActiveWindow<'m, D>) -> PathKeys<'m, D> {
     let (clauses, partition) = without_redundant(root, window.partition_by.get());
     window.partition_by.set(clauses);
     followed_by(root.mcx, partition, pathkeys_for_clauses(root, window.clause.order_by, &root.target_list))
 }
 
+#[doc(alias = "create_window_paths")]
 pub(super) fn plan_windows<'m, D: Design>(
     root: Root<'m, D>,
     input: Rel<'m, D>,

@@ -55,7 +55,7 @@ impl<'m> Reader<'_, 'm> {
         if rest.skip_space().is_done() { Ok(()) } else { Err(fault("Junk after right parenthesis.")) }
     }
 
-    /// `None` for a user's range type, which may have an order and a canonical form of its own.
+    /// `None` for a user's range type, which may have a canonical form of its own.
     pub(super) fn range(&self, text: &str, ty: &Type) -> Result<Option<Datum<'m>>> {
         let fault = |detail| malformed("range", text, detail);
         let mut rest = Cursor(text);
@@ -87,21 +87,29 @@ impl<'m> Reader<'_, 'm> {
             Ok(Bound { value, is_inclusive: is_inclusive && !written.is_empty() })
         };
         let (lower, upper) = (bound(lower, has_lower)?, bound(upper, closer == Some(']'))?);
-        if ty.oid < Catalog::FIRST_USER_OID { self.canonical_range(lower, upper, ty).map(Some) } else { Ok(None) }
+        if ty.oid < Catalog::FIRST_USER_OID {
+            return self.canonical_range(lower, upper, ty).map(Some);
+        }
+        if !ty.has_range_class {
+            self.is_empty_range(lower, upper, ty)?;
+        }
+        Ok(None)
+    }
+
+    /// An error if the bounds are known to be in the wrong order.
+    fn is_empty_range(&self, lower: Bound<'m>, upper: Bound<'m>, ty: &Type) -> Result<bool> {
+        let typed = |bound: Bound<'m>| Typed { value: bound.value, type_oid: ty.range_subtype };
+        match compare(self.catalog, typed(lower), typed(upper), ty.range_collation).and_then(|it| it.order()) {
+            Some(Ordering::Greater) => {
+                bail!(DATA_EXCEPTION, "range lower bound must be less than or equal to range upper bound")
+            }
+            order => Ok(order == Some(Ordering::Equal) && !(lower.is_inclusive && upper.is_inclusive)),
+        }
     }
 
     fn canonical_range(&self, mut lower: Bound<'m>, mut upper: Bound<'m>, ty: &Type) -> Result<Datum<'m>> {
         let typed = |bound: Bound<'m>| Typed { value: bound.value, type_oid: ty.range_subtype };
-        let is_empty =
-            |lower: Bound<'m>, upper: Bound<'m>| match compare(self.catalog, typed(lower), typed(upper), Oid::INVALID)
-                .and_then(|it| it.order())
-            {
-                Some(Ordering::Greater) => {
-                    bail!(DATA_EXCEPTION, "range lower bound must be less than or equal to range upper bound")
-                }
-                order => Ok(order == Some(Ordering::Equal) && !(lower.is_inclusive && upper.is_inclusive)),
-            };
-        if is_empty(lower, upper)? {
+        if self.is_empty_range(lower, upper, ty)? {
             return Ok(EMPTY);
         }
         // A range of discrete values includes its start and not its end.
@@ -112,7 +120,7 @@ impl<'m> Reader<'_, 'm> {
                 *bound = Bound { value, is_inclusive: is_start };
             }
         }
-        if is_empty(lower, upper)? {
+        if self.is_empty_range(lower, upper, ty)? {
             return Ok(EMPTY);
         }
         let spelled = |bound: Bound<'m>| {

@@ -87,6 +87,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
 
     /// The call's value, or its function's body.
     #[inline]
+    #[doc(alias = "simplify_function")]
     fn reduce(&mut self, call: &Call<'m, D>) -> Option<Expr<'m, D>> {
         if call.function.returns_set {
             return None;
@@ -103,6 +104,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
     }
 
     /// The arguments in the order of the function's parameters, with defaults for those left out.
+    #[doc(alias = "expand_function_arguments")]
     fn positional_args(&mut self, function: &'m Function, args: Exprs<'m, D>) -> Exprs<'m, D> {
         let count = function.arg_types.len();
         if args.len() >= count && !args.last().is_some_and(|arg| arg.is::<NamedArgExpr<D>>()) {

@@ -29,6 +29,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "evaluate_function")]
     pub(super) fn evaluate(&mut self, call: &Call<'m, D>) -> Option<Datum<'m>> {
         let mut args = ArrayVec::<_, { Folder::MAX_ARGUMENTS }>::new();
         for arg in call.args {

@@ -134,6 +134,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
     }
 
     /// A simplified `arg` as a value of `ty`, under at most one `RelabelType`.
+    #[doc(alias = "applyRelabelType")]
     pub(super) fn relabelled(&self, arg: Expr<'m, D>, ty: FullType, form: CoercionForm) -> Expr<'m, D> {
         let arg = arg.strip_relabels();
         if arg.full_type() == ty {

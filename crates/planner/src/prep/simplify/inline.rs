@@ -20,6 +20,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
     /// Legal if the body keeps the function's promises of volatility and strictness, and no argument that is volatile
     /// or costly is repeated.
     #[cold]
+    #[doc(alias = "inline_function")]
     pub(super) fn inline(&mut self, call: &Call<'m, D>) -> Option<Expr<'m, D>> {
         let (mcx, function) = (self.mcx, call.function);
         let is_candidate = is_plain_sql(function) && function.result != oids::RECORD;

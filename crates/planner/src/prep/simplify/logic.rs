@@ -24,6 +24,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
     /// `expr`, or `NOT expr` if it is `negated`, with nested ANDs and ORs merged and their constants dropped.
     ///
     /// A null operand stays, since `a AND NULL` is false or null according to `a`.
+    #[doc(alias("simplify_and_arguments", "simplify_or_arguments"))]
     pub(super) fn condition(&mut self, expr: Expr<'m, D>, negated: bool) -> Expr<'m, D> {
         let (expr, negated) = strip_nots(expr, negated);
         let Kind::BoolExpr(logic) = expr.kind() else {
@@ -59,6 +60,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
     }
 
     /// `a = true` is `a`, and `a = false` is `NOT a`; likewise for `<>`.
+    #[doc(alias = "simplify_boolean_equality")]
     pub(super) fn boolean_equality(&self, is_equal: bool, operands: [Expr<'m, D>; 2]) -> Option<Expr<'m, D>> {
         let (value, other) = match operands.map(Expr::constant) {
             [Some(Datum::Bool(value)), _] => (value, operands[1]),

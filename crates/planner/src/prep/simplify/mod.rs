@@ -24,6 +24,7 @@ pub(crate) fn simplify<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> R
 
 /// Simplifies each expression in a list or another tree, outside its subqueries.
 #[inline]
+#[doc(alias = "eval_const_expressions")]
 pub(crate) fn simplify_all<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tree: &T) -> Result<T> {
     Simplifier::new(root).run(tree)
 }

@@ -4,11 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use pgloop_base::limits::MAX_NAME_BYTES;
 use pgloop_catalog::Catalog;
-use pgloop_nodes::expr::{Expr, ExprKind, SubPlan, Var};
+use pgloop_nodes::expr::{Expr, SubPlan, Var};
 use pgloop_nodes::plan::{Join, JoinMethod, Plan, PlanKind, PlannedStmt, ScanMethod};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, RangeTblEntry, RtIndex, RteSource, TargetList};
-use pgloop_nodes::tree::{Step, visit};
 
 use super::ExplainOptions;
 use super::spelling::identifier;
@@ -79,7 +78,7 @@ fn relations_used<'m, D: Design>(planned: &PlannedStmt<'m, D>) -> HashSet<usize>
     let mut pending = vec![planned.plan];
     while let Some(plan) = pending.pop() {
         let calls =
-            plan.init_plans.get().iter().chain(called_subplans(plan)).filter(|call| reached.insert(call.plan_id));
+            plan.init_plans.get().iter().chain(plan.called_subplans()).filter(|call| reached.insert(call.plan_id));
         pending.extend(calls.filter_map(|call| planned.subplan(call.plan_id)).chain(plan.inputs()));
         match plan.kind.get() {
             PlanKind::Scan { rel, .. } => used.extend([rel.get()]),
@@ -111,18 +110,6 @@ fn unique_names(wanted: Vec<Option<&str>>) -> Vec<Option<String>> {
         unique
     };
     wanted.into_iter().map(|name| name.map(&mut make_unique)).collect()
-}
-
-/// The subplans that a node's own expressions call.
-pub(crate) fn called_subplans<'m, D: Design>(plan: &'m Plan<'m, D>) -> Vec<&'m SubPlan<'m, D>> {
-    let mut found = Vec::new();
-    visit(plan, |expr| {
-        if let ExprKind::SubPlan(subplan) = expr.kind() {
-            found.push(subplan);
-        }
-        Step::Descend
-    });
-    found
 }
 
 /// A node, and the way down to it.
@@ -167,7 +154,7 @@ impl<'a, 'm, D: Design> Scope<'a, 'm, D> {
     pub(super) fn param_source(&'a self, param: u32) -> Option<Source<'a, 'm, D>> {
         let place_in = |params: List<'m, u32, D>| params.iter().position(|id| id == param);
         std::iter::successors(Some(self), |scope| scope.parent).find_map(|scope| {
-            let mut setters = scope.plan.init_plans.get().iter().chain(called_subplans(scope.plan));
+            let mut setters = scope.plan.init_plans.get().iter().chain(scope.plan.called_subplans());
             if let Some(source) = setters.find_map(|it| Some(Source::Result(it, place_in(it.set_params)? + 1))) {
                 return Some(source);
             }

@@ -1,4 +1,6 @@
-//! EXPLAIN. It is never timed, so it uses the heap, and its result outlives the plan's context.
+//! Describes a finished plan as a server's EXPLAIN does. Start at [`explain`].
+//!
+//! Internal to `pgloop`; nothing here is a stable interface unless that crate re-exports it.
 //!
 //! | File | Job |
 //! | --- | --- |
@@ -7,6 +9,11 @@
 //! | `deparse` | expressions as SQL |
 //! | `spelling` | constants, names and frames as SQL |
 //! | `output` | the result, as text and as JSON |
+//!
+//! # Invariants
+//! - It reads only the plan and the catalog, and knows nothing of the planner.
+//! - It is never timed, so it uses the heap, and its result outlives the plan's context.
+#![forbid(unsafe_code)]
 
 mod deparse;
 mod nodes;
@@ -18,9 +25,7 @@ use pgloop_catalog::Catalog;
 use pgloop_nodes::plan::PlannedStmt;
 use pgloop_nodes::prelude::*;
 
-pub(crate) use nodes::node_type;
 pub use output::Explained;
-pub(crate) use scope::called_subplans;
 
 /// EXPLAIN's options. The default is the server's: costs, and not verbose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +42,7 @@ impl Default for ExplainOptions {
 }
 
 /// Describes a plan as a server's EXPLAIN does.
+#[doc(alias = "ExplainPrintPlan")]
 pub fn explain<'m, D: Design>(
     catalog: &Catalog,
     statement: &'m PlannedStmt<'m, D>,

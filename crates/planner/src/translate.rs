@@ -9,6 +9,7 @@ use crate::clauses::placeholder_info;
 use crate::state::{AppendRelInfo, Clause, Rel, Relids, RestrictInfo, Root};
 
 /// A copy of `tree` that reads the child of `append` where `tree` reads its parent.
+#[doc(alias = "adjust_appendrel_attrs")]
 pub(crate) fn to_child<'m, D: Design, T: Walk<'m, D>>(root: Root<'m, D>, tree: &T, append: &AppendRelInfo<'m, D>) -> T {
     replace(root.mcx, tree, |expr| translate(root, expr, append))
 }
@@ -59,7 +60,7 @@ fn translate_var<'m, D: Design>(root: Root<'m, D>, var: &Var<'m>, append: &Appen
 }
 
 /// A join clause of the parent, for the child. It keeps its serial, and its classes, which have the child's members.
-pub(super) fn clause_for_child<'m, D: Design>(
+pub(crate) fn clause_for_child<'m, D: Design>(
     root: Root<'m, D>,
     clause: Clause<'m, D>,
     append: &AppendRelInfo<'m, D>,
@@ -92,4 +93,19 @@ pub(crate) fn clause_for_descendant<'m, D: Design>(
     member.map_or(clause, |(parent, append)| {
         clause_for_child(root, guard(|| clause_for_descendant(root, clause, parent)), append)
     })
+}
+
+/// `tree`, which is in terms of `ancestor`, in terms of a member of it or of a member's member.
+#[doc(alias = "adjust_appendrel_attrs_multilevel")]
+pub(crate) fn to_descendant<'m, D: Design, T: Walk<'m, D>>(
+    root: Root<'m, D>,
+    tree: T,
+    ancestor: Rel<'m, D>,
+    rel: Rel<'m, D>,
+) -> T {
+    let link = rel.base.as_ref().and_then(|base| base.parent.zip(root.append_info(base.index)));
+    match link.filter(|_| !std::ptr::eq(rel, ancestor)) {
+        Some((parent, append)) => to_child(root, &guard(|| to_descendant(root, tree, ancestor, parent)), append),
+        None => tree,
+    }
 }

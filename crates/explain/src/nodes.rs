@@ -9,7 +9,7 @@ use pgloop_nodes::query::{AttrNumber, Command, JoinType, RtIndex, RteSource, Set
 
 use super::deparse::Deparser;
 use super::output::{Explained, GroupingPass, Properties, Step, Value};
-use super::scope::{Scope, Statement, called_subplans, subplan_name};
+use super::scope::{Scope, Statement, subplan_name};
 use super::spelling::{self, identifier};
 
 pub(super) fn describe<D: Design>(statement: &Statement<'_, '_, D>) -> Explained {
@@ -43,7 +43,7 @@ impl<'m, D: Design> TreeWalk<'_, 'm, D> {
                 };
                 self.subtree(&scope.below(input), Some(relationship));
             }
-            called_subplans(plan).into_iter().for_each(|call| self.subplan(scope, call, "SubPlan"));
+            plan.called_subplans().into_iter().for_each(|call| self.subplan(scope, call, "SubPlan"));
         });
         self.steps[at].end = self.steps.len();
     }
@@ -65,8 +65,8 @@ struct Node<'a, 'm, D: Design> {
 impl<'a, 'm, D: Design> Node<'a, 'm, D> {
     fn identify(&mut self, relationship: Option<&'static str>) {
         let kind = self.scope.plan.kind.get();
-        self.step.title = node_type(&kind).to_owned();
-        self.fact("Node Type", node_type(&kind));
+        self.step.title = kind.node_type().to_owned();
+        self.fact("Node Type", kind.node_type());
         match kind {
             PlanKind::Agg(agg) => {
                 let (title, strategy) = match agg.strategy {
@@ -354,54 +354,6 @@ impl<'a, 'm, D: Design> Node<'a, 'm, D> {
         let value = scope.plan.targets.get().nth((column as usize).wrapping_sub(1))?.expr.get();
         let qualify = self.statement.qualifies || self.statement.options.verbose;
         Some((Deparser::new(self.statement, scope, qualify).text(value, true), value.type_oid()))
-    }
-}
-
-/// The "Node Type" of the JSON form.
-pub(crate) fn node_type<D: Design>(kind: &PlanKind<'_, D>) -> &'static str {
-    match kind {
-        PlanKind::Result { .. } => "Result",
-        PlanKind::ProjectSet => "ProjectSet",
-        PlanKind::ModifyTable(_) => "ModifyTable",
-        PlanKind::Append { .. } => "Append",
-        PlanKind::MergeAppend { .. } => "Merge Append",
-        PlanKind::RecursiveUnion { .. } => "Recursive Union",
-        PlanKind::BitmapAnd { .. } => "BitmapAnd",
-        PlanKind::BitmapOr { .. } => "BitmapOr",
-        PlanKind::Scan { method, .. } => match method {
-            ScanMethod::Seq => "Seq Scan",
-            ScanMethod::Foreign => "Foreign Scan",
-            ScanMethod::Sample(_) => "Sample Scan",
-            ScanMethod::Index(_) => "Index Scan",
-            ScanMethod::IndexOnly { .. } => "Index Only Scan",
-            ScanMethod::BitmapIndex(_) => "Bitmap Index Scan",
-            ScanMethod::BitmapHeap { .. } => "Bitmap Heap Scan",
-            ScanMethod::Tid { .. } => "Tid Scan",
-            ScanMethod::TidRange { .. } => "Tid Range Scan",
-            ScanMethod::Subquery { .. } => "Subquery Scan",
-            ScanMethod::Function { .. } => "Function Scan",
-            ScanMethod::TableFunc(_) => "Table Function Scan",
-            ScanMethod::Values { .. } => "Values Scan",
-            ScanMethod::Cte { .. } => "CTE Scan",
-            ScanMethod::WorkTable { .. } => "WorkTable Scan",
-        },
-        PlanKind::Join(join) => match join.method {
-            JoinMethod::NestLoop { .. } => "Nested Loop",
-            JoinMethod::Merge { .. } => "Merge Join",
-            JoinMethod::Hash { .. } => "Hash Join",
-        },
-        PlanKind::Hash { .. } => "Hash",
-        PlanKind::Material => "Materialize",
-        PlanKind::Memoize { .. } => "Memoize",
-        PlanKind::Sort { presorted: 0, .. } => "Sort",
-        PlanKind::Sort { .. } => "Incremental Sort",
-        PlanKind::Group { .. } => "Group",
-        PlanKind::Agg(_) => "Aggregate",
-        PlanKind::WindowAgg(_) => "WindowAgg",
-        PlanKind::Unique { .. } => "Unique",
-        PlanKind::SetOp(_) => "SetOp",
-        PlanKind::LockRows { .. } => "LockRows",
-        PlanKind::Limit { .. } => "Limit",
     }
 }
 

@@ -82,7 +82,7 @@ compare-plans *ARGS:
 
 # Compare each statement's allocations with a server's: `just compare-counts --server PATH --schema S -f FILE`.
 compare-counts *ARGS:
-    cargo build --features list-array,list-cons
+    cargo build
     tools/compare_counts.py {{ ARGS }}
 
 # Check that the plans in tests/plans/cases are a throwaway server's. `--record` saves its plans.

@@ -2,8 +2,8 @@
 
 use clap::{Args, ValueEnum};
 use pgloop_driver::{Shown, Stage};
+use pgloop_explain::ExplainOptions;
 use pgloop_nodes::{raw, tree};
-use pgloop_planner::ExplainOptions;
 
 use super::design_args::DesignArgs;
 use super::input_args::InputArgs;

@@ -3,6 +3,7 @@
 use pgloop_catalog::{Relation, oids};
 use pgloop_nodes::expr::*;
 use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::ColumnNames;
 
 use super::path::is_row_of_ancestor;
 use super::{Cast, cannot_cast};
@@ -28,6 +29,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         bail!(INTERNAL_ERROR, "failed to find conversion function from {source} to {target}")
     }
 
+    #[doc(alias = "coerce_record_to_complex")]
     fn record_to_composite(&self, record: Expr<'m, D>, relation: &Relation, cast: Cast) -> Result<Expr<'m, D>> {
         let failure = |culprit: Expr<'m, D>| {
             cannot_cast(self.catalog, oids::RECORD, cast.target).at(cast.location.or(culprit.location()))
@@ -53,7 +55,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
         let base = cast.to_base(self.catalog);
         let (args, location) = (args.share(), cast.location);
-        let row = RowExpr { args, row_type: base.target, form: base.form, column_names: List::NIL, location };
+        let row = RowExpr { args, row_type: base.target, form: base.form, column_names: ColumnNames::NONE, location };
         self.finish_at_domain(Expr::new(self.mcx, row), base, cast)
     }
 

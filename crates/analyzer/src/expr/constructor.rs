@@ -4,6 +4,7 @@ use pgloop_base::limits::MAX_TARGET_ENTRIES;
 use pgloop_catalog::oids;
 use pgloop_nodes::expr::*;
 use pgloop_nodes::prelude::*;
+use pgloop_nodes::query::ColumnNames;
 use pgloop_nodes::raw::{self, ExprKind as Raw};
 
 use crate::coerce::Cast;
@@ -18,6 +19,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Under a cast, each element is cast to the `target`'s element; otherwise they are given their common type.
+    #[doc(alias = "transformArrayExpr")]
     pub(super) fn array(&self, array: &raw::AArrayExpr<'m, D>, target: Option<FullType>) -> Result<Expr<'m, D>> {
         let (catalog, location) = (self.catalog, array.location);
         let elements = array.elements.try_map(self.mcx, |element| match element.kind() {
@@ -58,6 +60,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Expr::new(self.mcx, ArrayExpr { array_type, element_type, collation, elements, multidimensional, location })
     }
 
+    #[doc(alias = "transformRowExpr")]
     pub(super) fn row(&self, row: &raw::RowExpr<'m, D>) -> Result<Expr<'m, D>> {
         self.row_node(row).map(Expr::from)
     }
@@ -67,7 +70,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         if args.len() > MAX_TARGET_ENTRIES {
             bail!(TOO_MANY_COLUMNS, at location, "ROW expressions can have at most {MAX_TARGET_ENTRIES} entries");
         }
-        let column_names = List::collect(mcx, (1..=args.len()).map(|number| self.field_name(number)));
+        let column_names = ColumnNames::collect(mcx, (1..=args.len()).map(|number| self.field_name(number)));
         Ok(mcx.node(RowExpr { args, row_type: oids::RECORD, form: CoercionForm::ImplicitCast, column_names, location }))
     }
 

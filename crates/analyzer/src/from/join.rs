@@ -2,7 +2,9 @@
 
 use pgloop_nodes::expr::{BoolExprType, CoalesceExpr, CoercionForm, Expr, FullType, RelabelType, Var};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Alias, AttrNumber, JoinColumns, JoinExpr, JoinType, RtIndex, RteSource};
+use pgloop_nodes::query::{
+    Alias, AttrNumber, ColumnNames, JoinColumns, JoinExpr, JoinType, RtIndex, RteSource, StringNode,
+};
 use pgloop_nodes::raw;
 
 use super::{Naming, Source};
@@ -22,7 +24,7 @@ struct Side<'m, D: Design> {
 
 /// The columns of a join's output.
 struct Output<'m, D: Design> {
-    names: OwnedList<'m, Str<'m>, D>,
+    names: OwnedList<'m, &'m StringNode<'m>, D>,
     values: OwnedList<'m, Expr<'m, D>, D>,
     columns: Buffer<'m, ScopeColumn<'m>>,
 }
@@ -117,6 +119,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// ON sees the join's inputs, and nothing else of this level.
+    #[doc(alias = "transformJoinOnClause")]
     fn on_condition(&self, raw: raw::Expr<'m, D>, inputs: &mut ScopeItems<'m, D>) -> Result<Expr<'m, D>> {
         inputs.iter().for_each(|item| item.reach.set(Reach::Everywhere));
         let outer = self.scope.take(self.mcx);
@@ -128,6 +131,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// `left.a = right.a AND ...`, for the `common` columns, which it takes from both `sides`.
+    #[doc(alias = "transformJoinUsingClause")]
     fn using_condition(&self, common: raw::Names<'m, D>, sides: &mut [Side<'m, D>; 2]) -> Result<Option<Expr<'m, D>>> {
         let mcx = self.mcx;
         let mut operands = [OwnedList::new(), OwnedList::new()];
@@ -152,6 +156,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Notes that the outer join `join` can null the entries from `first` to `last`.
+    #[doc(alias = "markRelsAsNulledBy")]
     fn make_nullable(&self, first: usize, last: RtIndex, join: RtIndex) {
         let mcx = self.mcx;
         self.nulling_joins.edit(mcx, |sets| {
@@ -165,6 +170,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Adds the join's own entry: the `common` columns merged, and then the others of each side.
+    #[doc(alias = "addRangeTableEntryForJoin")]
     fn add_join(
         &self,
         alias: Option<&'m raw::Alias<'m, D>>,
@@ -175,7 +181,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let (mcx, rel) = (self.mcx, RtIndex::new(self.query.range_table.len() + 1));
         let room = sides.iter().map(|side| side.item.names.columns.len()).sum();
         let columns = Buffer::with_capacity(mcx, room);
-        let mut output = Output { names: common.copy(mcx), values: OwnedList::new(), columns };
+        let names = common.copy_with(mcx, |name| mcx.node(StringNode(name)));
+        let mut output = Output { names, values: OwnedList::new(), columns };
         for (left, right) in sides[0].taken_columns().zip(sides[1].taken_columns()) {
             self.merge_columns(&mut output, join_type, rel, [left, right])?;
         }
@@ -186,7 +193,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
 
         let naming = Naming::listed(name!("unnamed_join"), alias);
-        let mut renamed = naming.column_aliases().copy(mcx);
+        let mut renamed = naming.column_aliases().copy_with(mcx, |name| mcx.node(StringNode(name)));
         if renamed.len() > names.len() {
             return Err(naming.too_many_aliases(format_args!("join expression \"{}\"", naming.name()), names.len()));
         }
@@ -204,13 +211,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             left_columns,
             right_columns,
         };
-        let (entry, rel) = self.add_entry(naming, renamed.share(), RteSource::Join(mcx.node(join)));
+        let (entry, rel) = self.add_entry(naming, ColumnNames(renamed.share()), RteSource::Join(mcx.node(join)));
         let item = mcx.node(ScopeItem::new(entry, rel, Columns::Listed(columns.into_slice())));
         item.name_visible.set(alias.is_some());
         Ok(item)
     }
 
     /// Adds the column that stands for one of each side. Where that is one of the two unchanged, names lead to it.
+    #[doc(alias = "buildMergedJoinVar")]
     fn merge_columns(
         &self,
         output: &mut Output<'m, D>,
@@ -255,12 +263,13 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "extractRemainingColumns")]
     fn take_rest(&self, side: &mut Side<'m, D>, output: &mut Output<'m, D>) {
         let mcx = self.mcx;
         let merged = Bitset::collect(mcx, side.taken.iter().map(|attno| attno as usize - 1));
         let (mut taken, mut names, mut values) = (side.taken.take(), output.names.take(), output.values.take());
-        for (index, name) in side.item.names.columns.iter().enumerate() {
-            if name.is_empty() || merged.contains(index) {
+        for (index, name) in side.item.names.columns.0.iter().enumerate() {
+            if name.0.is_empty() || merged.contains(index) {
                 continue;
             }
             let column = side.item.column(index);
@@ -282,7 +291,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     ) -> Result<ScopeItems<'m, D>> {
         let mcx = self.mcx;
         if let Some(alias) = raw.join_using_alias {
-            let names = mcx.node(Alias { name: alias.aliasname, columns: common });
+            let names = mcx.node(Alias { name: alias.aliasname, columns: ColumnNames::collect(mcx, common) });
             let merged =
                 OwnedList::of(mcx, [mcx.node(ScopeItem { names, ..ScopeItem::new(top.entry, top.rel, top.columns) })]);
             check_name_conflicts(items.iter(), &merged)?;

@@ -3,12 +3,14 @@
 use pgloop_catalog::{Column, Namespace, Relation, RelationKind, oids};
 use pgloop_nodes::expr::{Expr, FullType};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{ColumnTypes, Command, RtePermissionInfo, RteSource, TableSampleClause};
+use pgloop_nodes::query::{
+    ColumnNames, ColumnTypes, Command, RtePermissionInfo, RteSource, StringNode, TableSampleClause,
+};
 use pgloop_nodes::raw;
 
 use super::Naming;
 use crate::resolve::dotted;
-use crate::scope::{Columns, ScopeItem};
+use crate::scope::{Columns, ScopeColumn, ScopeItem};
 use crate::select::Cte;
 use crate::state::{Analyzer, Clause};
 
@@ -18,12 +20,9 @@ fn column_name<'m, D: Design>(mcx: Mcx<'m, D>, column: &Column) -> Str<'m> {
 }
 
 #[inline(never)]
-fn column_names<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation) -> raw::Names<'m, D> {
-    let mut names = OwnedList::new();
-    for column in table.columns.iter() {
-        names.lappend(mcx, column_name(mcx, column));
-    }
-    names.share()
+#[doc(alias = "buildRelationAliases")]
+fn column_names<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation) -> ColumnNames<'m, D> {
+    ColumnNames::collect(mcx, table.columns.iter().map(|column| column_name(mcx, column)))
 }
 
 #[inline(never)]
@@ -31,7 +30,7 @@ fn renamed_columns<'m, D: Design>(
     mcx: Mcx<'m, D>,
     table: &Relation,
     naming: Naming<'m, D>,
-) -> Result<raw::Names<'m, D>> {
+) -> Result<ColumnNames<'m, D>> {
     naming.rename(mcx, table.columns.iter().map(|column| column_name(mcx, column)))
 }
 
@@ -59,6 +58,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
     /// The relation that `name` means, if it has rows.
     #[inline]
+    #[doc(alias = "parserOpenTable")]
     pub(crate) fn open_table(&self, name: &raw::RangeVar<'m, D>) -> Result<&'m Relation> {
         match self.lookup_relation(name.schemaname, name.relname).filter(|_| name.catalogname.is_none()) {
             Some(table) if !matches!(table.kind, RelationKind::Index | RelationKind::CompositeType) => Ok(table),
@@ -99,6 +99,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     /// Adds the entry of a table or view. The caller puts the result in scope.
+    #[doc(alias("addRangeTableEntry", "buildNSItemFromTupleDesc"))]
     pub(crate) fn add_table(
         &self,
         table: &'m Relation,
@@ -120,11 +121,14 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.query.permissions.lappend(mcx, permission);
         entry.permission_index.set(self.query.permissions.len() as u32);
         entry.inherits.set(inherits);
-        let columns = Columns::Table { table, permission, renamed, has_system_columns: true };
+        let listed =
+            mcx.array(table.columns.len(), |index| ScopeColumn::of_table(rel, &table.columns[index], permission));
+        let columns = Columns::Table { table, listed, permission, renamed, has_system_columns: true };
         Ok(mcx.node_mut(ScopeItem::new(entry, rel, columns)))
     }
 
     /// Like [`Self::add_table`], for a row that is given and not scanned, such as OLD or EXCLUDED.
+    #[doc(alias = "addRangeTableEntryForRelation")]
     pub(crate) fn add_unlisted_table(
         &self,
         table: &'m Relation,
@@ -141,6 +145,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 
     #[inline(never)]
+    #[doc(alias = "addRangeTableEntryForCTE")]
     fn add_cte_reference(
         &self,
         cte: &Cte<'m, D>,
@@ -166,7 +171,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 
         let mut names = naming.rename(self.mcx, cte.column_names.get().iter())?;
         for (name, _) in added.clone() {
-            names = names.appended(self.mcx, name);
+            names = ColumnNames(names.0.appended(self.mcx, self.mcx.node(StringNode(name))));
         }
         let columns = ColumnTypes::collect(self.mcx, cte.columns.get().iter().chain(added.clone().map(|(_, ty)| ty)));
         let source = RteSource::Cte { name, levels_up, self_reference: cte.node.get().is_none(), columns };
@@ -177,6 +182,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(item)
     }
 
+    #[doc(alias = "transformRangeTableSample")]
     pub(super) fn sampled_table(&self, raw: &raw::RangeTableSample<'m, D>) -> Result<&'m ScopeItem<'m, D>> {
         use RelationKind::{MaterializedView, PartitionedTable, Table};
         let item = self.table_or_cte(raw.relation)?;

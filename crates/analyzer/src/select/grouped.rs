@@ -3,7 +3,7 @@
 use pgloop_nodes::expr::{Aggref, Expr, ExprKind, Exprs, GroupingFunc, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    AttrNumber, ColumnTypes, GroupRefs, Query, RtIndex, RteSource, TargetList, expand_grouping_sets,
+    AttrNumber, ColumnNames, ColumnTypes, GroupRefs, Query, RtIndex, RteSource, TargetList, expand_grouping_sets,
     flatten_join_aliases,
 };
 use pgloop_nodes::tree::{Mutator, Walk};
@@ -37,6 +37,7 @@ struct Step<'a, 'm, D: Design> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
+    #[doc(alias = "parseCheckAggregates")]
     pub(super) fn apply_grouping(&self) -> Result<()> {
         let (mcx, query) = (self.mcx, self.query);
         let in_every_set = self.keys_of_every_set()?;
@@ -85,12 +86,16 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(Some(List::collect(self.mcx, shortest.filter(|&key| sets.iter().all(|set| set.contains(key))))))
     }
 
+    #[doc(alias = "addRangeTableEntryForGroup")]
     fn add_group_entry(&self, keys: TargetList<'m, D>) -> RtIndex {
         if keys.is_empty() {
             return RtIndex::new(0);
         }
         let mcx = self.mcx;
-        let names = keys.map(mcx, |key| key.name.get().unwrap_or(name!("?column?")));
+        let names = ColumnNames::collect(
+            mcx,
+            keys.iter().map(|key| key.name.get().map_or(name!("?column?"), |name| name.copy_to(mcx))),
+        );
         let exprs: Exprs<'m, D> = keys.map(mcx, |key| key.expr.get().copy_to(mcx));
         let types = ColumnTypes::collect(mcx, exprs.iter().map(Expr::full_type));
         self.add_derived(Naming::implied(name!("*GROUP*")), names, types.iter(), RteSource::Group(exprs)).rel
@@ -103,6 +108,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 impl<'m, D: Design> Step<'_, 'm, D> {
+    #[doc(alias = "substitute_grouped_columns")]
     fn apply<T: Walk<'m, D>>(&mut self, clause: T) -> Result<T> {
         let clause = self.analyzer.without_join_aliases(clause).mutate(self.analyzer.mcx, self);
         self.grouping_error.take().or(self.error.take()).map_or(Ok(clause), Err)

@@ -13,7 +13,6 @@ use pgloop_nodes::query::{AttrNumber, JoinType, RtIndex};
 
 use super::values::{Equalities, Values};
 use super::{PlanRef, fault, subquery_of};
-use crate::explain::node_type;
 use crate::state::Root;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -140,7 +139,7 @@ impl<'m, D: Design> Checker<'m, D> {
     fn grouped(&mut self, reader: PlanRef<'m, D>, input: PlanRef<'m, D>, keys: &[GroupKey]) -> Result<Order> {
         let order = self.order_of(input)?;
         let needs: Vec<_> = keys.iter().map(|key| (self.column(input, key.column), None)).collect();
-        self.require(&order, &needs, node_type(&reader.kind.get())).map(|()| order)
+        self.require(&order, &needs, reader.kind.get().node_type()).map(|()| order)
     }
 
     fn order_of(&mut self, node: PlanRef<'m, D>) -> Result<Order> {
@@ -245,10 +244,10 @@ impl<'m, D: Design> Checker<'m, D> {
                 let index =
                     self.root.rel(rel.get()).base().indexes.get().iter().find(|it| it.index.oid == search.index);
                 let Some(index) = index.filter(|index| index.method.can_order) else { return Ok(Order::default()) };
-                let keys = index.index.keys.iter().zip(index.columns).map(|(key, &value)| {
+                let keys = index.keys.iter().map(|key| {
                     let (descending, nulls_first) =
                         (key.descending ^ search.backward, key.nulls_first ^ search.backward);
-                    (vec![self.key(value)], Direction { descending, nulls_first })
+                    (vec![self.key(key.expr)], Direction { descending, nulls_first })
                 });
                 let keys = keys.collect();
                 return Ok(Order { keys, fixed: self.tested_booleans(rel) });

@@ -7,6 +7,7 @@ use pgloop_nodes::query::JoinType;
 
 use super::{Estimator, JoinSides, Operand, Pattern};
 use crate::cost::{array_elements, array_length};
+use crate::prep::estimated_value;
 
 pub(super) const EQUALITY: f64 = 0.005;
 pub(super) const INEQUALITY: f64 = 1.0 / 3.0;
@@ -15,6 +16,7 @@ const OVERLAP: f64 = 0.01;
 
 impl<'m, D: Design> Estimator<'m, D> {
     /// With `join`, the operands come from the two sides of that join.
+    #[doc(alias("restriction_selectivity", "join_selectivity"))]
     pub(super) fn operator(self, operator: Oid, args: Exprs<'m, D>, join: Option<JoinSides<'m>>) -> f64 {
         let operator = self.root.catalog.operator(operator);
         let Some([left, right]) = args.exactly() else { return 0.5 };
@@ -26,15 +28,17 @@ impl<'m, D: Design> Estimator<'m, D> {
             (Some(join), Method::NotEqual) => 1.0 - equijoin(left, right, join),
             (Some(_), _) => default_selectivity(operator, operator.join),
             (None, _) if left.varies == right.varies => default_selectivity(operator, operator.restriction),
-            (None, _) if left.varies => restriction(operator, left, right.expr, true),
-            (None, _) => restriction(operator, right, left.expr, false),
+            (None, _) if left.varies => restriction(operator, left, estimated_value(self.root, right.expr), true),
+            (None, _) => restriction(operator, right, estimated_value(self.root, left.expr), false),
         }
     }
 
     /// `scalar op ANY (array)`, or ALL: each element is estimated as a comparison of its own.
+    #[doc(alias = "scalararraysel")]
     pub(super) fn array_comparison(self, call: &ScalarArrayOpExpr<'m, D>, join: Option<JoinSides<'m>>) -> f64 {
         let (mcx, catalog) = (self.root.mcx, self.root.catalog);
-        let Some([scalar, array]) = call.args.exactly() else { return 0.5 };
+        let Some(operands) = call.args.exactly() else { return 0.5 };
+        let [scalar, array] = operands.map(|operand| estimated_value(self.root, operand));
         let operator = catalog.operator(call.operator);
         let compare = |element| self.operator(call.operator, List::of(mcx, [scalar, element]), join);
         let constant = |value| compare(Expr::new(mcx, Const::new(FullType::plain(operator.right), value)));
@@ -116,6 +120,7 @@ fn by_address<D: Design>(operator: &Operator, column: Operand<'_, D>, address: &
     Some(if wants_later { 1.0 - earlier } else { earlier }.clamp(0.0, 1.0))
 }
 
+#[doc(alias = "eqjoinsel")]
 fn equijoin<'m, D: Design>(left: Operand<'m, D>, right: Operand<'m, D>, join: JoinSides<'m>) -> f64 {
     let inner_join = 1.0 / left.distinct().count.max(right.distinct().count);
     if !join.stops_at_first_match() {

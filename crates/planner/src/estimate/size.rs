@@ -19,6 +19,7 @@ pub(crate) fn row_width(catalog: &Catalog, relation: &Relation) -> i32 {
 }
 
 /// Works out the rows and the width of a base relation, once its tuples are known.
+#[doc(alias = "set_baserel_size_estimates")]
 pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let base = rel.base();
     rel.rows.set(clamp_rows(base.tuples.get() * Estimator::of_scan(root).clauses(&base.restrictions)));
@@ -33,7 +34,7 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
                 continue;
             }
             ExprKind::Var(var) if var.rel == base.index => {
-                let known = &base.column(var.attno).width;
+                let known = base.column(var.attno).width;
                 if known.get() == 0 {
                     known.set(type_width(root.catalog, var.ty.oid, var.ty.typmod));
                 }
@@ -51,7 +52,7 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     }
     // A whole row comes last, since it is as wide as the columns that are known.
     if whole_rows > 0 {
-        let known = &base.column(0).width;
+        let known = base.column(0).width;
         if known.get() == 0 {
             known.set(whole_row_width(root, rel));
         }
@@ -63,20 +64,21 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
 
 fn whole_row_width<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> i32 {
     const HEADER_BYTES: i32 = 24;
-    let of_columns = || rel.base().columns.iter().map(|column| column.width.get()).fold(0, i32::saturating_add);
+    let of_columns = || rel.base().widths.iter().map(Cell::get).fold(0, i32::saturating_add);
     let of_table = |table| row_width(root.catalog, root.catalog.relation(table));
     rel.base().rte.relation().map_or_else(of_columns, of_table).saturating_add(HEADER_BYTES)
 }
 
 /// Sizes the scan of a subquery that has been planned.
+#[doc(alias = "set_subquery_size_estimates")]
 pub(crate) fn size_subquery<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let base = rel.base();
     let Some(subroot) = base.subroot.get() else { return };
     base.tuples.set(subroot.final_rel().cheapest().rows);
     if subroot.query.set_operations.get().is_none() {
-        for (entry, column) in subroot.query.output().zip(&base.columns[1..]) {
+        for (entry, width) in subroot.query.output().zip(&base.widths[1..]) {
             if let ExprKind::Var(_) = entry.expr.get().kind() {
-                column.width.set(expr_width(subroot, entry.expr.get()));
+                width.set(expr_width(subroot, entry.expr.get()));
             }
         }
     }
@@ -93,6 +95,7 @@ pub(crate) struct JoinSize<'m> {
 
 impl<'m> JoinSize<'m> {
     /// The rows of the join of `join`, which tests `clauses`.
+    #[doc(alias = "calc_joinrel_size_estimate")]
     pub(crate) fn rows<D: Design>(self, root: Root<'m, D>, join: Relids<'m>, clauses: Clauses<'m, D>) -> f64 {
         let (mcx, estimator) = (root.mcx, Estimator::of_join(root, self.sides));
         let (by_keys, clauses) = self.apply_foreign_keys(root, clauses);
@@ -122,6 +125,7 @@ impl<'m> JoinSize<'m> {
 
     /// Each referencing row matches one referenced row. Returns the selectivity of the clauses that follow foreign
     /// keys, and the other clauses.
+    #[doc(alias = "get_foreign_key_join_selectivity")]
     fn apply_foreign_keys<D: Design>(self, root: Root<'m, D>, mut clauses: Clauses<'m, D>) -> (f64, Clauses<'m, D>) {
         let is_semi = matches!(self.sides.join_type, JoinType::Semi | JoinType::Anti);
         let mut selectivity = 1.0;

@@ -1,18 +1,19 @@
 //! Proves that a relation has at most one row for given values of some of its columns.
 
-use pgloop_catalog::{Catalog, IndexKey};
+use pgloop_catalog::Catalog;
 use pgloop_nodes::expr::{Expr, ExprKind};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Query, SortGroupClause, SortGroupClauses};
 
 use crate::clauses::binary_operands;
-use crate::state::{Clause, IndexOptInfo, Rel, Relids, Root};
+use crate::state::{Clause, IndexOptInfo, Key, Rel, Relids, Root};
 
 /// An expression over the relation, and the equality that fixes its value.
 pub(super) type Fixed<'m, D> = (Expr<'m, D>, Oid);
 
 /// Whether any proof about `rel` could succeed.
 #[inline]
+#[doc(alias = "rel_supports_distinctness")]
 pub(super) fn may_be_unique<D: Design>(rel: Rel<'_, D>) -> bool {
     rel.base.as_ref().is_some_and(|base| match base.rte.subquery() {
         Some(query) => {
@@ -31,6 +32,7 @@ fn is_reliably_unique<D: Design>(index: &IndexOptInfo<'_, D>) -> bool {
 }
 
 /// Whether `conditions` match each row of `outer` with at most one of `inner`.
+#[doc(alias = "innerrel_is_unique")]
 pub(super) fn is_unique_for<'m, D: Design>(
     root: Root<'m, D>,
     inner: Rel<'m, D>,
@@ -72,6 +74,7 @@ pub(super) fn is_matched_once<'m, D: Design>(
 type AnyFixed<'f, 'm, D> = &'f dyn Fn(&dyn Fn(Fixed<'m, D>) -> bool) -> bool;
 
 /// Whether the base relation `rel` has at most one row for each value of the fixed expressions.
+#[doc(alias = "rel_is_distinct_for")]
 pub(super) fn is_unique_on<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, any_fixed: AnyFixed<'_, 'm, D>) -> bool {
     let (catalog, base) = (root.catalog, rel.base());
     if let Some(query) = base.rte.subquery() {
@@ -82,18 +85,17 @@ pub(super) fn is_unique_on<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, an
         let sides = [(left, clause.right_relids.get()), (right, clause.left_relids.get())];
         sides.into_iter().find(|(_, other)| other.is_empty()).map(|(side, _)| (side, call.operator))
     };
-    let is_fixed = |(key, column): (&IndexKey, &Expr<'m, D>)| {
+    let is_fixed = |key: Key<'m, D>| {
         let fixes = |(expr, operator): Fixed<'m, D>| {
-            expr.strip_relabels().equal(&column.strip_relabels()) && catalog.membership(operator, key.family).is_some()
+            expr.strip_relabels().equal(&key.expr.strip_relabels())
+                && catalog.membership(operator, key.family).is_some()
         };
         any_fixed(&fixes) || base.restrictions.iter().filter_map(equals_constant).any(fixes)
     };
-    base.indexes
-        .get()
-        .iter()
-        .any(|index| is_reliably_unique(index) && index.index.keys.iter().zip(index.columns).all(is_fixed))
+    base.indexes.get().iter().any(|index| is_reliably_unique(index) && index.keys.iter().all(is_fixed))
 }
 
+#[doc(alias = "query_is_distinct_for")]
 fn is_distinct_on<'m, D: Design>(catalog: &Catalog, query: &Query<'m, D>, any_fixed: AnyFixed<'_, 'm, D>) -> bool {
     let is_fixed = |attno, key: &SortGroupClause| {
         any_fixed(&|(expr, operator)| {

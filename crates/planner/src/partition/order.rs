@@ -17,6 +17,7 @@ pub(crate) struct BoundOrder<'m, D: Design>([(Direction, (PathKeys<'m, D>, bool)
 
 impl<'m, D: Design> BoundOrder<'m, D> {
     /// `None` unless `rel` is partitioned so that all the rows of each live partition come before those of the next.
+    #[doc(alias("partitions_are_ordered", "build_partition_pathkeys"))]
     pub(crate) fn of(root: Root<'m, D>, rel: Rel<'m, D>) -> Option<Self> {
         let partitioning = rel.base().partitioning.get()?;
         let (scheme, live, partitions) = (partitioning.scheme, partitioning.live, &partitioning.scheme.key.partitions);
@@ -28,9 +29,7 @@ impl<'m, D: Design> BoundOrder<'m, D> {
                 }
                 Bounds::Hash { .. } | Bounds::Unknown => false,
             };
-        let order = |direction| {
-            (direction, key_order(root, rel, &scheme.key.keys, scheme.exprs, direction == Direction::Backward))
-        };
+        let order = |direction| (direction, key_order(root, rel, &scheme.keys, direction == Direction::Backward));
         are_apart.then(|| BoundOrder([Direction::Forward, Direction::Backward].map(order)))
     }
 

@@ -83,6 +83,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
     }
 
     /// For the conditions on the relation. A parent that it was expanded from has been pruned by them already.
+    #[doc(alias = "gen_partprune_steps")]
     pub(super) fn find(&self, conditions: Exprs<'m, D>) -> Found<'m, D> {
         let parent = self.enclosed.and_then(|rel| rel.base().parent);
         let is_checked = parent.is_some_and(|parent| parent.base().partitioning.get().is_some());
@@ -111,12 +112,13 @@ impl<'m, D: Design> StepFinder<'m, D> {
         })
     }
 
+    #[doc(alias = "gen_partprune_steps_internal")]
     fn conjunction(&self, conditions: Exprs<'m, D>) -> Found<'m, D> {
         let mcx = self.root.mcx;
         if conditions.is_empty() {
             return Found::All;
         }
-        let (mut steps, keys) = (OwnedList::new(), mcx.array(self.scheme.exprs.len(), |_| KeyFacts::default()));
+        let (mut steps, keys) = (OwnedList::new(), mcx.array(self.scheme.keys.exprs.len(), |_| KeyFacts::default()));
         for condition in conditions {
             let found = match condition.kind() {
                 ExprKind::Const(Const { value: Datum::Null | Datum::Bool(false), .. }) => Found::None,
@@ -173,11 +175,12 @@ impl<'m, D: Design> StepFinder<'m, D> {
     }
 
     fn is_key(&self, expr: Expr<'m, D>, at: usize) -> bool {
-        bare_operand(self.root, expr).equal(&self.scheme.exprs[at].strip_relabels())
+        bare_operand(self.root, expr).equal(&self.scheme.keys.exprs[at].strip_relabels())
     }
 
+    #[doc(alias = "match_clause_to_partition_key")]
     fn fact(&self, condition: Expr<'m, D>, at: usize) -> Option<Fact<'m, D>> {
-        let family = self.scheme.key.keys[at].family;
+        let family = self.scheme.keys.at(at).family;
         if matches!(family, oids::family::BTREE_BOOL_OPS | oids::family::HASH_BOOL_OPS)
             && let Some(fact) = self.boolean_fact(condition, at)
         {
@@ -225,7 +228,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
             });
         }
         let is_opposite = negated(condition).is_some_and(|arg| self.is_key(arg, at))
-            || negated(self.scheme.exprs[at]).is_some_and(|arg| arg.equal(&condition));
+            || negated(self.scheme.keys.exprs[at]).is_some_and(|arg| arg.equal(&condition));
         (is_opposite || self.is_key(condition, at)).then(|| equals(!is_opposite))
     }
 
@@ -255,7 +258,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
 
     /// What `key operator value` means to the bounds, if that can be known at this moment.
     fn usable_test(&self, operator: Oid, collation: Oid, value: Expr<'m, D>, at: usize) -> Option<KeyTest> {
-        let (catalog, key, kind) = (self.root.catalog, &self.scheme.key.keys[at], self.scheme.key.strategy);
+        let (catalog, key, kind) = (self.root.catalog, self.scheme.keys.at(at), self.scheme.key.strategy);
         let function = catalog.function(catalog.operator(operator).function);
         if key.collation.is_valid() && key.collation != collation || !function.strict {
             return None;
@@ -285,6 +288,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
         (soonest <= self.moment).then_some(test)
     }
 
+    #[doc(alias = "gen_prune_steps_from_opexps")]
     fn add_key_steps(&self, keys: &[KeyFacts<'m, D>], steps: &mut Steps<'m, D>) {
         let mcx = self.root.mcx;
         let null_keys = Bitset::collect(mcx, (0..keys.len()).filter(|&at| keys[at].is_null == Some(true)));
@@ -313,6 +317,7 @@ impl<'m, D: Design> StepFinder<'m, D> {
     }
 
     /// Calls `each` for every way to add to `chosen` a value for each key that is not null.
+    #[doc(alias = "get_steps_using_prefix")]
     fn each_choice(
         &self,
         keys: &[KeyFacts<'m, D>],

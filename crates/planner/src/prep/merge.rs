@@ -4,8 +4,8 @@ use pgloop_catalog::oids;
 use pgloop_nodes::expr::{Expr, FullType, NullTest, NullTestType, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{
-    Alias, FromExpr, JoinColumns, JoinExpr, JoinNode, JoinNodeKind, JoinType, MergeMatchKind, Query, RangeTblEntry,
-    RangeTblRef, RtIndex, RteSource, add_nulling_rels, and_also,
+    Alias, ColumnNames, FromExpr, JoinColumns, JoinExpr, JoinNode, JoinNodeKind, JoinType, MergeMatchKind, Query,
+    RangeTblEntry, RangeTblRef, RtIndex, RteSource, add_nulling_rels, and_also,
 };
 
 use super::questions::{JoinRels, join_tree_rels};
@@ -15,6 +15,7 @@ use crate::state::Root;
 ///
 /// Afterwards `merge_join_condition` tells matched rows from those that the source lacks, and is absent if no action
 /// needs that. Does nothing to other statements.
+#[doc(alias = "transform_MERGE_to_join")]
 pub(crate) fn merge_to_join<D: Design>(root: Root<'_, D>) {
     let (mcx, query) = (root.mcx, root.query);
     let (Some(target), Some(source)) = (query.merge_target.get(), query.join_tree.items.first()) else { return };
@@ -28,7 +29,7 @@ pub(crate) fn merge_to_join<D: Design>(root: Root<'_, D>) {
         (false, false) => JoinType::Inner,
     };
     let rel = add_join_entry(mcx, query, join_type);
-    // Any WHERE is the condition of a view that the target stands for.
+    // MERGE has no WHERE of its own. One here came from a view that the target stands for, so it filters the target.
     let leaf = mcx.node(RangeTblRef { rel: Cell::new(target) }).into();
     let left = FromExpr { items: OwnedList::of(mcx, [leaf]).into(), quals: Cell::new(query.join_tree.quals.take()) };
     let condition = query.merge_join_condition.take();
@@ -52,7 +53,7 @@ pub(crate) fn merge_to_join<D: Design>(root: Root<'_, D>) {
 fn add_join_entry<'m, D: Design>(mcx: Mcx<'m, D>, query: &Query<'m, D>, join_type: JoinType) -> RtIndex {
     let columns =
         JoinColumns { join_type, merged: 0, alias_vars: List::NIL, left_columns: List::NIL, right_columns: List::NIL };
-    let names = mcx.node(Alias { name: name!("*MERGE*"), columns: List::NIL });
+    let names = mcx.node(Alias { name: name!("*MERGE*"), columns: ColumnNames::NONE });
     query.add_rte(mcx, mcx.node(RangeTblEntry::new(names, RteSource::Join(mcx.node(columns)))))
 }
 

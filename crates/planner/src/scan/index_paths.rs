@@ -5,7 +5,7 @@ use std::ptr;
 use pgloop_nodes::expr::{Expr, ExprKind, Exprs, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::JoinType;
-use pgloop_nodes::tree::any;
+use pgloop_nodes::tree::{Step, visit};
 
 use super::bitmap::add_bitmap_paths;
 use super::index_clauses::IndexColumn;
@@ -36,6 +36,7 @@ impl<'m, D: Design> ColumnClauses<'m, D> {
     }
 }
 
+#[doc(alias = "create_index_paths")]
 pub(super) fn add_index_paths<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let indexes = rel.base().indexes.get();
     if indexes.is_empty() {
@@ -68,10 +69,11 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
 
     /// The lists of this index's columns.
     fn by_column<'c>(self, clauses: &'c ColumnClauses<'m, D>) -> &'c [IndexClauses<'m, D>] {
-        &clauses.0[..self.index.index.keys.len().min(MAX_KEYS)]
+        &clauses.0[..self.index.keys.len().min(MAX_KEYS)]
     }
 
     /// Adds each clause to the first column that can test it. Says whether there was one.
+    #[doc(alias = "match_clauses_to_index")]
     pub(super) fn match_clauses(
         self,
         clauses: impl IntoIterator<Item = Clause<'m, D>>,
@@ -88,6 +90,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// Offers the scans that use `clauses`, and collects those that could make a bitmap.
+    #[doc(alias = "get_index_paths")]
     fn add_paths(self, clauses: &ColumnClauses<'m, D>, bitmaps: &mut PathList<'m, D>) {
         let (mcx, method) = (self.root.mcx, self.index.method);
         let is_array = |clause: &IndexClause<'m, D>| {
@@ -145,6 +148,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// The forward scan if anything speaks for it, and the backward one if its order is of use.
+    #[doc(alias = "build_index_paths")]
     fn ordered_paths(self, clauses: List<'m, &'m IndexClause<'m, D>, D>) -> PathList<'m, D> {
         let (IndexPlanner { root, rel, index }, mut paths) = (self, OwnedList::new());
         let Some(scan) = self.scan(clauses) else { return paths };
@@ -182,20 +186,33 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// Whether the index can give every column that the scan needs, so that the table need not be read.
+    #[doc(alias = "check_index_only")]
     fn covers_query(self) -> bool {
-        let (index, own) = (self.index, self.rel.base().index);
-        let is_missing = |expr: Expr<'m, D>| {
-            let var = expr.get::<Var>();
-            var.is_some_and(|var| var.rel == own && (var.attno <= 0 || !index.returnable.contains(var.attno as usize)))
+        let (mcx, index, own) = (self.root.mcx, self.index, self.rel.base().index);
+        if !index.method.can_return {
+            return false;
+        }
+        // Whole rows and system columns count as column 0, which no index gives back.
+        let (mut used, mut returnable) = (OwnedBitset::new(), OwnedBitset::new());
+        let mut note = |expr: Expr<'m, D>| {
+            if let Some(var) = expr.get::<Var>().filter(|var| var.rel == own) {
+                used.insert(mcx, var.attno.max(0) as usize);
+            }
+            Step::Descend
         };
-        let lacks_column = |expr: Expr<'m, D>| if expr.is::<Var>() { is_missing(expr) } else { any(&expr, is_missing) };
-        index.method.can_return
-            && (index.method.can_order || !index.returnable.is_empty())
-            && !self.rel.target.get().exprs.iter().any(lacks_column)
-            && !index.restrictions.get().iter().any(|clause| lacks_column(clause.expr))
+        visit(&self.rel.target.get().exprs, &mut note);
+        index.restrictions.get().iter().for_each(|clause| _ = visit(&clause.expr, &mut note));
+        let stored = index.column_numbers.iter().zip(index.can_return).filter(|&(&number, &can)| can && number > 0);
+        stored.for_each(|(&number, _)| returnable.insert(mcx, number as usize));
+        let covers =
+            (index.method.can_order || !returnable.view().is_empty()) && used.view().is_subset(returnable.view());
+        used.free(mcx);
+        returnable.free(mcx);
+        covers
     }
 
     /// Adds a scan for each set of relations that some join clauses need, and for unions of those.
+    #[doc(alias = "consider_index_join_clauses")]
     fn add_join_paths(self, restrictions: &ColumnClauses<'m, D>, bitmaps: &mut PathList<'m, D>) {
         let (mcx, rel) = (self.root.mcx, self.rel);
         let mut joins = ColumnClauses::new();
@@ -244,6 +261,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
     }
 
     /// The restrictions, and the join clauses that need only `relids`; one clause from a class is enough.
+    #[doc(alias = "get_join_index_paths")]
     fn usable_with(
         self,
         relids: Relids<'m>,
@@ -275,6 +293,7 @@ impl<'m, D: Design> IndexPath<'m, D> {
 }
 
 /// The path of `scan`, with its costs filled in.
+#[doc(alias("create_index_path", "cost_index"))]
 pub(super) fn index_path<'m, D: Design>(
     root: Root<'m, D>,
     rel: Rel<'m, D>,
@@ -308,6 +327,7 @@ pub(super) fn index_path<'m, D: Design>(
 
 /// How often a scan with parameters will run, at a guess: once for each row of the smallest relation that it needs.
 #[inline(always)]
+#[doc(alias = "get_loop_count")]
 pub(super) fn loop_count<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, required_outer: Relids<'m>) -> f64 {
     if required_outer.is_empty() {
         return 1.0;

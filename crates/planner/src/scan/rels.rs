@@ -1,17 +1,18 @@
 //! Makes the relation of a range table entry.
 
-use pgloop_catalog::{Relation, RelationKind, system_column};
+use pgloop_catalog::{ConstraintKind, Relation, RelationKind, system_column};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinNode, JoinNodeKind, RtIndex};
 
 use super::indexes::load_indexes;
 use crate::estimate::row_width;
-use crate::state::{BaseRel, ColumnInfo, PlannedCte, Rel, RelOptInfo, Relids, Root};
+use crate::state::{BaseRel, Rel, RelOptInfo, Relids, Root};
 
 /// A table that has never been vacuumed is taken to have this many pages, since it may be about to fill.
 const UNVACUUMED_PAGES: f64 = 10.0;
 
 /// Makes a relation for each leaf of the join tree.
+#[doc(alias = "add_base_rels_to_query")]
 pub(crate) fn build_base_rels<D: Design>(root: Root<'_, D>) {
     root.query.join_tree.items.iter().for_each(|item| build_leaves(root, item))
 }
@@ -32,6 +33,7 @@ fn build_leaves<'m, D: Design>(root: Root<'m, D>, node: JoinNode<'m, D>) {
 }
 
 /// Makes and registers the relation of one entry, which may be a member of the append relation `parent`.
+#[doc(alias = "build_simple_rel")]
 pub(crate) fn build_base_rel<'m, D: Design>(
     root: Root<'m, D>,
     index: RtIndex,
@@ -44,6 +46,7 @@ pub(crate) fn build_base_rel<'m, D: Design>(
         Some(table) => (system_column::TABLEOID, table.columns.len()),
         None => (0, rte.names.get().columns.len()),
     };
+    let column_count = last_column + 1 + usize::from(first_column.unsigned_abs());
     let base = BaseRel {
         index,
         rte,
@@ -52,8 +55,10 @@ pub(crate) fn build_base_rel<'m, D: Design>(
         partitioning: Cell::new(None),
         pages: Cell::new(0.0),
         tuples: Cell::new(0.0),
-        columns: mcx.array(last_column + 1 + usize::from(first_column.unsigned_abs()), |_| ColumnInfo::default()),
+        needed: mcx.array(column_count, |_| Cell::default()),
+        widths: mcx.array(column_count, |_| Cell::new(0)),
         first_column,
+        not_null: table.map_or(Bitset::EMPTY, |table| not_null_columns(mcx, table, rte.inherits.get())),
         indexes: Cell::default(),
         restrictions: ListVar::new(),
         restriction_cost: Cell::default(),
@@ -74,6 +79,21 @@ pub(crate) fn build_base_rel<'m, D: Design>(
     rel
 }
 
+/// The children of a table need not share its constraints, unless they are partitions.
+fn not_null_columns<'m, D: Design>(mcx: Mcx<'m, D>, table: &Relation, with_children: bool) -> Bitset<'m> {
+    if with_children && !table.children.is_empty() && table.kind != RelationKind::PartitionedTable {
+        return Bitset::EMPTY;
+    }
+    let declared = table.live_columns().filter(|column| column.not_null).map(|column| column.number as usize);
+    let mut columns = OwnedBitset::new();
+    declared.for_each(|number| columns.insert(mcx, number));
+    for unchecked in table.constraints.iter().filter(|it| !it.validated && it.kind == ConstraintKind::NotNull) {
+        unchecked.columns.iter().for_each(|&number| columns.remove(number as usize));
+    }
+    columns.share()
+}
+
+#[doc(alias = "estimate_rel_size")]
 fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m Relation) {
     const PAGE_ROOM: i32 = 8168;
     const ROW_OVERHEAD: i32 = 28;
@@ -82,7 +102,7 @@ fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m 
         base.pages.set(1.0);
         base.tuples.set(1.0);
     } else if table.children.is_empty() {
-        // A parent is expected to stay empty.
+        // A table with children gets no such pages, since a parent usually has no rows of its own.
         base.pages.set(UNVACUUMED_PAGES);
         base.tuples
             .set(UNVACUUMED_PAGES * f64::from((PAGE_ROOM / (row_width(root.catalog, table) + ROW_OVERHEAD)).max(1)));
@@ -92,13 +112,4 @@ fn describe_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, table: &'m 
     if !base.rte.inherits.get() || table.kind == RelationKind::PartitionedTable {
         base.indexes.set(load_indexes(root, rel, table));
     }
-}
-
-/// The CTE that a range table entry of `root` names.
-pub(crate) fn find_cte<'m, D: Design>(
-    root: Root<'m, D>,
-    name: Str<'m>,
-    levels_up: u32,
-) -> Option<&'m PlannedCte<'m, D>> {
-    root.ancestor(levels_up).ctes.iter().find(|cte| cte.name == name)
 }

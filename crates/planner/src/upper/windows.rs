@@ -10,13 +10,12 @@ use pgloop_nodes::raw::frame;
 use pgloop_nodes::tree::{Step, replace, visit};
 
 use super::grouping::count_groups;
-use super::new_rel;
 use super::orders::{can_sort, followed_by, without_redundant};
 use super::steps::{self, above, comparisons};
 use super::targets::TargetBuilder;
 use crate::cost::{CPU_TUPLE_COST, clamp_rows, expr_cost, function_cost};
 use crate::order::{common_pathkeys, pathkeys_for_clauses};
-use crate::state::{ActiveWindow, Cost, Path, PathKeys, PathRef, QualCost, Rel, Root, Target, UpperStep};
+use crate::state::{ActiveWindow, Cost, Path, PathKeys, PathRef, QualCost, Rel, Root, Target, UpperKind, UpperStep};
 
 pub(super) type Windows<'m, D> = List<'m, &'m ActiveWindow<'m, D>, D>;
 
@@ -25,6 +24,7 @@ const RUNNING_FRAME: u32 = frame::NONDEFAULT | frame::ROWS | frame::START_UNBOUN
 
 /// The windows that the target list uses, in the sequence in which they are computed.
 #[inline]
+#[doc(alias = "select_active_windows")]
 pub(super) fn active_windows<'m, D: Design>(root: Root<'m, D>) -> Windows<'m, D> {
     if !root.query.has_window_funcs.get() {
         return List::NIL;
@@ -103,12 +103,14 @@ fn sequence<'m, D: Design>(first: &WindowClause<'m, D>, second: &WindowClause<'m
 }
 
 /// The order that a window needs. Also drops its redundant partition keys.
+#[doc(alias = "make_pathkeys_for_window")]
 pub(super) fn window_pathkeys<'m, D: Design>(root: Root<'m, D>, window: &ActiveWindow<'m, D>) -> PathKeys<'m, D> {
     let (clauses, partition) = without_redundant(root, window.partition_by.get());
     window.partition_by.set(clauses);
     followed_by(root.mcx, partition, pathkeys_for_clauses(root, window.clause.order_by, &root.target_list))
 }
 
+#[doc(alias = "create_window_paths")]
 pub(super) fn plan_windows<'m, D: Design>(
     root: Root<'m, D>,
     input: Rel<'m, D>,
@@ -121,7 +123,7 @@ pub(super) fn plan_windows<'m, D: Design>(
         let error = error!(FEATURE_NOT_SUPPORTED, "could not implement window PARTITION BY");
         return Err(error.with_detail("Window partitioning columns must be of sortable datatypes."));
     }
-    let rel = new_rel(root);
+    let rel = root.new_upper_rel(UpperKind::Window);
     let is_promising = |path: &PathRef<'m, D>| {
         std::ptr::eq(*path, input.cheapest())
             || first_order.is_empty()

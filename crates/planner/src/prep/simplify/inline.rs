@@ -20,6 +20,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
     /// Legal if the body keeps the function's promises of volatility and strictness, and no argument that is volatile
     /// or costly is repeated.
     #[cold]
+    #[doc(alias = "inline_function")]
     pub(super) fn inline(&mut self, call: &Call<'m, D>) -> Option<Expr<'m, D>> {
         let (mcx, function) = (self.mcx, call.function);
         let is_candidate = is_plain_sql(function) && function.result != oids::RECORD;
@@ -31,7 +32,8 @@ impl<'m, D: Design> Simplifier<'m, D> {
             *slot = if self.catalog.ty(declared).is_polymorphic() { arg.type_oid() } else { declared };
         }
         let types = &types[..call.args.len()];
-        let query = self.root.glob.definitions.function_body(mcx, function.oid, types, Some(call.result.oid))?;
+        let query =
+            self.root.glob.definitions.function_body(mcx, self.catalog, function, types, Some(call.result.oid))?;
         let body = sole_expression(query).filter(|&body| self.keeps_promises(function, body))?;
         if !call.args.iter().zip(1..).all(|(arg, id)| self.may_use(function, arg, count_uses(body, id))) {
             return None;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Say how far pgloop's allocations are from a server's: the error of the median statement, and the 90th percentile.
 
-All other arguments go to `pgloop postgres`: `--server PATH --schema dump.sql -f queries.sql`.
+The other arguments name the workload, as for `pgloop run`: `--schema dump.sql -f queries.sql`.
 """
 
 import argparse
@@ -34,26 +34,32 @@ def percentile(errors: list[float], percent: int) -> float:
     return sorted(map(abs, errors))[math.ceil(len(errors) * percent / 100) - 1]
 
 
-def main() -> int:
-    cli = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    cli.add_argument("--binary", type=Path, default=BINARY)
-    arguments, flags = cli.parse_known_args()
-    command = [arguments.binary, "postgres", "--counts-only", "--format", "json", *flags]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+def output(*command: str | Path) -> str:
+    """A command that fails has said why."""
+    done = subprocess.run([*command, "--format", "json"], stdout=subprocess.PIPE, encoding="utf-8", check=False)
     if done.returncode:
-        return done.returncode
-    result = json.loads(done.stdout)
-    if "statements" not in result.get("pgloop", {}):
-        sys.exit("error: only the front end's loop counts each statement: leave out --execute and --servers-only")
-    for server in result["servers"]:
-        pairs = list(zip(server["statements"], result["pgloop"]["statements"], strict=True))
-        print(f"{len(pairs)} statements, --list {result['pgloop']['list']} against PostgreSQL {server['version']}")
-        print(f"{'':30}{'median':>8}{'90th':>8}{'worst':>8}")
-        for name, measure in MEASURES.items():
-            errors = [error(real, ours, *measure) for real, ours in pairs]
-            print(f"{name:30}{percentile(errors, 50):7.0f}%{percentile(errors, 90):7.0f}%{max(errors, key=abs):+7.0f}%")
-    return 0
+        sys.exit(done.returncode)
+    return done.stdout
+
+
+def main() -> None:
+    cli = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    cli.add_argument("--server", required=True, help="as for `pgloop postgres`")
+    cli.add_argument("--list", default="array", help="`cons` suits PostgreSQL 12")
+    cli.add_argument("--pgloop", type=Path, default=BINARY, help="the binary")
+    arguments, workload = cli.parse_known_args()
+    binary = arguments.pgloop.resolve()
+    lines = output(binary, "profile", "--by", "statement", "--list", arguments.list, *workload).splitlines()
+    counted = output(binary, "postgres", "--counts-only", "--servers-only", "--server", arguments.server, *workload)
+    ours, [server] = [json.loads(line) for line in lines], json.loads(counted)["servers"]
+    if len(ours) != len(server["statements"]) or any("parse" not in row for row in ours):
+        sys.exit("error: pgloop and the server did not count the same statements; leave out those that either skips")
+    print(f"{len(ours)} statements, with --list {arguments.list}, against PostgreSQL {server['version']}")
+    print(f"{'':30}{'median':>8}{'90th':>8}{'worst':>8}")
+    for name, measure in MEASURES.items():
+        errors = [error(real, own, *measure) for real, own in zip(server["statements"], ours, strict=True)]
+        print(f"{name:30}{percentile(errors, 50):7.0f}%{percentile(errors, 90):7.0f}%{max(errors, key=abs):+7.0f}%")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -2,6 +2,7 @@
 
 mod answers;
 mod compare;
+mod counts;
 mod designs;
 mod inputs;
 mod library;

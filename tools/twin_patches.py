@@ -56,7 +56,7 @@ def extra_pallocs(count: int) -> Twin:
             extra = AllocSetContextCreate(TopMemoryContext, "extra", ALLOCSET_DEFAULT_SIZES);
         outer = MemoryContextSwitchTo(extra);
         for (int i = 0; i < {count}; i++)
-            palloc0(32);
+            memset(palloc(32), 0, 32);
         MemoryContextSwitchTo(outer);
         MemoryContextReset(extra);
     }}"""

@@ -5,13 +5,13 @@ use std::fmt;
 use pgloop_base::{abort, guard};
 use pgloop_list::layouts::Slim;
 use pgloop_list::{List, Using};
-use pgloop_memory::{Allocator, Context, Family, Kept, Mcx};
+use pgloop_memory::{Allocator, Context, Family, Inline, Kept, Mcx};
 use pgloop_nodes::raw::{self, RawStmt};
 use pgloop_nodes::tree::{self, Inspect, View};
 
 use crate::Error;
 
-type Design = Using<Slim>;
+type Design = Using<Slim, Inline>;
 
 struct Statements;
 
@@ -36,7 +36,7 @@ impl Family for Statements {
 /// # Ok::<(), pgloop::Error>(())
 /// ```
 pub fn parse(sql: &str) -> Result<Script, Error> {
-    let parse = || Kept::new(Context::new(Allocator::Aset), |mcx: Mcx<'_, Design>| pgloop_parser::parse(mcx, sql));
+    let parse = || Kept::new(Context::new(Allocator::Bump), |mcx: Mcx<'_, Design>| pgloop_parser::parse(mcx, sql));
     abort::catch(parse).map(Script).map_err(|error| Error::in_sql(error, sql))
 }
 

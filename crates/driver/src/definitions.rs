@@ -20,6 +20,7 @@ use pgloop_nodes::query::Query;
 /// Builds each tree on its first use, and copies it for every use. Its contexts are not observed.
 pub(crate) struct DefinitionCache<D: Design> {
     catalog: Arc<Catalog>,
+    allocator: Allocator,
     queries: Trees<QueryTree<D>>,
     exprs: Trees<ExprTree<D>>,
     simplified: Trees<ExprTree<D>>,
@@ -57,13 +58,19 @@ impl<D: Design> Family for ExprTree<D> {
 type Analyze<'a, D, F> = &'a dyn for<'s> Fn(Mcx<'s, D>, &'s Catalog, &'s SqlText) -> Result<<F as Family>::Of<'s>>;
 
 impl<D: Design> DefinitionCache<D> {
-    pub(crate) fn new(catalog: Arc<Catalog>) -> Self {
+    pub(crate) fn new(catalog: Arc<Catalog>, allocator: Allocator) -> Self {
         DefinitionCache {
             catalog,
+            allocator,
             queries: RefCell::default(),
             exprs: RefCell::default(),
             simplified: RefCell::default(),
         }
+    }
+
+    /// On the client's allocator, or palloc's jump would have a second target, which slows every later call.
+    fn new_context(&self) -> Context {
+        Context::with_sizes(self.allocator, Sizes::Small)
     }
 
     fn query<'m>(
@@ -89,19 +96,21 @@ impl<D: Design> DefinitionCache<D> {
         let mut exprs = self.exprs.borrow_mut();
         let kept = match exprs.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert(new_context().scope(&(&*self.catalog, text), |scratch, env| {
-                let expr = analyze(scratch, env.0, env.1).map_err(unlocated)?;
-                Kept::new(new_context(), |own: Mcx<'_, D>| Ok::<_, Error>(expr.copy_to(own)))
-            })?),
+            Entry::Vacant(place) => {
+                place.insert(self.new_context().scope(&(&*self.catalog, text), |scratch, env| {
+                    let expr = analyze(scratch, env.0, env.1).map_err(unlocated)?;
+                    Kept::new(self.new_context(), |own: Mcx<'_, D>| Ok::<_, Error>(expr.copy_to(own)))
+                })?)
+            }
         };
         Ok(kept.read(|expr| expr.copy_to(mcx)))
     }
 
     #[cold]
     fn keep_query(&self, text: &SqlText, analyze: Analyze<'_, D, QueryTree<D>>) -> Result<Kept<QueryTree<D>>> {
-        new_context().scope(&(&*self.catalog, text), |scratch, env| {
+        self.new_context().scope(&(&*self.catalog, text), |scratch, env| {
             let query = analyze(scratch, env.0, env.1).map_err(unlocated)?;
-            Kept::new(new_context(), |own: Mcx<'_, D>| Ok(own.node(query.copy_to(own))))
+            Kept::new(self.new_context(), |own: Mcx<'_, D>| Ok(own.node(query.copy_to(own))))
         })
     }
 }
@@ -136,7 +145,7 @@ impl<D: Design> Definitions<D> for DefinitionCache<D> {
             return Ok(known.read(|expr| expr.copy_to(mcx)));
         }
         let expr = simplify()?;
-        let kept = Kept::new(new_context(), |own: Mcx<'_, D>| Ok::<_, Error>(expr.copy_to(own)))?;
+        let kept = Kept::new(self.new_context(), |own: Mcx<'_, D>| Ok::<_, Error>(expr.copy_to(own)))?;
         self.simplified.borrow_mut().insert(key, kept);
         Ok(expr)
     }
@@ -169,10 +178,6 @@ impl<D: Design> Definitions<D> for DefinitionCache<D> {
     ) -> Option<&'m Query<'m, D>> {
         analyze_function_body(mcx, catalog, function.body.as_ref()?, function, arg_types, result).ok()
     }
-}
-
-fn new_context() -> Context {
-    Context::with_sizes(Allocator::Aset, Sizes::Small)
 }
 
 fn copy_query<'m, D: Design>(mcx: Mcx<'m, D>, kept: &Kept<QueryTree<D>>) -> &'m Query<'m, D> {

@@ -18,6 +18,11 @@ pub trait Engine {
     /// Two engines of one job that are given the same counts run the same statements.
     fn run(&mut self, transactions: u64) -> Result<Lap, Failure>;
 
+    /// Runs the next `transactions` untimed, right before the next batch.
+    fn lead_in(&mut self, transactions: u64) -> Result<(), Failure> {
+        self.run(transactions).map(drop)
+    }
+
     /// From now on its transactions are of this one of [the job's strata](Job::strata). At first they are of all.
     fn keep_to(&mut self, _stratum: usize) {}
 

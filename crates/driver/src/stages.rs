@@ -47,7 +47,7 @@ type Receiver<'r, 'm, D> = &'r mut dyn FnMut(Made<'m, D>) -> Result<()>;
 impl<D: Design> Stages<D> {
     pub(crate) fn new(catalog: Arc<Catalog>, setup: Setup, probe: Option<Rc<dyn Probe>>) -> Self {
         Stages {
-            definitions: DefinitionCache::new(Arc::clone(&catalog)),
+            definitions: DefinitionCache::new(Arc::clone(&catalog), setup.allocator),
             catalog,
             setup,
             probe,

@@ -161,7 +161,7 @@ impl Transaction<'_, '_> {
                 zeroed::<SET_CONSTRAINTS_STATE>(mcx);
                 zeroed::<EAGER_QUERY_STACK>(mcx);
             }
-            (0..extra).for_each(|_| zeroed::<EXTRA_PALLOC>(mcx));
+            (0..extra).for_each(|_| _ = black_box(Owned::copied(mcx, [0_u32; EXTRA_PALLOC])));
         });
         if self.shared.has_portals {
             self.owner = Some(in_phase(&self.shared.probe, Phase::Transaction, || ResourceOwner::new(self.lasting)));

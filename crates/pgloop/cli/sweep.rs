@@ -94,6 +94,13 @@ impl Sweep {
         let mut swept =
             Swept { workload, scope, executes: execute, points, growth, warnings, seconds, command, machine };
 
+        if arms.iter().any(|arm| arm.variant.setup.allocator != arms[0].variant.setup.allocator) {
+            let warning =
+                "allocators in one process can slow each other by a quarter; `compare` sets them side by side";
+            warn(warning);
+            swept.warnings.push(warning.into());
+        }
+
         let (mut all, mut installations) = (Vec::new(), Vec::new());
         for &size in &sizes {
             note(format_args!("size {size}"));

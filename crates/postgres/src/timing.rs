@@ -9,7 +9,7 @@ use crate::Cluster;
 use crate::pin::stay_on_this_cpu;
 
 /// Several times as long as the trip to a backend and back.
-const BATCH: Duration = Duration::from_millis(3);
+const BATCH: Duration = Duration::from_millis(1);
 /// Starts differ more than the rounds within one, so many short samples tell the most.
 const SAMPLE_TIME: Duration = Duration::from_millis(200);
 /// With fewer starts, an interval says next to nothing.
@@ -52,15 +52,8 @@ impl Timer<'_> {
         engines: &dyn Fn(u64, Option<usize>) -> Result<Engines, Failure>,
     ) -> Result<(Samples, f64), Failure> {
         stay_on_this_cpu();
-        let schedule = Schedule::new(self.time, self.seed)
-            .with_batch(std::env::var("B").map_or(BATCH, |it| Duration::from_micros(it.parse().unwrap())));
-        let schedule = Schedule {
-            sample: std::env::var("S").map_or(SAMPLE_TIME, |it| Duration::from_millis(it.parse().unwrap())),
-            part_of_start: 1.0,
-            fewest: FEWEST_STARTS,
-            itemizes,
-            ..schedule
-        };
+        let schedule = Schedule::new(self.time, self.seed).with_batch(BATCH);
+        let schedule = Schedule { sample: SAMPLE_TIME, fewest: FEWEST_STARTS, itemizes, ..schedule };
         let mut take = |pace: pgloop_measure::Pace| {
             let of_clusters = in_random_order(clusters.len(), pace.seed, |arm| {
                 clusters[arm].restart(pace.seed)?;

@@ -21,16 +21,28 @@ pub struct Lineup {
     pub(super) control: (usize, usize),
     /// For each arm, the one whose time it adds to: itself, or the one that it is a copy of.
     pub(super) counts_for: Vec<usize>,
+    /// For each arm, the number of the process that it wants.
+    ///
+    /// palloc ends in one jump to its allocator. A processor predicts that well for one allocator only, and charges a
+    /// second up to a quarter of the loop's time. So each allocator, and each tuning of it, has a process of its own.
+    pub(super) homes: Vec<usize>,
 }
 
 impl Lineup {
     /// `arms` has the baseline and at least one more. `twins` are two compiled copies of one design.
     pub fn new(arms: Vec<Arm>, twins: Option<[FrontEnd; 2]>) -> Lineup {
-        let mut lineup =
-            Lineup { judged: arms.len() - 1, counts_for: (0..arms.len()).collect(), arms, control: (0, 0) };
-        lineup.control = match twins.filter(|_| (1..=lineup.judged).any(|arm| !lineup.share_code(0, arm))) {
+        let memory = |arm: &Arm| (arm.variant.setup.allocator, arm.variant.setup.tuning);
+        let first_alike = |arm| arms.iter().position(|other| memory(other) == memory(arm)).expect("it is one of them");
+        let (judged, counts_for, homes) =
+            (arms.len() - 1, (0..arms.len()).collect(), arms.iter().map(first_alike).collect());
+        let mut lineup = Lineup { arms, judged, control: (0, 0), counts_for, homes };
+        lineup.control = match twins.filter(|_| (1..=judged).any(|arm| !lineup.are_one_copy(0, arm))) {
             Some(twins) => lineup.add_twins(twins),
-            None => (lineup.push(format!("{} again", lineup.arms[0].name), lineup.baseline(), 0), 0),
+            None => {
+                // The control stands as the other arms do, so that it shows what a process of its own is worth.
+                let home = if lineup.is_one_process() { 0 } else { lineup.arms.len() };
+                (lineup.push(format!("{} again", lineup.arms[0].name), lineup.baseline(), 0, home), 0)
+            }
         };
         lineup.balance();
         lineup
@@ -58,8 +70,16 @@ impl Lineup {
         Figure::sum(copies.map(figure)).map(|sum| sum / count)
     }
 
-    /// Whether two arms run the same compiled copy.
+    /// Whether two arms run the same compiled copy in the same process.
     pub(super) fn share_code(&self, left: usize, right: usize) -> bool {
+        self.are_one_copy(left, right) && self.homes[left] == self.homes[right]
+    }
+
+    pub(super) fn is_one_process(&self) -> bool {
+        self.homes.iter().all(|home| *home == 0)
+    }
+
+    fn are_one_copy(&self, left: usize, right: usize) -> bool {
         self.arms[left].variant.front_end.is_same_copy(self.arms[right].variant.front_end)
     }
 
@@ -69,9 +89,9 @@ impl Lineup {
             |Arm { variant, .. }: &Arm| variant.front_end.is_same_copy(original) && variant.setup == setup;
         let found = self.arms.iter().position(is_original);
         let copied = found.unwrap_or_else(|| {
-            self.push(original.list.into(), Variant { front_end: original, setup }, self.arms.len())
+            self.push(original.list.into(), Variant { front_end: original, setup }, self.arms.len(), 0)
         });
-        (self.push(format!("{} compiled twice", original.list), Variant { front_end: twin, setup }, copied), copied)
+        (self.push(format!("{} compiled twice", original.list), Variant { front_end: twin, setup }, copied, 0), copied)
     }
 
     /// Code that runs more often is warmer, so each compiled copy gets as many arms as any other.
@@ -81,12 +101,18 @@ impl Lineup {
         let most = (0..self.arms.len()).map(|arm| sharing(self, arm)).max().unwrap_or(0);
         for arm in 0..self.arms.len() {
             for _ in sharing(self, arm)..most {
-                self.push(format!("{} again", self.arms[arm].name), self.arms[arm].variant, self.counts_for[arm]);
+                self.push(
+                    format!("{} again", self.arms[arm].name),
+                    self.arms[arm].variant,
+                    self.counts_for[arm],
+                    self.homes[arm],
+                );
             }
         }
     }
 
-    fn push(&mut self, name: String, variant: Variant, counts_for: usize) -> usize {
+    fn push(&mut self, name: String, variant: Variant, counts_for: usize, home: usize) -> usize {
+        self.homes.push(home);
         self.counts_for.push(counts_for);
         self.arms.push(Arm { name, variant });
         self.arms.len() - 1

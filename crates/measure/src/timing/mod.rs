@@ -9,6 +9,7 @@
 //! | `state` | how much a change depends on what else the machine does |
 //! | `lineup` | the arms that the method adds: a control, and those that even out the turns |
 //! | `processes` | samples from child processes, each with its code in another order |
+//! | `remote` | a sample from several children that take turns, where the arms have different allocators |
 //! | `trial`, `causes` | a whole comparison of designs, and the statements that a change comes from |
 //! | `stages` | a stage's time, as the difference between two loops |
 //! | `sizes` | one workload at several sizes, in the same rounds |
@@ -19,6 +20,8 @@ mod figure;
 mod lineup;
 #[cfg(feature = "processes")]
 mod processes;
+#[cfg(feature = "processes")]
+mod remote;
 mod rounds;
 mod samples;
 mod schedule;
@@ -41,5 +44,5 @@ pub use schedule::Schedule;
 pub use sizes::time_sizes;
 pub use split::Split;
 pub use stages::{StageTime, StageTimes, stage_engines};
-pub use trial::{BegunTrial, InProcess, Sampler, Trial};
+pub use trial::{BegunTrial, InProcess, Mix, Sampler, Trial};
 pub use verdict::{Change, Judge, Verdict};

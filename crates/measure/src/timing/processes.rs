@@ -11,9 +11,9 @@ use pgloop_shuffle::Program;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Lineup, Pace, Sample, Sampler};
+use super::{Lineup, Mix, Pace, Sample, Sampler, remote};
 
-/// Set for a child, to its parent's process ID and its pace.
+/// Set for a child, to its parent's process ID, its pace and, if it has only some arms, their home.
 const ORDERS: &str = "PGLOOP_SAMPLE";
 
 /// The parent's side.
@@ -44,6 +44,7 @@ enum Code {
 pub struct Request {
     costs: Vec<f32>,
     pace: Pace,
+    home: Option<usize>,
 }
 
 impl Code {
@@ -78,6 +79,7 @@ impl<S: Serialize> Processes<S> {
             None => {
                 let mut writer = BufWriter::new(tempfile::tempfile()?);
                 serde_json::to_writer(&mut writer, &(&self.subject, costs))?;
+                writeln!(writer)?;
                 self.input.insert(writer.into_inner()?).try_clone()?
             }
         };
@@ -86,10 +88,22 @@ impl<S: Serialize> Processes<S> {
 }
 
 impl<S: Serialize> Sampler for Processes<S> {
-    fn sample(&mut self, _: &Lineup, costs: &[f32], pace: Pace) -> Result<Sample, Failure> {
+    fn sample(&mut self, lineup: &Lineup, mix: Mix<'_>, pace: Pace) -> Result<Sample, Failure> {
         loop {
-            let input = self.input(costs).map_err(failed("cannot write a temporary file"))?;
-            let run = |program: &Path| run_child(Command::new(program).args(&self.arguments).stdin(input), pace);
+            let input = self.input(mix.costs).map_err(failed("cannot write a temporary file"))?;
+            let run = |program: &Path| {
+                let child = |home: Option<usize>| {
+                    let orders =
+                        serde_json::to_string(&(std::process::id(), pace, home)).expect("a pace has only plain keys");
+                    let mut command = Command::new(program);
+                    command.args(&self.arguments).env(ORDERS, orders);
+                    command
+                };
+                match lineup.is_one_process() {
+                    true => run_child(child(None).stdin(input)),
+                    false => remote::sample(&|home| child(Some(home)), input, (lineup, mix.shares), pace),
+                }
+            };
             match &mut self.code {
                 Code::AsLinked(_) => return run(&own_program()?),
                 Code::Relinked(relink) => {
@@ -113,6 +127,10 @@ impl<S: Serialize> Sampler for Processes<S> {
         }
     }
 
+    fn keeps_allocators_apart(&self) -> bool {
+        true
+    }
+
     fn why_placement_is_fixed(&self) -> Option<String> {
         if let Code::AsLinked(cause) = &self.code { Some(cause.clone()) } else { None }
     }
@@ -123,10 +141,10 @@ impl Request {
     pub fn receive<S: DeserializeOwned>() -> Option<Result<(Request, S), Failure>> {
         let orders = std::env::var(ORDERS).ok()?;
         let receive = || {
-            let (parent, pace) = serde_json::from_str(&orders)?;
+            let (parent, pace, home) = serde_json::from_str(&orders)?;
             end_with(parent)?;
-            let (subject, costs) = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
-            Ok((Request { costs, pace }, subject))
+            let (subject, costs) = serde_json::from_str(&io::stdin().lines().next().unwrap_or(Ok(String::new()))?)?;
+            Ok((Request { costs, pace, home }, subject))
         };
         Some(receive().map_err(failed(&format!("{ORDERS} is set, but this is no measuring process"))))
     }
@@ -138,15 +156,18 @@ impl Request {
 
     /// Takes the sample, and prints it. `job` has been given the [seed](Self::seed).
     pub fn serve(&self, job: Job, lineup: &Lineup) -> Result<(), Failure> {
-        let sample = lineup.sample(&job.stratified(&self.costs), self.pace)?;
+        let job = job.stratified(&self.costs);
+        if let Some(home) = self.home {
+            return remote::serve(&job, lineup, home, self.pace.seed);
+        }
+        let sample = lineup.sample(&job, self.pace)?;
         let line = serde_json::to_string(&sample).expect("a sample has only plain keys");
         writeln!(io::stdout(), "\n{line}").map_err(failed("cannot send the sample"))
     }
 }
 
-fn run_child(command: &mut Command, pace: Pace) -> Result<Sample, Failure> {
-    let orders = serde_json::to_string(&(std::process::id(), pace)).expect("a pace has only plain keys");
-    let printed = output_of(command.env(ORDERS, orders))?;
+fn run_child(command: &mut Command) -> Result<Sample, Failure> {
+    let printed = output_of(command)?;
     // Another crate's `main` may print lines of its own.
     let mut samples = printed.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
     samples.next().ok_or_else(|| Failure::External("a measuring process ended without a sample".into()))
@@ -162,7 +183,7 @@ fn output_of(command: &mut Command) -> Result<Vec<u8>, Failure> {
     Err(Failure::External(format!("a child process failed ({})\n{said}", output.status).trim_end().into()))
 }
 
-fn failed(what: &str) -> impl FnOnce(io::Error) -> Failure {
+pub(super) fn failed(what: &str) -> impl FnOnce(io::Error) -> Failure {
     move |cause| Failure::External(format!("{what}: {cause}"))
 }
 

@@ -152,7 +152,7 @@ impl Turns<'_> {
             self.probes = (self.probes.0 + (self.probe)(), self.probes.1 + 1.0);
             engine.keep_to(stratum.index);
             if lead_in > 0 {
-                engine.run(lead_in)?;
+                engine.lead_in(lead_in)?;
             }
             if itemizes {
                 let mut times = Vec::with_capacity(1024);

@@ -16,10 +16,26 @@ const TIME_FOR_PRECISION: Duration = Duration::from_secs(60);
 /// Arms that run the same code warm it for each other, so they can take shorter turns.
 const ONE_COPY_BATCH: Duration = Duration::from_micros(100);
 
+/// The standard deviation of the change between two allocators that are reached by one jump; see [`Lineup`].
+const SHARED_JUMP_NOISE: f64 = 0.1;
+
+/// How a job is stratified.
+#[derive(Clone, Copy)]
+pub struct Mix<'m> {
+    /// Each statement's, by which the strata are made.
+    pub costs: &'m [f32],
+    /// Each stratum's part of the transactions.
+    pub shares: &'m [f64],
+}
+
 /// Where samples come from.
 pub trait Sampler {
-    /// One sample of the job, stratified by `costs`.
-    fn sample(&mut self, lineup: &Lineup, costs: &[f32], pace: Pace) -> Result<Sample, Failure>;
+    fn sample(&mut self, lineup: &Lineup, mix: Mix<'_>, pace: Pace) -> Result<Sample, Failure>;
+
+    /// Whether each arm runs in the process that the lineup wants for it.
+    fn keeps_allocators_apart(&self) -> bool {
+        false
+    }
 
     /// `None` if each sample so far had its code in another order.
     fn why_placement_is_fixed(&self) -> Option<String>;
@@ -29,8 +45,8 @@ pub trait Sampler {
 pub struct InProcess<'j>(pub &'j Job);
 
 impl Sampler for InProcess<'_> {
-    fn sample(&mut self, lineup: &Lineup, costs: &[f32], pace: Pace) -> Result<Sample, Failure> {
-        lineup.sample(&self.0.with_seed(Seed(pace.seed))?.stratified(costs), pace)
+    fn sample(&mut self, lineup: &Lineup, mix: Mix<'_>, pace: Pace) -> Result<Sample, Failure> {
+        lineup.sample(&self.0.with_seed(Seed(pace.seed))?.stratified(mix.costs), pace)
     }
 
     fn why_placement_is_fixed(&self) -> Option<String> {
@@ -78,11 +94,11 @@ impl BegunTrial<'_> {
     }
 
     pub fn finish(self, sampler: &dyn Sampler) -> Comparison {
-        self.trial.judge(self.samples, &self.counts, sampler.why_placement_is_fixed(), self.spent.as_secs_f64())
+        self.trial.judge(self.samples, &self.counts, sampler, self.spent.as_secs_f64())
     }
 
     fn take(&self, sampler: &mut dyn Sampler, pace: Pace) -> Result<Sample, Failure> {
-        match sampler.sample(self.trial.lineup, &self.costs, pace)? {
+        match sampler.sample(self.trial.lineup, Mix { costs: &self.costs, shares: self.samples.shares() }, pace)? {
             sample if sample.has_shape(self.samples.shares().len(), self.trial.lineup.arms.len()) => Ok(sample),
             _ => Err(Failure::External("a measuring process timed other arms or statements".into())),
         }
@@ -135,14 +151,9 @@ impl<'t> Trial<'t> {
         self.precision.is_some_and(|wanted| (1..=self.lineup.judged).all(|arm| reached(arm) <= wanted))
     }
 
-    fn judge(
-        self,
-        samples: Samples,
-        counts: &[PhaseCounts],
-        why_not_relinked: Option<String>,
-        seconds: f64,
-    ) -> Comparison {
-        let (Lineup { arms, judged, control, counts_for }, rules, baseline) =
+    fn judge(self, samples: Samples, counts: &[PhaseCounts], sampler: &dyn Sampler, seconds: f64) -> Comparison {
+        let why_not_relinked = sampler.why_placement_is_fixed();
+        let (Lineup { arms, judged, control, counts_for, .. }, rules, baseline) =
             (self.lineup, self.rules(), self.ns(&samples, 0));
         let (unit, units) = match self.job {
             Job::Sql(sql) => ("statement", sql.statements_per_transaction().max(f64::MIN_POSITIVE.sqrt())),
@@ -152,12 +163,13 @@ impl<'t> Trial<'t> {
         };
         let change = rules.change(&samples.ns(control.0), &samples.ns(control.1), 0.0).per(units);
         let (left_over, control) = (unexplained(&change), ArmResult::new(arms[control.0].name.clone(), change));
-        let has_own_code = |arm: usize| {
-            !self.lineup.share_code(0, arm) || arms[arm].variant.setup.allocator != arms[0].variant.setup.allocator
+        let share_a_jump = |arm: usize| {
+            !sampler.keeps_allocators_apart() && arms[arm].variant.setup.allocator != arms[0].variant.setup.allocator
         };
-        let placement = |arm| match why_not_relinked.is_some() && has_own_code(arm) {
-            true => placement_noise(change.baseline_ns).max(left_over),
-            false => 0.0,
+        let placement = |arm| match why_not_relinked {
+            _ if share_a_jump(arm) => SHARED_JUMP_NOISE.max(left_over),
+            Some(_) if !self.lineup.share_code(0, arm) => placement_noise(change.baseline_ns).max(left_over),
+            _ => 0.0,
         };
         let result = |arm: usize| {
             let ns = self.ns(&samples, arm);

@@ -5,11 +5,12 @@ use pgloop_measure::{
 };
 
 /// What every reader of the experiments must know.
-pub(crate) const READING_EXPERIMENTS: &str = "Times are changes, with 95% intervals; negative is faster. They are \
-    of pgloop's loop, which has no executor and no network, unless they are said to be of real servers. The threads \
-    timed whole servers. A measurement agrees if its \
-    whole interval is in the claim's range, and disagrees if none of it is. Where a thread gave one number, the range is \
-    a quarter of it either way for a time, and five points for a share.";
+pub(crate) const READING_EXPERIMENTS: &str = "Times are changes, with 95% intervals; negative is faster. Each figure \
+    says what it is of: the model, which is pgloop's loop and has no executor and no network; a trace of a real backend's \
+    allocations; or real servers. The threads timed whole servers, so a percentage of the model is of a smaller whole. A \
+    measurement agrees if its whole interval is in the claim's range, disagrees if none of it is, and is otherwise \
+    undecided. Where a thread gave one number, the range is a quarter of it either way for a time, and five points for a \
+    share.";
 
 /// A figure with thousands separators, and one decimal if it is small and not whole.
 pub fn figure(value: f64) -> String {

@@ -153,7 +153,10 @@ pub(super) const THREADS: &[Thread] = &[
             },
             Claim {
                 text: "With arrays, new lists are still half of the time spent under palloc.",
-                numbers: &[share(ARRAY_COUNTS, "lists' share of the number of pallocs", by_lists, 50.0)],
+                numbers: &[
+                    share(ARRAY_COUNTS, "lists' share of the number of pallocs", by_lists, 50.0),
+                    share("real-select-only", "lists' share of a whole transaction's pallocs", by_lists, 50.0),
+                ],
             },
             Claim {
                 text: "Nearly all that lists allocate is for making a new list.",
@@ -214,9 +217,8 @@ pub(super) const THREADS: &[Thread] = &[
             },
             Claim {
                 text: "Saving four pallocs cannot be measured; it would take a few hundred.",
-                // The baseline has one, so that it too pays for resetting the context.
                 numbers: &[Number {
-                    flags: "select-only --margin 0 --extra-pallocs 1,2,5,17,65,257",
+                    flags: "select-only --margin 0 --extra-pallocs 0,1,4,16,64,256",
                     reading: Reading::FewestPallocs,
                     claimed: Claimed { value: None, range: [Some(5.0), None] },
                 }],
@@ -233,14 +235,14 @@ pub(super) const THREADS: &[Thread] = &[
             Claim {
                 text: "On pgbench -S a function is as fast as the macro: it gains 0.12%, where runs vary by 0.3%.",
                 numbers: &[change(
-                    "select-only --list array --palloc macro,function",
+                    "select-only --list array --alloc aset-15 --palloc macro,function",
                     "function",
                     Claimed { value: Some(-0.12), ..between(-0.42, 0.18) },
                 )],
             },
             Claim {
                 text: "On WAL decoding the function is about 1.2% faster.",
-                numbers: &[change("queue --list array --palloc macro,function", "function", gain(1.2))],
+                numbers: &[change("queue --list array --alloc aset-15 --palloc macro,function", "function", gain(1.2))],
             },
         ],
     },

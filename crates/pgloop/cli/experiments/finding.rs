@@ -6,6 +6,7 @@ use pgloop_report::describe_checks;
 use super::claims::{Claim, Number, Reading, Thread};
 use super::lab::Lab;
 use crate::cli::Outcome;
+use crate::cli::job::TRACES;
 
 /// A claim's agreement is the first of these that any of its numbers has.
 const WORST_FIRST: [Agreement; 5] =
@@ -50,6 +51,7 @@ fn check(lab: &mut Lab<'_>, Number { flags, reading, claimed }: &Number, finding
             [None, None] => Agreement::NotMeasuredThere,
             _ => claimed.judge(interval.unwrap_or([measured; 2])),
         };
+        let what = format!("{}, {what}", source(flags, reading));
         Check { what, unit: unit.into(), claimed: *claimed, measured, interval, agreement }
     };
     Ok(match reading {
@@ -77,14 +79,17 @@ fn check(lab: &mut Lab<'_>, Number { flags, reading, claimed }: &Number, finding
             let report = keep(&mut finding.servers, lab.execute(flags, versions)?);
             let ([before, after], change) =
                 ([0, *place].map(|at| &report.servers[at].build.version), report.results[place - 1].change);
-            judged(
-                format!("real servers, {after} against {before} on {flags}"),
-                "%",
-                change.change_percent,
-                Some(change.interval),
-            )
+            judged(format!("{after} against {before} on {flags}"), "%", change.change_percent, Some(change.interval))
         }
     })
+}
+
+fn source(flags: &str, reading: &Reading) -> &'static str {
+    match reading {
+        Reading::Release(..) => "real servers",
+        _ if TRACES.iter().any(|trace| flags.starts_with(trace.name)) => "a trace",
+        _ => "the model",
+    }
 }
 
 fn keep<'r, R: Clone + PartialEq>(kept: &mut Vec<R>, result: &'r R) -> &'r R {

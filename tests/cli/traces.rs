@@ -63,6 +63,7 @@ fn a_damaged_trace_is_refused_with_the_cause() {
     let with_event = |event: &str| VERSION_1.replacen("\"events\": [\n", &format!("\"events\": [\n\"{event}\",\n"), 1);
     let cases = [
         (VERSION_1[..VERSION_1.len() / 2].to_owned(), "the trace is damaged: EOF while parsing"),
+        (format!("// mine\n{VERSION_1}"), "the trace is damaged: expected value at line 1"),
         (changed(|trace| trace["format_version"] = json!(2)), "has format_version 2, and this pgloop reads traces"),
         (changed(|trace| trace["transactions"] = json!([])), "it has no transactions"),
         (changed(|trace| trace["transactions"][0]["share"] = json!(0.5)), "shares do not add up"),

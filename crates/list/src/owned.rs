@@ -40,9 +40,11 @@ impl<'m, T: Item, D: Design> OwnedList<'m, T, D> {
         for at in 0..N {
             words[at] = items[at].into_word();
         }
+        if N == 0 {
+            return OwnedList::new();
+        }
         // SAFETY: there is a first cell.
-        let handle =
-            if N > 0 { Some(unsafe { calls::make::<D::Layout, _, N>(mcx.list_memory(), words) }) } else { None };
+        let handle = Some(unsafe { calls::make::<D::Layout, _, N>(mcx.list_memory(), words) });
         OwnedList { handle, items: PhantomData }
     }
 

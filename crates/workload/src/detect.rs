@@ -54,9 +54,10 @@ impl<R: Read> Opened<R> {
     }
 
     pub(crate) fn is_trace(&self) -> bool {
-        let head = self.head_text();
-        // In a log's JSON, the quotes would be escaped.
-        head.trim_start().starts_with('{') && head.contains(&format!("\"{}\"", pgloop_trace::MARK))
+        let (head, mark) = (self.head_text(), format!("\"{}\"", pgloop_trace::MARK));
+        // After a title it is a damaged one. A log's JSON would have the quotes escaped, and a table doubled.
+        let is_near_start = |at: usize| head[..at].contains("\"format_version\":") && at < 200 && !starts_as_sql(&head);
+        head.find(&mark).is_some_and(|at| head.trim_start().starts_with('{') || is_near_start(at))
     }
 
     /// For telling formats only: it may end inside a character, so bad bytes are let through.

@@ -6,7 +6,7 @@ default:
 test *ARGS:
     cargo test {{ ARGS }}
 
-# Test every layout and form of palloc, and the example of a layout from another crate. This compiles nineteen front ends.
+# Test every layout and form of palloc, and the example of a layout from another crate. This compiles twenty-one front ends.
 test-all:
     cargo test --all-features -p pgloop -p own-layout --test cli --test doubling -- designs:: doubling_
 

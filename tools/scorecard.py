@@ -104,7 +104,7 @@ def main() -> int:
     cli.add_argument("-T", "--time", type=float, default=240, help="the most seconds for one row (default: 240)")
     cli.add_argument("--workloads", nargs="+", default=["select-only", "analytic", "many-joins"])
     cli.add_argument("--extra-pallocs", type=int, nargs="*", default=[64], metavar="N")
-    cli.add_argument("--chunk-limit", type=int, nargs="*", default=[128], metavar="BYTES", help="at most 8192")
+    cli.add_argument("--chunk-limit", type=int, nargs="*", default=[0, 128], metavar="BYTES", help="at most 8192")
     cli.add_argument("--first-block", type=int, nargs="*", default=[65536], metavar="BYTES")
     cli.add_argument("--max-block", type=int, nargs="*", default=[], metavar="BYTES")
     cli.add_argument("--only", default="", metavar="TEXT", help="only the patches whose name has this")

@@ -56,9 +56,15 @@ impl Recorder {
         let (stacks, first) =
             (HashMap::<_, _>::from_iter(stacks.iter().map(|it| (it.id, it))), borders.len() - 1 - count);
         let mut lives = Lives::default();
-        events.read([0, borders[first]], |event| Some(lives.note(event)))?;
+        events.read([0, borders[first]], |event| {
+            lives.note(event);
+            Some(())
+        })?;
         for &[start, end] in borders[first..].array_windows() {
-            events.read([start, end], |event| Some(lives.note_deletion(event, start)))?;
+            events.read([start, end], |event| {
+                lives.note_deletion(event, start);
+                Some(())
+            })?;
         }
         for &[start, end] in borders[first..].array_windows() {
             let mut draft = Draft::default();
@@ -93,7 +99,10 @@ impl Recorder {
         let earlier = draft.contexts.get(&event.context).and_then(|context| draft.chunks.get_mut(context));
         let (former, size) = (earlier.and_then(|chunks| chunks.remove(&event.former)), u32::try_from(event.size).ok()?);
         let call = match (event.operation, former) {
-            (Operation::Pfree, None) => return Some(draft.late_frees.push((self.site(stack), event.name.to_owned()))),
+            (Operation::Pfree, None) => {
+                draft.late_frees.push((self.site(stack), event.name.to_owned()));
+                return Some(());
+            }
             (Operation::Pfree, Some(chunk)) => Call::Pfree { chunk },
             (Operation::Repalloc, None) => return Some(()),
             (Operation::Repalloc, Some(chunk)) => {

@@ -31,6 +31,9 @@ const MOST_EVENTS: u64 = 5_000_000;
 /// What the extension's timer waits between two looks at the stack.
 const SAMPLING_INTERVAL: Duration = Duration::from_micros(50);
 
+/// Each cluster's mean transaction, and any trace.
+pub type Counted = (Vec<Allocations>, Option<Trace>);
+
 /// A workload that every cluster has been seen to execute.
 pub struct Transactions {
     clusters: Vec<Cluster>,
@@ -88,7 +91,7 @@ impl Transactions {
     /// What a mean transaction allocates in each cluster, and if `records`, the very transactions counted in the first.
     ///
     /// `None` if one makes too many calls to count.
-    pub fn count(&self, records: bool) -> Result<Option<(Vec<Allocations>, Option<Trace>)>, Failure> {
+    pub fn count(&self, records: bool) -> Result<Option<Counted>, Failure> {
         let (kinds, mut arms) = (self.kinds()?, self.arms()?);
         let (mut means, mut recorder) = (vec![Allocations::default(); arms.len()], records.then(Recorder::default));
         let files = arms.iter_mut().zip(&self.clusters);

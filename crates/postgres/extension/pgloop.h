@@ -101,7 +101,7 @@ extern void pgloop_watch(Observer observer);
 
 typedef struct Stack
 {
-	void	   *frames[MAX_DEPTH];	/* the hash key; innermost first, and ends at the first NULL */
+	void	   *frames[MAX_DEPTH];	/* innermost first, and ends at the first NULL */
 	int			id;
 	Stage		stage;
 	struct Stack *seen_after;

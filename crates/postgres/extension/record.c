@@ -13,7 +13,6 @@
 
 #include "fmgr.h"
 #include "utils/builtins.h"
-#include "utils/hsearch.h"
 #include "utils/memutils.h"
 
 #include "pgloop.h"
@@ -28,18 +27,63 @@ typedef struct Chunk
 	Size		size;
 	Stack	   *stack;
 	bool		is_list_header;
+	char		status;			/* the table's own */
 } Chunk;
+
+typedef struct StackEntry
+{
+	void	  **frames;			/* the hash key */
+	Stack	   *stack;
+	char		status;
+} StackEntry;
+
+static inline uint32
+hash_addresses(void *const *addresses, int most)
+{
+	uint64		hash = 0;
+
+	for (int i = 0; i < most && addresses[i] != NULL; i++)
+		hash = (hash + (hash >> 32) + (uintptr_t) addresses[i]) * UINT64CONST(0x9e3779b97f4a7c15);
+	return hash >> 32;
+}
+
+/*
+ * Not dynahash: it keeps its context in a global, and a palloc that it makes for the
+ * server's own table would come here and change that.
+ */
+#define SH_PREFIX chunks
+#define SH_ELEMENT_TYPE Chunk
+#define SH_KEY_TYPE void *
+#define SH_KEY address
+#define SH_HASH_KEY(table, key) hash_addresses(&(key), 1)
+#define SH_EQUAL(table, left, right) ((left) == (right))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+#undef SH_EQUAL
+#define SH_PREFIX stacks
+#define SH_ELEMENT_TYPE StackEntry
+#define SH_KEY_TYPE void **
+#define SH_KEY frames
+#define SH_HASH_KEY(table, key) hash_addresses(key, MAX_DEPTH)
+#define SH_EQUAL(table, left, right) (memcmp(left, right, MAX_DEPTH * sizeof(void *)) == 0)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
 
 /* A method is told only its context, so the notes have to be global. */
 static struct
 {
 	MemoryContext notes;
-	HTAB	   *by_frames;
+	stacks_hash *by_frames;
 	List	   *stacks;			/* in the order in which they were first seen */
 	Stack	   *latest;
 	int			next_id;
 	MemoryContext measured;		/* the context whose lists are measured, if any */
-	HTAB	   *chunks;			/* of that context */
+	chunks_hash *chunks;		/* of that context */
 	Chunk		unseen;			/* the last palloc, until its content has been looked at */
 }			recorder;
 
@@ -70,7 +114,7 @@ inspect_last_chunk(void)
 		return;
 #endif
 	chunk.stack->made_list_header = true;
-	if ((kept = hash_search(recorder.chunks, &chunk.address, HASH_FIND, NULL)) != NULL)
+	if ((kept = chunks_lookup(recorder.chunks, chunk.address)) != NULL)
 		kept->is_list_header = true;
 }
 
@@ -78,22 +122,23 @@ static Stack *
 current_stack(void)
 {
 	void	   *frames[MAX_DEPTH] = {0};
-	Stack	   *stack;
+	StackEntry *entry;
 	bool		found;
 
 	backtrace(frames, MAX_DEPTH);
-	stack = hash_search(recorder.by_frames, frames, HASH_ENTER, &found);
+	entry = stacks_insert(recorder.by_frames, frames, &found);
 	if (!found)
 	{
 		MemoryContext outer = MemoryContextSwitchTo(recorder.notes);
+		Stack	   *stack = entry->stack = palloc0(sizeof(Stack));
 
-		memset(&stack->id, 0, sizeof(Stack) - offsetof(Stack, id));
+		entry->frames = memcpy(stack->frames, frames, sizeof(frames));
 		stack->id = ++recorder.next_id;
 		stack->seen_after = recorder.latest;
 		recorder.stacks = lappend(recorder.stacks, stack);
 		MemoryContextSwitchTo(outer);
 	}
-	return recorder.latest = stack;
+	return recorder.latest = entry->stack;
 }
 
 /* The reader empties the file between transactions. It takes one that has reached the limit for cut short. */
@@ -119,6 +164,16 @@ write_event(const Event *event, int stack)
 }
 
 static void
+keep(Chunk chunk)
+{
+	bool		found;
+	Chunk	   *kept = chunks_insert(recorder.chunks, chunk.address, &found);
+
+	chunk.status = kept->status;
+	*kept = chunk;
+}
+
+static void
 note(const Event *event)
 {
 	int			saved_errno = errno;
@@ -130,27 +185,19 @@ note(const Event *event)
 		if (event->operation != OPERATION_RELEASE)
 			stack = current_stack();
 		if (event->former != NULL)
-			hash_search(recorder.chunks, &event->former, HASH_REMOVE, NULL);
+			chunks_delete(recorder.chunks, event->former);
 		if (event->operation == OPERATION_ALLOC)
 		{
 			stack->pallocs++;
 			stack->bytes += event->size;
 			recorder.unseen = (Chunk) {event->chunk, event->size, stack, false};
 			if (event->context == recorder.measured)
-				*(Chunk *) hash_search(recorder.chunks, &event->chunk, HASH_ENTER, NULL) = recorder.unseen;
+				keep(recorder.unseen);
 		}
 		if (trace_file >= 0)
 			write_event(event, stack != NULL ? stack->id : 0);
 	}
 	errno = saved_errno;
-}
-
-static HTAB *
-new_table(const char *name, Size key_size, Size entry_size)
-{
-	HASHCTL		options = {.keysize = key_size,.entrysize = entry_size,.hcxt = recorder.notes};
-
-	return hash_create(name, 256, &options, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 }
 
 /* Forgets the last recording, and starts one. The lists that are made in `measured`, which may be NULL, get lengths. */
@@ -164,8 +211,8 @@ pgloop_start_recording(MemoryContext measured)
 		MemoryContextAllowInCriticalSection(recorder.notes, true);
 	}
 	MemoryContextReset(recorder.notes);
-	recorder.by_frames = new_table("pgloop stacks", offsetof(Stack, id), sizeof(Stack));
-	recorder.chunks = new_table("pgloop chunks", sizeof(void *), sizeof(Chunk));
+	recorder.by_frames = stacks_create(recorder.notes, 256, NULL);
+	recorder.chunks = chunks_create(recorder.notes, 256, NULL);
 	recorder.stacks = NIL;
 	recorder.latest = NULL;
 	recorder.measured = measured;
@@ -177,15 +224,15 @@ pgloop_start_recording(MemoryContext measured)
 List *
 pgloop_stop_recording(void)
 {
-	HASH_SEQ_STATUS scan;
+	chunks_iterator scan;
 	Chunk	   *chunk;
 
 	pgloop_watch(NULL);
 	if (recorder.notes == NULL)
 		return NIL;
 	inspect_last_chunk();
-	hash_seq_init(&scan, recorder.chunks);
-	while ((chunk = hash_seq_search(&scan)) != NULL)
+	chunks_start_iterate(recorder.chunks, &scan);
+	while ((chunk = chunks_iterate(recorder.chunks, &scan)) != NULL)
 		if (chunk->is_list_header && has_list_tag(chunk))
 			chunk->stack->list_lengths = lappend_int(chunk->stack->list_lengths, list_length(chunk->address));
 	return recorder.stacks;

@@ -36,6 +36,20 @@ fn a_trace_gives_the_counts_of_the_transactions_that_it_was_recorded_from() {
 }
 
 #[test]
+fn counting_leaves_the_servers_own_hash_tables_alone() {
+    let Some(bench) = Bench::new() else { return };
+    bench.write("schema.sql", "CREATE TABLE parent (id int); CREATE TABLE child () INHERITS (parent);");
+    // Each reference makes a hash table, and each depth is a new stack for the extension's own to grow by.
+    let nested =
+        |depth| format!("SELECT {}(SELECT max(id) FROM parent){};", "(SELECT ".repeat(depth), ")".repeat(depth));
+    let joined = |count| format!("SELECT {} FROM parent;", vec!["(SELECT max(id) FROM parent)"; count].join(", "));
+    bench.write("q.sql", &String::from_iter((1..12).flat_map(|size| [nested(size), joined(size)])));
+    let report = bench.run("--servers-only --counts-only --schema schema.sql -f q.sql").json();
+    let contexts = report["servers"][0]["contexts"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(contexts.keys().filter(|name| name.starts_with("pgloop"))), ["pgloop statement"]);
+}
+
+#[test]
 fn sort_and_queue_make_a_servers_calls() {
     let Some(bench) = Bench::new() else { return };
     let cases = [

@@ -21,15 +21,23 @@ mod window;
 mod with;
 mod xml;
 
+use std::cell::RefCell;
+
 use pgloop_base::limits::{MAX_DEPTH, MAX_STATEMENT_BYTES};
+use pgloop_memory::Buffer;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::*;
 
 use crate::lexer::{Class, Lexer, Token as T};
 
+const LITERAL_BUFFER_BYTES: usize = 1024;
+
 pub(crate) struct Parser<'m, 't, D> {
     mcx: Mcx<'m, D>,
     lexer: Lexer<'t>,
+    /// Where tokens with escapes are decoded. As a server's, it is there from the start: under malloc a chunk of this size
+    /// makes glibc merge its small free ones, which sets the cost of all the others.
+    literals: RefCell<Buffer<'m, u8>>,
     /// The first token that is not yet consumed.
     token: T,
     /// The level of the subtree that is being parsed.
@@ -49,7 +57,8 @@ impl<'m, 't, D: Design> Parser<'m, 't, D> {
         if text.len() > MAX_STATEMENT_BYTES {
             bail!(PROGRAM_LIMIT_EXCEEDED, "a statement can have at most {MAX_STATEMENT_BYTES} bytes");
         }
-        let mut parser = Parser { mcx, lexer: Lexer::new(text), token: T::Eof, depth: 0, deepest: 0 };
+        let literals = RefCell::new(Buffer::with_capacity(mcx, LITERAL_BUFFER_BYTES));
+        let mut parser = Parser { mcx, lexer: Lexer::new(text), literals, token: T::Eof, depth: 0, deepest: 0 };
         parser.advance();
         let tree = production(&mut parser)?;
         if parser.token == T::Eof { Ok(tree) } else { parser.unexpected() }

@@ -33,7 +33,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
             token if !token.is(class) => return self.unexpected(),
             T::Ident | T::MixedIdent => self.mcx.lowercase_str(cut(text)),
             T::QuotedIdent => self.mcx.str(cut(&text[1..text.len() - 1])),
-            T::EncodedIdent => self.mcx.str(cut(self.decoded()?)),
+            T::EncodedIdent => self.decoded(|text| self.mcx.str(cut(text)))?,
             keyword => self.mcx.str(keyword.spelling()),
         };
         Ok(self.take(name))
@@ -113,11 +113,10 @@ impl<'m, D: Design> Parser<'m, '_, D> {
     #[inline]
     pub(super) fn string(&mut self) -> Result<Str<'m>> {
         let value = match self.token {
-            T::PlainString => self.lexer.between_quotes(),
-            T::EncodedString => self.decoded()?,
+            T::PlainString => self.mcx.str(self.lexer.between_quotes()),
+            T::EncodedString => self.decoded(|text| self.mcx.str(text))?,
             _ => return self.unexpected(),
         };
-        let value = self.mcx.str(value);
         Ok(self.take(value))
     }
 
@@ -144,10 +143,13 @@ impl<'m, D: Design> Parser<'m, '_, D> {
         Ok(self.constant(Value::Integer(value), location))
     }
 
-    /// The value of a token that has escapes, in scratch memory.
+    /// Lends the value of a token that has escapes.
     #[inline(never)]
-    pub(super) fn decoded(&self) -> Result<&'m str> {
-        self.lexer.literal().decode(self.mcx.array(self.lexer.text().len(), |_| 0))
+    pub(super) fn decoded<R>(&self, keep: impl FnOnce(&str) -> R) -> Result<R> {
+        let mut buffer = self.literals.borrow_mut();
+        buffer.truncate(0);
+        buffer.extend_from_slice(self.mcx, self.lexer.text().as_bytes());
+        self.lexer.literal().decode(&mut buffer).map(keep)
     }
 }
 

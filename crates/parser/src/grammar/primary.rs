@@ -34,7 +34,7 @@ impl<'m, D: Design> Parser<'m, '_, D> {
         let location = self.location();
         let value = match self.token {
             T::Fconst => Value::Float(self.mcx.str(self.lexer.text())),
-            T::BitString => Value::BitString(self.mcx.str(self.decoded()?)),
+            T::BitString => Value::BitString(self.decoded(|text| self.mcx.str(text))?),
             T::True => Value::Boolean(true),
             T::False => Value::Boolean(false),
             T::Null => Value::Null,

@@ -9,6 +9,8 @@
 //! | `level` | runs the phases for one query level | `plan/planner.c` |
 //! | `prep` | flattens and simplifies its tree | `prep/`, `util/clauses.c` |
 //! | `subplan` | plans its CTEs and remaining sublinks | `plan/subselect.c` |
+//! | `subplan_calls` | records and costs finished subplans | `plan/subselect.c` |
+//! | `params` | the parameters that carry values within a plan | `util/paramassign.c` |
 //! | `scan_join` | finds paths for FROM and WHERE, by way of the next five | `plan/planmain.c` |
 //! | `clauses` | decides where each condition is tested; proofs | `plan/initsplan.c`, `util/predtest.c` |
 //! | `order` | equivalence classes and sort orders | `path/equivclass.c`, `path/pathkeys.c` |
@@ -25,7 +27,8 @@
 //! | `stored` | keys, predicates and constraints from the catalog, in a relation's terms | `util/plancat.c` |
 //! | `translate` | a parent's expressions in a member's terms | `util/appendinfo.c` |
 //!
-//! Planning recurses, so `scan`, `subplan` and `upper` call back into `level` for a subquery.
+//! Planning recurses, so `scan`, `subplan` and `upper` call back into `level` for a subquery, and `clauses` does
+//! for a lateral placeholder, which may contain one.
 //!
 //! # Invariants
 //! - Planning changes the query in place, so a query is planned once. A subquery is copied before it is planned.
@@ -42,6 +45,7 @@ mod estimate;
 mod join;
 mod level;
 mod order;
+mod params;
 mod partition;
 mod paths;
 mod prep;
@@ -51,6 +55,7 @@ mod scan_join;
 mod state;
 mod stored;
 mod subplan;
+mod subplan_calls;
 mod translate;
 mod upper;
 
@@ -102,7 +107,7 @@ impl<'m, D: Design> Draft<'m, D> {
         values: &'m [Datum<'m>],
     ) -> Result<Self> {
         let glob = state::PlannerGlobal::new(mcx, catalog, definitions, values);
-        let root = level::plan_level(glob, query, None, level::Goal::default())?;
+        let root = level::plan_level(glob, query, None, state::Goal::default())?;
         Ok(Draft { root, plan: create::create_plan(root, root.final_rel().cheapest())? })
     }
 

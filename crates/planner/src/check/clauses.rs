@@ -21,11 +21,9 @@ use pgloop_nodes::tree::{Step, replace, visit};
 
 use super::gaps::Gaps;
 use super::values::{Equalities, Values};
-use super::{PlanRef, fault, nodes_of_level};
+use super::walk::{PlanRef, Rels, fault, leaves_of, nodes_of_level};
 use crate::clauses::{as_alternatives, holds_no_nulls, is_implied};
 use crate::state::{Rel, Root, live_children};
-
-pub(super) type Rels = Rc<BTreeSet<usize>>;
 
 /// A condition, and its reach; `None` is the whole level.
 #[derive(Clone)]
@@ -89,18 +87,6 @@ fn scanned_by<D: Design>(plan: PlanRef<'_, D>) -> Rels {
             PlanKind::Scan { rel, .. } => rels.extend([rel.get()]),
             PlanKind::Append { parents, .. } | PlanKind::MergeAppend { parents, .. } => rels.extend(parents),
             _ => {}
-        }
-    }
-    Rc::new(rels)
-}
-
-pub(super) fn leaves_of<D: Design>(node: JoinNode<'_, D>) -> Rels {
-    let (mut rels, mut pending) = (BTreeSet::new(), vec![node]);
-    while let Some(node) = pending.pop() {
-        match node.kind() {
-            JoinNodeKind::RangeTblRef(leaf) => rels.extend([leaf.rel.get().get()]),
-            JoinNodeKind::FromExpr(from) => pending.extend(&from.items),
-            JoinNodeKind::JoinExpr(join) => pending.extend([join.left.get(), join.right.get()]),
         }
     }
     Rc::new(rels)

@@ -9,7 +9,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, RtIndex, TargetList};
 use pgloop_nodes::tree::{Step, visit};
 
-use super::{PlanRef, fault};
+use super::walk::{PlanRef, fault};
 
 /// Checks that each column is produced below where it is used, that each parameter is set around where it is read, that
 /// each kind of call is in the kind of node that can make it, and that no relation is scanned twice.

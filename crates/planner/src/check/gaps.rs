@@ -5,8 +5,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinNode, JoinNodeKind, JoinType, RtIndex, RteSource};
 use pgloop_nodes::tree::any;
 
-use super::clauses::{Rels, leaves_of};
-use super::fault;
+use super::walk::{Rels, fault, leaves_of};
 use crate::state::Root;
 
 pub(super) struct Gaps<'m, D: Design> {

@@ -14,15 +14,14 @@ mod columns;
 mod gaps;
 mod orders;
 mod values;
+mod walk;
 
-use pgloop_nodes::plan::{Plan, PlanKind, ScanMethod};
 use pgloop_nodes::prelude::*;
 
 pub use columns::check_plan;
 
+use self::walk::{PlanRef, nodes_of_level, subquery_of};
 use crate::state::Root;
-
-type PlanRef<'m, D> = &'m Plan<'m, D>;
 
 /// Checks the conditions and the orders of every level of a statement.
 pub(crate) fn check_draft<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'m, D>) -> Result<()> {
@@ -34,27 +33,4 @@ pub(crate) fn check_draft<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'m, D>
         levels.extend(nodes_of_level(plan).filter_map(|node| subquery_of(root, node)));
     }
     Ok(())
-}
-
-/// The nodes of one level, parents first.
-fn nodes_of_level<D: Design>(plan: PlanRef<'_, D>) -> impl Iterator<Item = PlanRef<'_, D>> {
-    let mut pending = vec![plan];
-    std::iter::from_fn(move || {
-        let node = pending.pop()?;
-        if !matches!(node.kind.get(), PlanKind::Scan { method: ScanMethod::Subquery { .. }, .. }) {
-            pending.extend(node.inputs());
-        }
-        Some(node)
-    })
-}
-
-/// The level that a node scans, and its plan.
-fn subquery_of<'m, D: Design>(root: Root<'m, D>, node: PlanRef<'m, D>) -> Option<(Root<'m, D>, PlanRef<'m, D>)> {
-    let PlanKind::Scan { rel, method: ScanMethod::Subquery { plan } } = node.kind.get() else { return None };
-    Some((root.find_rel(rel.get())?.base().subroot.get()?, plan))
-}
-
-#[cold]
-fn fault(what: String) -> Error {
-    Error::new(pgloop_base::SqlState::INTERNAL_ERROR, format!("invalid plan: {what}"))
 }

@@ -12,7 +12,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, JoinType, RtIndex};
 
 use super::values::{Equalities, Values};
-use super::{PlanRef, fault, subquery_of};
+use super::walk::{PlanRef, fault, subquery_of};
 use crate::state::Root;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

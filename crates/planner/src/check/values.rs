@@ -10,7 +10,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::RtIndex;
 use pgloop_nodes::tree::{Mutator, Step, visit};
 
-use super::{PlanRef, nodes_of_level};
+use super::walk::{PlanRef, nodes_of_level};
 use crate::state::Root;
 
 /// Gives each distinct value of one level a number.

@@ -7,7 +7,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, JoinType};
 
 use super::join_tree::TreeNode;
-use super::restriction::Reads;
+use super::reads::Reads;
 use super::{Placement, binary_operands, make_operation, need_columns};
 use crate::order::{absorb_equality, assign_merge_classes};
 use crate::prep::forced_null_var;

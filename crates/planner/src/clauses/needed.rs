@@ -1,13 +1,12 @@
 //! Which columns and placeholders each relation must give, and how far up the joins they are carried.
 
-use pgloop_nodes::expr::{Expr, ExprKind, PlaceHolderVar, Var};
+use pgloop_nodes::expr::{Expr, ExprKind, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::Walk;
 
-use super::relids_of;
-use crate::cost::type_width;
+use super::placeholder_info;
 use crate::prep::{Pull, pull_vars};
-use crate::state::{PlaceHolderInfo, Relids, Root};
+use crate::state::{Relids, Root};
 
 /// In a set of the relations that need a column: the steps above the joins.
 pub(crate) const FINAL_TARGET: usize = 0;
@@ -44,31 +43,6 @@ pub(super) fn need_column<'m, D: Design>(root: Root<'m, D>, column: Expr<'m, D>,
         }
         _ => {}
     }
-}
-
-/// What is known of a placeholder, which is worked out when it is first met.
-#[inline(never)]
-#[doc(alias = "find_placeholder_info")]
-pub(crate) fn placeholder_info<'m, D: Design>(
-    root: Root<'m, D>,
-    holder: &PlaceHolderVar<'m, D>,
-) -> &'m PlaceHolderInfo<'m, D> {
-    if let Some(known) = root.placeholders.iter().find(|known| known.var.id == holder.id) {
-        return known;
-    }
-    let mcx = root.mcx;
-    let reads = guard(|| relids_of(root, holder.arg));
-    let home = holder.rels.intersection(mcx, root.all_base_rels.get());
-    let read_at_home = reads.intersection(mcx, home);
-    let info = mcx.node(PlaceHolderInfo {
-        var: mcx.node(PlaceHolderVar { nulling_rels: Bitset::EMPTY, ..holder.clone() }),
-        eval_at: Cell::new(if read_at_home.is_empty() { home } else { read_at_home }),
-        lateral: Cell::new(reads.difference(mcx, home)),
-        needed: Cell::default(),
-        width: type_width(root.catalog, holder.arg.type_oid(), holder.arg.typmod()),
-    });
-    root.placeholders.lappend(mcx, info);
-    info
 }
 
 /// Carries what each placeholder reads up to where it is computed.

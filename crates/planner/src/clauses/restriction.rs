@@ -3,95 +3,11 @@
 use pgloop_catalog::{Catalog, oids};
 use pgloop_nodes::expr::{ArrayExpr, BoolExprType, Datum, Expr, ExprKind, OpExpr, ScalarArrayOpExpr};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{JoinNode, JoinNodeKind, RtIndex};
-use pgloop_nodes::tree::{Step, any, replace, visit};
+use pgloop_nodes::tree::{any, replace};
 
-use super::placeholder_info;
-use crate::prep::{JoinRels, is_leaky, is_volatile, join_tree_rels};
+use super::reads::Reads;
+use crate::prep::{is_leaky, is_volatile};
 use crate::state::{Clause, Rel, Relids, RestrictInfo, Root};
-
-/// The relations that must be joined for `expr` to have its value: those that it reads, and those that complete the
-/// outer joins that null them.
-pub(crate) fn relids_of<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Relids<'m> {
-    Reads::of(root, expr).rels
-}
-
-/// What an expression reads.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Reads<'m> {
-    pub(super) rels: Relids<'m>,
-    /// The relations that complete the outer joins that null its columns.
-    pub(super) nulled: Relids<'m>,
-}
-
-impl<'m> Reads<'m> {
-    #[inline(always)]
-    pub(super) fn of<D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Self {
-        match expr.kind() {
-            ExprKind::Const(_) | ExprKind::Param(_) => Reads::default(),
-            ExprKind::Var(var) if var.levels_up == 0 && var.nulling_rels.is_empty() => {
-                Reads { rels: Relids::of(root.mcx, var.rel.get()), nulled: Relids::EMPTY }
-            }
-            _ => Reads::of_any(root, expr),
-        }
-    }
-
-    #[inline(never)]
-    fn of_any<D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Self {
-        let mcx = root.mcx;
-        let (mut rels, mut nulled) = (OwnedBitset::new(), OwnedBitset::new());
-        visit(&expr, |expr| {
-            let nulling = match expr.kind() {
-                ExprKind::Var(var) if var.levels_up == 0 => {
-                    rels.insert(mcx, var.rel.get());
-                    var.nulling_rels
-                }
-                ExprKind::PlaceHolderVar(holder) if holder.levels_up == 0 => {
-                    rels.insert_all(mcx, placeholder_info(root, holder).eval_at.get());
-                    holder.nulling_rels
-                }
-                ExprKind::CurrentOfExpr(current) => {
-                    rels.insert(mcx, current.rel.get());
-                    Bitset::EMPTY
-                }
-                _ => return Step::Descend,
-            };
-            nulling.iter().for_each(|join| nulled.insert_all(mcx, completing_rels(root, RtIndex::new(join))));
-            Step::Skip
-        });
-        rels.insert_all(mcx, nulled.view());
-        Reads { rels: rels.share(), nulled: nulled.share() }
-    }
-
-    #[inline(always)]
-    pub(super) fn within<D: Design>(self, mcx: Mcx<'m, D>, scope: Option<Relids<'m>>) -> Self {
-        match scope {
-            Some(scope) if !self.rels.is_subset(scope) => Reads { rels: self.rels.intersection(mcx, scope), ..self },
-            _ => self,
-        }
-    }
-}
-
-/// What completes an outer join; before its limits are known, that is all that it joins as written.
-fn completing_rels<'m, D: Design>(root: Root<'m, D>, join: RtIndex) -> Relids<'m> {
-    if let Some(special) = root.special_joins.iter().find(|special| special.rel == Some(join)) {
-        return special.completed_by.get();
-    }
-    let node = root.query.join_tree.items.iter().find_map(|item| find_join(item, join));
-    // The grouping step nulls columns too, and is no join.
-    node.map_or(Relids::EMPTY, |node| join_tree_rels(root.mcx, node, JoinRels::None))
-}
-
-fn find_join<D: Design>(node: JoinNode<'_, D>, wanted: RtIndex) -> Option<JoinNode<'_, D>> {
-    guard(|| match node.kind() {
-        JoinNodeKind::RangeTblRef(_) => None,
-        JoinNodeKind::JoinExpr(join) if join.rel.get() == Some(wanted) => Some(node),
-        JoinNodeKind::JoinExpr(join) => {
-            find_join(join.left.get(), wanted).or_else(|| find_join(join.right.get(), wanted))
-        }
-        JoinNodeKind::FromExpr(from) => from.items.iter().find_map(|item| find_join(item, wanted)),
-    })
-}
 
 /// Where a new clause stands. The default is an ordinary filter that goes as low as its columns allow.
 #[derive(Clone, Copy, Default)]

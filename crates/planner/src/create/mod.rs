@@ -27,7 +27,7 @@ use pgloop_nodes::query::{AttrNumber, TargetEntry, TargetList};
 
 use crate::cost::{CPU_OPERATOR_COST, material_cost};
 use crate::state::{Clause, Cost, Path, PathKind, PathRef, Root};
-use crate::subplan::init_plan_cost;
+use crate::subplan_calls::init_plan_cost;
 
 type PlanRef<'m, D> = &'m Plan<'m, D>;
 

@@ -6,8 +6,8 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::{Walk, replace};
 
 use super::{Builder, is_same_value};
+use crate::params::{new_param, param_expr};
 use crate::state::{PathRef, PlanParam, Relids};
-use crate::subplan::{new_param, param_expr};
 
 impl<'m, D: Design> Builder<'m, D> {
     /// `tree` as a node for `path` evaluates it.

@@ -9,7 +9,7 @@ use pgloop_nodes::tree::{any, replace};
 use super::{Builder, PlanRef, Wanted, create_plan, estimate_of, same_values};
 use crate::cost::expr_cost;
 use crate::state::{ActiveWindow, Extreme, PathRef, Rollup, UpperStep};
-use crate::subplan::{add_init_plan, new_call};
+use crate::subplan_calls::{add_init_plan, new_call};
 use crate::upper::{can_project, first_row};
 
 impl<'m, D: Design> Builder<'m, D> {

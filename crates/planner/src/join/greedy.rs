@@ -3,8 +3,7 @@
 use pgloop_nodes::prelude::*;
 
 use super::legality::{are_linked, must_join};
-use super::rel::JoinRels;
-use super::search::Rels;
+use super::rel::{JoinRels, Rels};
 use crate::state::{Rel, Root};
 
 /// How many joins are tried for each one that is kept.

@@ -14,6 +14,8 @@ use crate::order::{has_class_joins, implied_join_clauses};
 use crate::scan::append::mark_dummy;
 use crate::state::{Clause, Clauses, Rel, RelOptInfo, Relids, Root};
 
+pub(super) type Rels<'m, D> = OwnedList<'m, Rel<'m, D>, D>;
+
 /// Up to this many joins are found by going through their list.
 const MAX_LISTED: usize = 32;
 /// What joining one pair counts for.

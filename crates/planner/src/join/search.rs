@@ -6,14 +6,12 @@ use pgloop_nodes::prelude::*;
 
 use super::greedy::join_greedily;
 use super::legality::{are_linked, has_order_limits, must_join};
-use super::rel::JoinRels;
+use super::rel::{JoinRels, Rels};
 use crate::clauses::{JoinItem, JoinItemKind};
 use crate::state::{Rel, Root};
 
 /// In a level with more relations than this, even the short lists that explicit JOINs make are searched greedily.
 const MAX_THOROUGH_LEVEL: usize = 64;
-
-pub(super) type Rels<'m, D> = OwnedList<'m, Rel<'m, D>, D>;
 
 /// The relation that joins all of `items`, with its paths.
 #[doc(alias("make_rel_from_joinlist", "standard_join_search"))]

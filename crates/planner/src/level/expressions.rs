@@ -5,6 +5,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Command, JoinNode, JoinNodeKind, RangeTblEntry, RteSource};
 use pgloop_nodes::tree::{Walk, replace};
 
+use crate::params::pass_outer_values;
 use crate::state::Root;
 use crate::{prep, subplan};
 
@@ -72,7 +73,7 @@ impl<'m, D: Design> Passes<'m, D> {
             tree = subplan::plan_sublinks(root, &tree)?;
         }
         if root.parent.is_some() {
-            tree = subplan::pass_outer_values(root, &tree);
+            tree = pass_outer_values(root, &tree);
         }
         Ok(tree)
     }

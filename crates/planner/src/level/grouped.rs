@@ -1,13 +1,12 @@
-//! The target list and HAVING of a level that has groups.
+//! The grouping sets, target list and HAVING of a level that has groups.
 
 use pgloop_nodes::expr::{Expr, ExprKind, PlaceHolderVar};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{RtIndex, RteSource, add_nulling_rels, conjunction, conjuncts};
+use pgloop_nodes::query::{self, RtIndex, RteSource, add_nulling_rels, conjunction, conjuncts};
 use pgloop_nodes::tree::any;
 
 use crate::prep;
-use crate::state::Root;
-use crate::upper::GroupingSets;
+use crate::state::{GroupingSets, Root};
 
 /// Replaces the columns of the entry `group` with the keys that they stand for. A key that some grouping set lacks is
 /// marked as nulled by that entry, so that it is not taken for the same value as below the grouping.
@@ -76,4 +75,15 @@ fn needs_groups<D: Design>(expr: Expr<'_, D>, group: Option<RtIndex>) -> bool {
         ExprKind::PlaceHolderVar(placeholder) => is_nulled(placeholder.nulling_rels),
         _ => false,
     }
+}
+
+/// Every set that the level's ROLLUP, CUBE and GROUPING SETS stand for.
+#[inline]
+pub(super) fn expand_grouping_sets<D: Design>(root: Root<'_, D>) -> GroupingSets<'_, D> {
+    let (mcx, written) = (root.mcx, root.query.grouping_sets.get());
+    if written.is_empty() {
+        return List::NIL;
+    }
+    let sets = query::expand_grouping_sets(mcx, written, root.query.group_distinct.get());
+    sets.map(mcx, |set| Bitset::collect(mcx, set.iter().map(|column| column as usize)))
 }

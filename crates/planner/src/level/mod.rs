@@ -6,27 +6,18 @@ mod row_marks;
 
 use pgloop_nodes::plan::Shortcut;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{JoinType, Query, RtIndex, RteSource, SetOperation};
+use pgloop_nodes::query::{JoinType, Query, RtIndex, RteSource};
 
 pub(crate) use expressions::preprocess_expr;
 
-use crate::state::{PlannerGlobal, PlannerInfo, Root};
+use crate::params::new_signal;
+use crate::state::{Goal, GroupingSets, PlannerGlobal, PlannerInfo, Root};
+use crate::subplan_calls::charge_init_plans;
 use crate::{prep, subplan, upper};
 
 /// The work that any level counts for, which bounds views and CTEs that double at each level.
 const LEVEL_WORK: usize = 200;
 const COPYING_LEVELS: u32 = 32;
-
-/// What the reader of a level wants of it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Goal<'m, D: Design> {
-    /// See [`PlannerInfo::tuple_fraction`].
-    pub(crate) tuple_fraction: f64,
-    /// It is the union of a recursive CTE.
-    pub(crate) recursive: bool,
-    /// It is an input of this set operation, which can use sorted rows.
-    pub(crate) set_operation: Option<&'m SetOperation<'m, D>>,
-}
 
 /// A subquery of `parent` that planning may change. It is a copy, as in a server, except far down a nest, where a
 /// copy at each level would take quadratic time. There the original is used up, since it is already part of a copy.
@@ -69,13 +60,13 @@ pub(crate) fn plan_level<'m, D: Design>(
     glob.spend(LEVEL_WORK + query.range_table.len() + query.target_list.len());
     let root = PlannerInfo::new(glob, query, parent);
     if goal.recursive {
-        root.upper.work_table_param.set(Some(subplan::new_signal(root)));
+        root.upper.work_table_param.set(Some(new_signal(root)));
     }
     flatten(root)?;
     let has_having = query.having.get().is_some();
     let grouping_sets = simplify(root)?;
     let final_rel = upper::plan_upper(root, goal, has_having, grouping_sets)?;
-    subplan::charge_init_plans(root, final_rel);
+    charge_init_plans(root, final_rel);
     final_rel.set_cheapest(root.mcx);
     Ok(root)
 }
@@ -101,12 +92,12 @@ fn flatten<D: Design>(root: Root<'_, D>) -> Result<()> {
 }
 
 /// Simplifies the level's expressions and then its joins. Returns its grouping sets, spelled out.
-fn simplify<'m, D: Design>(root: Root<'m, D>) -> Result<upper::GroupingSets<'m, D>> {
+fn simplify<'m, D: Design>(root: Root<'m, D>) -> Result<GroupingSets<'m, D>> {
     let query = root.query;
     let survey = Survey::of(root);
     row_marks::mark_rows(root)?;
     expressions::preprocess_level(root, survey.joins)?;
-    let grouping_sets = upper::expand_grouping_sets(root);
+    let grouping_sets = grouped::expand_grouping_sets(root);
     if let Some(group) = survey.group {
         grouped::substitute_keys(root, group, grouping_sets);
     }

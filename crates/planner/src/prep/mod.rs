@@ -44,7 +44,7 @@ pub(crate) use outer_joins::reduce_outer_joins;
 pub(crate) use questions::*;
 pub(crate) use region::moved_down;
 pub(crate) use results::remove_useless_results;
-pub(crate) use simplify::{estimated_value, simplify, simplify_all, typed_constant};
+pub(crate) use simplify::{estimated_value, simplify, simplify_all};
 pub(crate) use strictness::{forced_null_var, nonnullable_rels};
 pub(crate) use sublinks::pull_up_sublinks;
 pub(crate) use subqueries::pull_up_subqueries;

@@ -1,10 +1,12 @@
 //! What the planner asks of an expression before it moves, repeats or drops it.
 
+use pgloop_catalog::oids::func;
 use pgloop_catalog::{Catalog, Subscripting, Volatility, oids};
-use pgloop_nodes::expr::{BoolExprType, Expr, ExprKind as Kind, OpExpr, Var};
+use pgloop_nodes::expr::{BoolExprType, Const, Expr, ExprKind as Kind, OpExpr, Var};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinNode, JoinNodeKind, JoinType, RtIndex, has_vars_of_level};
 use pgloop_nodes::tree::{Step, Walk, any, visit, visit_deep};
+use pgloop_values::Typed;
 
 use crate::state::Root;
 
@@ -283,4 +285,16 @@ pub(super) fn rels_under_join<'m, D: Design>(root: Root<'m, D>, rel: RtIndex) ->
     }
     let join = find((&root.query.join_tree).into(), rel);
     join.map_or(Bitset::EMPTY, |join| join_tree_rels(root.mcx, join, JoinRels::None))
+}
+
+/// Whether a window function ranks rows within their partition, and so ignores its frame.
+pub(crate) fn is_ranking(function: Oid) -> bool {
+    [func::ROW_NUMBER, func::RANK_, func::DENSE_RANK_, func::PERCENT_RANK_, func::CUME_DIST_, func::NTILE]
+        .contains(&function)
+}
+
+/// The value and type of a constant.
+#[inline]
+pub(crate) fn typed_constant<'m, D: Design>(expr: Expr<'m, D>) -> Option<Typed<'m>> {
+    expr.get::<Const>().map(|constant| Typed { value: constant.value, type_oid: constant.type_oid })
 }

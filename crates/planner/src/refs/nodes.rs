@@ -8,7 +8,7 @@ use pgloop_nodes::query::{RtIndex, TargetEntry};
 use super::resolve::Input;
 use super::{Level, PlanRef};
 use crate::create::add_cost;
-use crate::subplan::init_plan_cost;
+use crate::subplan_calls::init_plan_cost;
 
 /// A node's conditions are taken to be tested on this many rows for each that passes.
 const TESTS_PER_ROW: f64 = 2.0;

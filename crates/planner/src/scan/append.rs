@@ -1,16 +1,15 @@
-//! The size and the paths of an append relation, from those of its members.
+//! The paths of an append relation, from those of its members. An Append of nothing stands for an empty relation.
 
 use pgloop_nodes::prelude::*;
 
 use super::index_paths::PathList;
 use super::param::Scan;
-use super::{add_paths, bitmap, index_paths, simple, size_rel, subquery};
+use super::{bitmap, index_paths, simple};
 use crate::cost::{append_cost, merge_append_cost, sort_cost};
-use crate::order::{KeyOrder, compare_pathkeys, order_can_matter, pathkeys_contained_in};
+use crate::order::{KeyOrder, compare_pathkeys, pathkeys_contained_in};
 use crate::partition::{BoundOrder, Direction};
 use crate::paths::{Criterion, cheapest_for_fraction};
-use crate::state::{AppendRelInfo, Cost, Path, PathKeys, PathKind, PathRef, Paths, Rel, Relids, Root, live_children};
-use crate::translate::{clause_for_child, to_child};
+use crate::state::{Cost, Path, PathKeys, PathKind, PathRef, Paths, Rel, Relids, Root, live_children};
 
 /// Records that `rel` has no rows.
 #[doc(alias = "mark_dummy_rel")]
@@ -21,56 +20,6 @@ pub(crate) fn mark_dummy<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
         rel.add_path(root.mcx, append_path(root, rel, List::NIL, List::NIL, rel.lateral.get()));
         rel.set_cheapest(root.mcx);
     }
-}
-
-#[doc(alias = "set_append_rel_size")]
-pub(super) fn size_append_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
-    for child in live_children(rel) {
-        if let Some(append) = root.append_info(child.base().index) {
-            inherit_joins(root, rel, child, append);
-        }
-        size_rel(root, child)?;
-    }
-    let sum = |each: &dyn Fn(Rel<'m, D>) -> f64| live_children(rel).map(each).sum::<f64>();
-    let rows = sum(&|child| child.rows.get());
-    if rows == 0.0 {
-        mark_dummy(root, rel);
-        return Ok(());
-    }
-    rel.rows.set(rows);
-    rel.base().tuples.set(sum(&|child| child.base().tuples.get()));
-    rel.target.get().width.set((sum(&|child| f64::from(child.width()) * child.rows.get()) / rows).round() as i32);
-    Ok(())
-}
-
-/// Gives a child its parent's target, join clauses and places in classes.
-fn inherit_joins<'m, D: Design>(
-    root: Root<'m, D>,
-    parent: Rel<'m, D>,
-    child: Rel<'m, D>,
-    append: &AppendRelInfo<'m, D>,
-) {
-    let mcx = root.mcx;
-    child.target.get().exprs.put(to_child(root, &parent.target.get().exprs, append).take(mcx));
-    for clause in parent.join_clauses.iter().filter(|clause| !clause.barred.overlaps(parent.relids)) {
-        child.join_clauses.lappend(mcx, clause_for_child(root, clause, append));
-    }
-    child.consider_param_startup.set(parent.consider_param_startup.get());
-    child.has_class_joins.set(parent.has_class_joins.get());
-    child.class_positions.set(parent.class_positions.get());
-    if !order_can_matter(root, parent) {
-        return;
-    }
-    for class in root.classes_at(parent.class_positions.get()).filter(|class| !class.volatile) {
-        for member in class.members_for(parent.relids).filter(|member| member.relids.get() == parent.relids) {
-            class.add_child_member(root, member, to_child(root, &member.expr, append), child);
-        }
-    }
-}
-
-pub(super) fn add_append_paths<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
-    live_children(rel).for_each(|child| add_paths(root, child));
-    combine_members(root, rel);
 }
 
 /// Gives `rel` its paths, from those that its members have.
@@ -211,7 +160,7 @@ fn with_parameters<'m, D: Design>(
         _ if path.required_outer() == outer => return Some(path),
         PathKind::Index(scan) => index_paths::index_path(root, rel, scan, path.pathkeys, outer),
         PathKind::BitmapHeap { bitmap } => bitmap::heap_path(root, rel, bitmap, outer),
-        PathKind::SubqueryScan { subpath } => subquery::subquery_scan_path(root, rel, subpath, path.pathkeys, outer),
+        PathKind::SubqueryScan { subpath } => simple::subquery_scan_path(root, rel, subpath, path.pathkeys, outer),
         PathKind::Append { children } => {
             let children = children.try_map(root.mcx, |child| guard(|| with_parameters(root, child, outer)).ok_or(()));
             append_path(root, rel, children.ok()?, List::NIL, outer)

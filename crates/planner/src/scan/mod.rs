@@ -7,11 +7,13 @@ mod index_clauses;
 mod index_paths;
 mod indexes;
 pub(crate) mod inherit;
+mod members;
 pub(crate) mod param;
 mod pushdown;
 pub(crate) mod rels;
-mod simple;
-pub(crate) mod subquery;
+mod run_conditions;
+pub(crate) mod simple;
+mod subquery;
 mod tid;
 
 use pgloop_catalog::RelationKind;
@@ -42,7 +44,7 @@ fn size_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Result<()> {
     if rel.is_dummy() || rel.base().restrictions.iter().any(|clause| clause.is_constant_false()) {
         append::mark_dummy(root, rel);
     } else if rte.inherits.get() {
-        guard(|| append::size_append_rel(root, rel))?;
+        guard(|| members::size_append_rel(root, rel))?;
     } else if rte.relation().is_some_and(is_partitioned) {
         append::mark_dummy(root, rel);
     } else if rte.subquery().is_some() {
@@ -60,7 +62,7 @@ fn add_paths<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
     let rte = rel.base().rte;
     match rte.source.get() {
         _ if rel.is_dummy() => return,
-        _ if rte.inherits.get() => guard(|| append::add_append_paths(root, rel)),
+        _ if rte.inherits.get() => guard(|| members::add_append_paths(root, rel)),
         // A subquery was planned, paths and all, when it was sized.
         RteSource::Subquery { .. } => {}
         RteSource::Relation { sample: None, .. } => {

@@ -12,9 +12,9 @@ use pgloop_nodes::query::{
 };
 use pgloop_nodes::tree::{Step, any, visit};
 
+use super::run_conditions::add_run_condition;
 use crate::prep::{has_set_call, has_subplans, is_leaky, is_volatile};
 use crate::state::{Clause, Rel, Root};
-use crate::upper::add_run_condition;
 
 /// Moves into `subquery` each restriction of `rel` that can go.
 pub(super) fn push_restrictions<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, subquery: &'m Query<'m, D>) {

@@ -1,14 +1,17 @@
-//! The scans that read all of their source: tables in sequence or by sample, functions, VALUES, CTEs and one row.
+//! The scans that read all of their source: tables in sequence or by sample, subqueries, functions, VALUES, CTEs
+//! and the single row of an empty FROM.
 
 use pgloop_nodes::expr::{Datum, Expr, ExprKind};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{RteSource, TableSampleClause};
 
 use super::param::Scan;
-use crate::cost::{CPU_OPERATOR_COST, CPU_TUPLE_COST, RANDOM_PAGE_COST, SEQ_PAGE_COST, clamp_rows, expr_cost};
-use crate::estimate::set_rows;
+use crate::cost::{
+    CPU_OPERATOR_COST, CPU_TUPLE_COST, RANDOM_PAGE_COST, SEQ_PAGE_COST, ScanWork, clamp_rows, expr_cost,
+};
+use crate::estimate::{Estimator, set_rows};
 use crate::order::{convert_subquery_pathkeys, ordinal_pathkeys};
-use crate::state::{Cost, Path, PathKeys, PathKind, Rel, Relids, Root};
+use crate::state::{Cost, Path, PathKeys, PathKind, PathRef, Rel, Relids, Root};
 
 const TABLE_FUNCTION_ROWS: f64 = 100.0;
 /// `recursive_worktable_factor`: how many times the rows of the first term a work table holds.
@@ -94,4 +97,29 @@ fn ordinality_order<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> PathKe
     let last = rel.base().widths.len() - 1;
     let is_last = |expr: &Expr<'m, D>| matches!(expr.kind(), ExprKind::Var(var) if var.attno as usize == last);
     rel.target.get().exprs.iter().find(is_last).map_or(List::NIL, |column| ordinal_pathkeys(root, rel, column))
+}
+
+#[doc(alias = "create_subqueryscan_path")]
+pub(crate) fn subquery_scan_path<'m, D: Design>(
+    root: Root<'m, D>,
+    rel: Rel<'m, D>,
+    subpath: PathRef<'m, D>,
+    pathkeys: PathKeys<'m, D>,
+    required_outer: Relids<'m>,
+) -> Path<'m, D> {
+    let scan = Scan::new(root, rel, required_outer);
+    let clauses = || scan.join_clauses().iter().chain(&rel.base().restrictions);
+    let rows = clamp_rows(subpath.rows * Estimator::of_rel(root, rel).clauses(clauses()));
+    // A scan that neither filters nor projects will be left out of the plan.
+    let cost = match clauses().next() {
+        None if passes_columns_through(rel, subpath) => subpath.cost.get(),
+        _ => ScanWork { rows, ..scan.work(root, subpath.rows) }.after(subpath.cost.get()),
+    };
+    Path { rows, pathkeys, ..scan.path(PathKind::SubqueryScan { subpath }, cost) }
+}
+
+fn passes_columns_through<'m, D: Design>(rel: Rel<'m, D>, subpath: PathRef<'m, D>) -> bool {
+    let exprs = &rel.target.get().exprs;
+    exprs.len() == subpath.target.get().exprs.len()
+        && (1..).zip(exprs).all(|(attno, expr)| matches!(expr.kind(), ExprKind::Var(var) if var.attno == attno))
 }

@@ -1,16 +1,14 @@
 //! Plans a subquery in FROM that could not be pulled up.
 
-use pgloop_nodes::expr::ExprKind;
 use pgloop_nodes::prelude::*;
 
 use super::append::mark_dummy;
-use super::param::Scan;
 use super::pushdown::{drop_unused_outputs, push_restrictions};
-use crate::cost::{ScanWork, clamp_rows};
-use crate::estimate::{Estimator, size_subquery};
+use super::simple::subquery_scan_path;
+use crate::estimate::size_subquery;
 use crate::level::{plan_subquery, query_to_plan};
 use crate::order::convert_subquery_pathkeys;
-use crate::state::{Path, PathKeys, PathKind, PathRef, Rel, Relids, Root};
+use crate::state::{Rel, Root};
 
 /// Gives `rel` its size, and a path for each of the subquery's own.
 #[doc(alias = "set_subquery_pathlist")]
@@ -45,29 +43,4 @@ fn needs_all_rows<D: Design>(root: Root<'_, D>) -> bool {
         || !query.grouping_sets.get().is_empty()
         || orders.iter().any(|keys| !keys.get().is_empty())
         || root.all_base_rels.get().len() > 1
-}
-
-#[doc(alias = "create_subqueryscan_path")]
-pub(crate) fn subquery_scan_path<'m, D: Design>(
-    root: Root<'m, D>,
-    rel: Rel<'m, D>,
-    subpath: PathRef<'m, D>,
-    pathkeys: PathKeys<'m, D>,
-    required_outer: Relids<'m>,
-) -> Path<'m, D> {
-    let scan = Scan::new(root, rel, required_outer);
-    let clauses = || scan.join_clauses().iter().chain(&rel.base().restrictions);
-    let rows = clamp_rows(subpath.rows * Estimator::of_rel(root, rel).clauses(clauses()));
-    // A scan that neither filters nor projects will be left out of the plan.
-    let cost = match clauses().next() {
-        None if passes_columns_through(rel, subpath) => subpath.cost.get(),
-        _ => ScanWork { rows, ..scan.work(root, subpath.rows) }.after(subpath.cost.get()),
-    };
-    Path { rows, pathkeys, ..scan.path(PathKind::SubqueryScan { subpath }, cost) }
-}
-
-fn passes_columns_through<'m, D: Design>(rel: Rel<'m, D>, subpath: PathRef<'m, D>) -> bool {
-    let exprs = &rel.target.get().exprs;
-    exprs.len() == subpath.target.get().exprs.len()
-        && (1..).zip(exprs).all(|(attno, expr)| matches!(expr.kind(), ExprKind::Var(var) if var.attno == attno))
 }

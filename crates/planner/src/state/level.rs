@@ -6,7 +6,7 @@ use pgloop_nodes::definitions::Definitions;
 use pgloop_nodes::expr::{Datum, Expr, PlaceHolderVar};
 use pgloop_nodes::plan::{PlanRowMark, Shortcut, Shortcuts};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{Query, RangeTblEntry, RtIndex, TargetEntry};
+use pgloop_nodes::query::{Query, RangeTblEntry, RtIndex, SetOperation, TargetEntry};
 
 use super::{EquivalenceClass, ForeignKeyInfo, JoinDomain, PathKey, PathKeys, PathRef, Rel, Relids, SpecialJoinInfo};
 
@@ -324,4 +324,15 @@ pub(crate) struct PlaceHolderInfo<'m, D: Design> {
     /// The relations whose joining needs it; 0 stands for the final target list.
     pub(crate) needed: Cell<Relids<'m>>,
     pub(crate) width: i32,
+}
+
+/// What the reader of a level wants of it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Goal<'m, D: Design> {
+    /// See [`PlannerInfo::tuple_fraction`].
+    pub(crate) tuple_fraction: f64,
+    /// It is the union of a recursive CTE.
+    pub(crate) recursive: bool,
+    /// It is an input of this set operation, which can use sorted rows.
+    pub(crate) set_operation: Option<&'m SetOperation<'m, D>>,
 }

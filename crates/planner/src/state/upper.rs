@@ -162,3 +162,8 @@ impl<'m, D: Design> super::PlannerInfo<'m, D> {
         self.upper.rels[UpperKind::Final as usize].first().expect("a level is planned before its result is used")
     }
 }
+
+/// Sets of sort-group references, smallest first.
+pub(crate) type GroupingSets<'m, D> = List<'m, Bitset<'m>, D>;
+
+pub(crate) type Extremes<'m, D> = List<'m, &'m Extreme<'m, D>, D>;

@@ -7,13 +7,14 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::Query;
 use pgloop_nodes::tree::{Walk, any, replace, try_replace};
 
-use super::{add_init_plan, keeps_its_rows, new_call, new_param, param_expr, register};
 use crate::cost::{HASH_BYTES, stored_bytes};
 use crate::create::{create_plan, materialize};
 use crate::level::{plan_subquery, query_to_plan};
+use crate::params::{new_param, param_expr};
 use crate::paths::cheapest_for_fraction;
 use crate::prep;
 use crate::state::Root;
+use crate::subplan_calls::{add_init_plan, keeps_its_rows, new_call, register};
 
 /// Replaces each sublink in `tree` with the call of a subplan, or with what an init plan leaves behind.
 #[doc(alias = "SS_process_sublinks")]

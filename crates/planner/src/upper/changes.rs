@@ -7,7 +7,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{AttrNumber, Command, RtIndex, RteSource, TargetEntry, TargetList};
 use pgloop_nodes::tree::Walk;
 
-use super::targets::columns_in;
+use super::columns::columns_in;
 use crate::prep::has_set_call;
 use crate::state::Root;
 

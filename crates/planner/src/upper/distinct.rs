@@ -3,10 +3,10 @@
 use pgloop_nodes::expr::{Const, Datum, Expr, FullType};
 use pgloop_nodes::prelude::*;
 
-use super::grouping::count_groups;
+use super::keys::{can_hash, can_sort, count_groups, led_by, neither_sorts_nor_hashes};
 use super::limit::Limit;
-use super::orders::{Orders, can_hash, can_sort, led_by};
-use super::{neither_sorts_nor_hashes, steps};
+use super::orders::Orders;
+use super::steps;
 use crate::order::pathkeys_contained_in;
 use crate::state::{Path, PathRef, Rel, Root, UpperKind, UpperStep};
 

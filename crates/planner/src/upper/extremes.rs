@@ -8,15 +8,15 @@ use pgloop_nodes::expr::{Aggref, Expr, NullTest, NullTestType};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{JoinNodeKind, Query, SortGroupClause, TargetEntry, conjunction, conjuncts};
 
+use super::columns::target_of;
 use super::grouping::Grouping;
-use super::{steps, targets};
+use super::steps;
 use crate::order::{pathkeys_contained_in, pathkeys_for_clauses};
+use crate::params::{new_param, param_expr};
 use crate::prep;
 use crate::scan_join::plan_scan_join;
-use crate::state::{AppendRelInfo, Extreme, PlannerInfo, Root};
-use crate::subplan::{new_param, param_expr};
-
-pub(super) type Extremes<'m, D> = List<'m, &'m Extreme<'m, D>, D>;
+use crate::state::{AppendRelInfo, Extreme, Extremes, PlannerInfo, Root};
+use crate::subplan_calls::charge_init_plans;
 
 /// A scan for each of the level's aggregates, if each has one that needs no sort.
 #[doc(alias = "preprocess_minmax_aggregates")]
@@ -95,7 +95,7 @@ fn plan_first_row<'m, D: Design>(
         subroot.query_pathkeys.set(pathkeys_for_clauses(subroot, clauses, &subroot.target_list));
         Ok(())
     })?;
-    crate::subplan::charge_init_plans(subroot, rel);
+    charge_init_plans(subroot, rel);
     let share = 1.0 / rel.rows.get().max(1.0);
     let in_order = rel
         .paths
@@ -104,7 +104,7 @@ fn plan_first_row<'m, D: Design>(
     let Some(best) = in_order.min_by(|a, b| a.cost.get().compare_fraction(b.cost.get(), share)) else {
         return Ok(None);
     };
-    let path = steps::project(subroot, rel, best, targets::target_of(subroot, &subroot.target_list));
+    let path = steps::project(subroot, rel, best, target_of(subroot, &subroot.target_list));
     let cost = path.startup_cost() + share * (path.total_cost() - path.startup_cost());
     let ty = pgloop_nodes::expr::FullType { typmod: -1, ..arg.full_type() };
     let param = param_expr(mcx, new_param(root, ty.oid), ty);

@@ -1,30 +1,33 @@
 //! GROUP BY, aggregates and HAVING.
 
 use pgloop_catalog::{Index, Relation, RelationKind};
-use pgloop_nodes::expr::{Exprs, Var};
+use pgloop_nodes::expr::{Aggref, Const, Exprs, Var};
 use pgloop_nodes::plan::AggStrategy;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{RtIndex, SortGroupClause, SortGroupClauses};
+use pgloop_nodes::query::{RtIndex, SortGroupClause, SortGroupClauses, TargetEntry};
 
 use super::aggregates::Aggregates;
-use super::extremes::Extremes;
-use super::neither_sorts_nor_hashes;
-use super::orders::{can_hash, can_sort, entry_of, led_by, serving_aggregates, without_redundant};
-use super::rollups::{GroupingSets, Rollups};
+use super::keys::{
+    can_hash, can_sort, count_groups, entry_of, followed_by, led_by, neither_sorts_nor_hashes, without_redundant,
+};
+use super::rollups::Rollups;
 use super::steps::{self, AggPass, above, comparisons};
 use crate::clauses::holds_no_nulls;
 use crate::cost::{CPU_TUPLE_COST, expr_cost};
-use crate::estimate::estimate_groups;
-use crate::order::pathkeys_contained_in;
+use crate::order::{KeyOrder, compare_pathkeys, pathkeys_contained_in, pathkeys_for_clauses};
+use crate::prep;
 use crate::scan::append::append_path;
-use crate::state::{Cost, Path, PathKey, PathKeys, PathKind, PathRef, Rel, Relids, Root, Target, UpperKind, UpperStep};
+use crate::state::{
+    Cost, Extremes, GroupingSets, Path, PathKey, PathKeys, PathKind, PathRef, Rel, Relids, Root, Target, UpperKind,
+    UpperStep,
+};
 
 pub(super) struct Grouping<'m, D: Design> {
     /// GROUP BY, in the most useful order and without the keys that add nothing.
     pub(super) clauses: SortGroupClauses<'m, D>,
     pub(super) aggregates: Aggregates<'m, D>,
     /// HAVING.
-    pub(super) quals: Exprs<'m, D>,
+    quals: Exprs<'m, D>,
     pub(super) rollups: Option<Rollups<'m, D>>,
     /// How many grouping sets there are, or 1.
     sets: usize,
@@ -84,7 +87,7 @@ impl<'m, D: Design> Grouping<'m, D> {
         if !root.query.has_aggs.get() && root.query.group_clause.get().is_empty() {
             self.add_inputless(root, rel);
         } else if let Some(rollups) = &self.rollups {
-            rollups.add_paths(root, rel, input, self);
+            rollups.add_paths(root, rel, input, &self.aggregates, self.quals);
         } else {
             self.add_paths(root, rel, input);
         }
@@ -134,13 +137,9 @@ impl<'m, D: Design> Grouping<'m, D> {
                 }
             }
         }
-        if has_keys && self.can_hash() && can_hash(self.clauses) {
+        if has_keys && !self.aggregates.any_sorts() && can_hash(self.clauses) {
             rel.add_path(mcx, self.group(root, rel, cheapest, AggStrategy::Hashed, self.clauses, groups));
         }
-    }
-
-    pub(super) fn can_hash(&self) -> bool {
-        !self.aggregates.any_sorts()
     }
 
     /// The keys group as well in any sequence, so one that `path` is partly sorted in is tried too.
@@ -189,11 +188,6 @@ impl<'m, D: Design> Grouping<'m, D> {
         };
         Path { rows: groups, ..path }.filtered(root, quals).computing(rel.target.get())
     }
-}
-
-/// The number of distinct values of some keys among `rows` rows.
-pub(super) fn count_groups<'m, D: Design>(root: Root<'m, D>, clauses: SortGroupClauses<'m, D>, rows: f64) -> f64 {
-    estimate_groups(root, clauses.map(root.mcx, |clause| entry_of(root, clause).expr.get()), rows)
 }
 
 /// GROUP BY with its keys in the sequence of ORDER BY, as far as they match, so that one sort serves both.
@@ -251,4 +245,41 @@ fn smallest_key<'m, D: Design>(
             && index.keys.iter().all(|key| is_distinct(key.column) && is_grouped(key.column))
     };
     root.catalog.indexes(table).rev().filter(is_key).min_by_key(|index| index.keys.len())
+}
+
+/// The order of the groups, refined so that as many aggregates as possible need not sort their own input.
+#[doc(alias = "adjust_group_pathkeys_for_groupagg")]
+fn serving_aggregates<'m, D: Design>(
+    root: Root<'m, D>,
+    groups: PathKeys<'m, D>,
+    calls: impl Iterator<Item = &'m Aggref<'m, D>>,
+) -> PathKeys<'m, D> {
+    let wanted = calls.filter_map(|call| {
+        let clauses = if call.distinct.is_empty() { call.order_by } else { call.distinct };
+        // Sorting computes the arguments even for the rows that a FILTER rejects, which only plain values can stand.
+        let is_plain = |arg: &TargetEntry<'m, D>| {
+            let value = arg.expr.get().strip_relabels();
+            value.is::<Var>() || value.is::<Const>()
+        };
+        let can_presort =
+            !clauses.is_empty() && !call.within_group && (call.filter.is_none() || call.args.iter().all(is_plain));
+        (can_presort && !prep::is_volatile(root.catalog, &call.args))
+            .then(|| followed_by(root.mcx, groups, pathkeys_for_clauses(root, clauses, call.args)))
+    });
+    let mut unserved: OwnedList<PathKeys<'m, D>, D> = OwnedList::collect(root.mcx, wanted);
+    let (mut best, mut best_served) = (groups, 0);
+    while let Some(mut order) = unserved.first().filter(|_| unserved.len() > best_served) {
+        let before = unserved.len();
+        unserved.retain(root.mcx, |other| {
+            let comparison = compare_pathkeys(order, other);
+            if comparison == KeyOrder::SecondIsLonger {
+                order = other;
+            }
+            comparison == KeyOrder::Different
+        });
+        if before - unserved.len() > best_served {
+            (best, best_served) = (order, before - unserved.len());
+        }
+    }
+    best
 }

@@ -8,19 +8,20 @@
 //! | `aggregates`, `extremes` | the level's aggregates; MIN and MAX from an index |
 //! | `grouping`, `rollups` | GROUP BY; grouping sets |
 //! | `windows`, `distinct`, `limit` | those clauses |
-//! | `run_conditions` | conditions that end a window's partition early |
 //! | `set_operations` | UNION, INTERSECT, EXCEPT and recursion |
+//! | `keys`, `columns` | helpers for sort and group keys; for building targets |
 //! | `steps` | the paths that all of these are made of, and their costs |
 
 mod aggregates;
 mod changes;
+mod columns;
 mod distinct;
 mod extremes;
 mod grouping;
+mod keys;
 mod limit;
 mod orders;
 mod rollups;
-mod run_conditions;
 mod set_operations;
 mod sets;
 mod steps;
@@ -31,21 +32,18 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Command, conjuncts};
 
 pub(crate) use changes::renumber_assignments;
+pub(crate) use columns::ungrouped;
 pub(crate) use distinct::first_row;
-pub(crate) use rollups::{GroupingSets, expand_grouping_sets};
-pub(crate) use run_conditions::add_run_condition;
 pub(crate) use steps::{can_project, same_exprs};
-pub(crate) use targets::ungrouped;
 
 use self::aggregates::Aggregates;
 use self::grouping::Grouping;
 use self::limit::Limit;
 use self::orders::Orders;
 use self::sets::Stages;
-use crate::level::Goal;
+use crate::params::new_signal;
 use crate::scan_join::plan_scan_join;
-use crate::state::{Path, PathKeys, PathRef, Rel, Root, Target, UpperKind, UpperStep};
-use crate::subplan::new_signal;
+use crate::state::{Goal, GroupingSets, Path, PathKeys, PathRef, Rel, Root, Target, UpperKind, UpperStep};
 
 /// Finds the paths for all of a prepared level, and returns the relation that has them.
 #[doc(alias = "grouping_planner")]
@@ -179,10 +177,4 @@ fn modify_table<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, subpath: Path
     let target: Target<'m, D> = rel.target.get();
     target.width.set(if returns_rows { subpath.width() } else { 0 });
     Path { target: Cell::new(target), rows: if returns_rows { subpath.rows } else { 0.0 }, pathkeys: List::NIL, ..path }
-}
-
-#[cold]
-fn neither_sorts_nor_hashes(clause: &str) -> Error {
-    error!(FEATURE_NOT_SUPPORTED, "could not implement {clause}")
-        .with_detail("Some of the datatypes only support hashing, while others only support sorting.")
 }

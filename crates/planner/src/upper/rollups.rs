@@ -1,33 +1,20 @@
 //! Grouping sets. Sets that are prefixes of one order form a rollup, which one sorted pass computes; any set can instead
 //! have a hash table.
 
+use pgloop_nodes::expr::Exprs;
 use pgloop_nodes::plan::AggStrategy;
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::{self, SortGroupClause, SortGroupClauses};
+use pgloop_nodes::query::{SortGroupClause, SortGroupClauses};
 
-use super::grouping::{Grouping, count_groups};
-use super::neither_sorts_nor_hashes;
-use super::orders::{can_hash, entry_of};
+use super::aggregates::Aggregates;
+use super::columns::ungrouped;
+use super::keys::{can_hash, count_groups, entry_of, neither_sorts_nor_hashes};
 use super::steps::{self, AggPass, above};
-use super::targets::ungrouped;
 use crate::cost::{HASH_BYTES, sort_cost};
 use crate::order::{pathkey_for_clause, pathkeys_contained_in};
-use crate::state::{Cost, CountedSet, Path, PathKeys, PathRef, Rel, Rollup, Root, UpperStep};
+use crate::state::{Cost, CountedSet, GroupingSets, Path, PathKeys, PathRef, Rel, Rollup, Root, UpperStep};
 
-/// Sets of sort-group references, smallest first.
-pub(crate) type GroupingSets<'m, D> = List<'m, Bitset<'m>, D>;
 type RollupList<'m, D> = OwnedList<'m, &'m Rollup<'m, D>, D>;
-
-/// Every set that the level's ROLLUP, CUBE and GROUPING SETS stand for.
-#[inline]
-pub(crate) fn expand_grouping_sets<D: Design>(root: Root<'_, D>) -> GroupingSets<'_, D> {
-    let (mcx, written) = (root.mcx, root.query.grouping_sets.get());
-    if written.is_empty() {
-        return List::NIL;
-    }
-    let sets = query::expand_grouping_sets(mcx, written, root.query.group_distinct.get());
-    sets.map(mcx, |set| Bitset::collect(mcx, set.iter().map(|column| column as usize)))
-}
 
 pub(super) struct Rollups<'m, D: Design> {
     /// The first has the empty sets.
@@ -68,7 +55,14 @@ impl<'m, D: Design> Rollups<'m, D> {
     }
 
     #[doc(alias = "consider_groupingsets_paths")]
-    pub(super) fn add_paths(&self, root: Root<'m, D>, rel: Rel<'m, D>, input: Rel<'m, D>, grouping: &Grouping<'m, D>) {
+    pub(super) fn add_paths(
+        &self,
+        root: Root<'m, D>,
+        rel: Rel<'m, D>,
+        input: Rel<'m, D>,
+        aggregates: &Aggregates<'m, D>,
+        quals: Exprs<'m, D>,
+    ) {
         let (mcx, cheapest) = (root.mcx, input.cheapest());
         for rollup in self.sorted.iter().chain(self.unsortable) {
             for set in rollup.sets {
@@ -77,8 +71,8 @@ impl<'m, D: Design> Rollups<'m, D> {
             }
         }
         let is_hashable = |rollup: &Rollup<'m, D>| !rollup.clauses.is_empty() && can_hash(rollup.clauses);
-        let can_hash = grouping.can_hash() && self.sorted.iter().chain(self.unsortable).any(is_hashable);
-        let maker = Maker { root, rel, grouping };
+        let can_hash = !aggregates.any_sorts() && self.sorted.iter().chain(self.unsortable).any(is_hashable);
+        let maker = Maker { root, rel, aggregates, quals };
         for path in input.paths.iter().filter(|_| !self.sorted.is_empty()) {
             let Some(sorted) = steps::ordered(root, rel, path, cheapest, root.group_pathkeys.get(), None) else {
                 continue;
@@ -230,17 +224,19 @@ impl Matching<'_, '_> {
 struct Maker<'a, 'm, D: Design> {
     root: Root<'m, D>,
     rel: Rel<'m, D>,
-    grouping: &'a Grouping<'m, D>,
+    aggregates: &'a Aggregates<'m, D>,
+    /// HAVING.
+    quals: Exprs<'m, D>,
 }
 
 impl<'m, D: Design> Maker<'_, 'm, D> {
     fn table_bytes(&self, rollup: &Rollup<'m, D>, input: PathRef<'m, D>) -> f64 {
-        rollup.groups() * self.grouping.aggregates.costs.entry_bytes(input.width())
+        rollup.groups() * self.aggregates.costs.entry_bytes(input.width())
     }
 
     /// The first of `sorts` takes the input as it comes, and each of the others sorts it again.
     fn add(&self, input: PathRef<'m, D>, mut hashes: RollupList<'m, D>, sorts: List<'m, &'m Rollup<'m, D>, D>) {
-        let (root, quals, costs) = (self.root, self.grouping.quals, &self.grouping.aggregates.costs);
+        let (root, quals, costs) = (self.root, self.quals, &self.aggregates.costs);
         let strategy = match (hashes.is_empty(), sorts.single()) {
             (true, Some(only)) if only.clauses.is_empty() => AggStrategy::Plain,
             (true, _) => AggStrategy::Sorted,

@@ -7,21 +7,20 @@ use pgloop_nodes::expr::*;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::*;
 
-use super::orders::{can_hash, can_sort};
+use super::Unsorted;
+use super::columns::target_of;
+use super::keys::{can_hash, can_sort, neither_sorts_nor_hashes};
 use super::sets::Stages;
 use super::steps::{self, above, comparisons};
-use super::targets::target_of;
-use super::{Unsorted, neither_sorts_nor_hashes};
 use crate::cost::{CPU_OPERATOR_COST, CPU_TUPLE_COST, HASH_BYTES, aligned};
-use crate::estimate::estimate_groups;
-use crate::estimate::size_subquery;
-use crate::level::{Goal, plan_level};
+use crate::estimate::{estimate_groups, size_subquery};
+use crate::level::plan_level;
 use crate::order::{operand_pathkeys, pathkeys_contained_in, pathkeys_for_clauses};
 use crate::paths::cheapest_for_fraction;
 use crate::scan::append::{append_path, merge_append_path};
 use crate::scan::rels::build_base_rel;
-use crate::scan::subquery::subquery_scan_path;
-use crate::state::{Cost, Path, PathKeys, PathRef, Rel, Relids, Root, UpperKind, UpperStep};
+use crate::scan::simple::subquery_scan_path;
+use crate::state::{Cost, Goal, Path, PathKeys, PathRef, Rel, Relids, Root, UpperKind, UpperStep};
 
 const RESULT: RtIndex = RtIndex(0);
 /// How often the recursive term is taken to run.

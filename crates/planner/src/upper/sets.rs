@@ -7,8 +7,8 @@ use pgloop_nodes::expr::Expr;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::{CONTINUE, Flow, Step, Visitor, visit};
 
+use super::columns::{Inputs, TargetBuilder};
 use super::steps::{self, same_exprs};
-use super::targets::{Inputs, TargetBuilder};
 use crate::scan::append::combine_members;
 use crate::state::{PathKind, PathRef, PathTarget, Rel, Root, Target, live_children};
 use crate::translate::to_descendant;

@@ -2,19 +2,18 @@
 
 use std::cmp::Ordering;
 
-use pgloop_catalog::oids::func;
 use pgloop_nodes::expr::{Datum, Expr, ExprKind, WindowFunc};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{SortGroupClause, WindowClause};
 use pgloop_nodes::raw::frame;
 use pgloop_nodes::tree::{Step, replace, visit};
 
-use super::grouping::count_groups;
-use super::orders::{can_sort, followed_by, without_redundant};
+use super::columns::TargetBuilder;
+use super::keys::{can_sort, count_groups, followed_by, without_redundant};
 use super::steps::{self, above, comparisons};
-use super::targets::TargetBuilder;
 use crate::cost::{CPU_TUPLE_COST, clamp_rows, expr_cost, function_cost};
 use crate::order::{common_pathkeys, pathkeys_for_clauses};
+use crate::prep::is_ranking;
 use crate::state::{ActiveWindow, Cost, Path, PathKeys, PathRef, QualCost, Rel, Root, Target, UpperKind, UpperStep};
 
 pub(super) type Windows<'m, D> = List<'m, &'m ActiveWindow<'m, D>, D>;
@@ -74,12 +73,6 @@ fn find_windows<D: Design>(root: Root<'_, D>) -> OwnedList<'_, &ActiveWindow<'_,
         mcx.node(ActiveWindow { clause, name, frame_options, partition_by, functions: calls.take().share() })
     });
     OwnedList::collect(mcx, used)
-}
-
-/// These count rows of the partition, whatever the frame is.
-pub(super) fn is_ranking(function: Oid) -> bool {
-    [func::ROW_NUMBER, func::RANK_, func::DENSE_RANK_, func::PERCENT_RANK_, func::CUME_DIST_, func::NTILE]
-        .contains(&function)
 }
 
 fn is_same<'m, D: Design>(first: &ActiveWindow<'m, D>, second: &ActiveWindow<'m, D>) -> bool {

@@ -9,7 +9,8 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::Walk;
 use pgloop_values::{Typed, already_fits};
 
-use super::{Simplifier, is_null, typed_constant};
+use super::{Simplifier, is_null};
+use crate::prep::typed_constant;
 
 /// A call whose arguments are simplified.
 pub(super) struct Call<'m, D: Design> {

@@ -1,7 +1,7 @@
 //! Evaluating calls on constants, and deciding whether a call that fails is the statement's error.
 
 use arrayvec::ArrayVec;
-use pgloop_nodes::expr::{Const, Datum, Expr, ExprKind as Kind, OpExpr};
+use pgloop_nodes::expr::{Datum, Expr, ExprKind as Kind, OpExpr};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::{Step, any, visit};
 use pgloop_values::{Folder, Typed, relabel};
@@ -9,12 +9,7 @@ use pgloop_values::{Folder, Typed, relabel};
 use super::Simplifier;
 use super::calls::Call;
 use crate::prep::questions::is_mutable;
-
-/// The value and type of a constant.
-#[inline]
-pub(crate) fn typed_constant<'m, D: Design>(expr: Expr<'m, D>) -> Option<Typed<'m>> {
-    expr.get::<Const>().map(|constant| Typed { value: constant.value, type_oid: constant.type_oid })
-}
+use crate::prep::typed_constant;
 
 impl<'m, D: Design> Simplifier<'m, D> {
     /// The value that `fold` gives. If it fails, the first such error is kept for the caller.

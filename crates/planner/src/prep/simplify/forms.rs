@@ -9,7 +9,8 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::Mutator;
 use pgloop_values::{Typed, compare, relabel};
 
-use super::{Simplifier, is_null, typed_constant};
+use super::{Simplifier, is_null};
+use crate::prep::typed_constant;
 
 impl<'m, D: Design> Simplifier<'m, D> {
     /// Drops the arms that cannot be taken, and those after one that must be.

@@ -15,7 +15,6 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::tree::{Mutator, Walk};
 
 use crate::state::Root;
-pub(crate) use evaluate::typed_constant;
 pub(super) use inline::{is_plain_sql, parameter_number};
 
 pub(crate) fn simplify<'m, D: Design>(root: Root<'m, D>, expr: Expr<'m, D>) -> Result<Expr<'m, D>> {

@@ -10,14 +10,13 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Query, target_expr};
 use pgloop_nodes::raw::frame;
 
-use super::windows::is_ranking;
 use crate::prep;
 use crate::state::Root;
 
 /// Gives `subquery`, which is not yet planned, a run condition that `condition` on its output implies, if there is one.
 /// Says whether the subquery now returns only rows that pass `condition`.
 #[doc(alias = "check_and_push_window_quals")]
-pub(crate) fn add_run_condition<'m, D: Design>(
+pub(super) fn add_run_condition<'m, D: Design>(
     root: Root<'m, D>,
     subquery: &Query<'m, D>,
     condition: Expr<'m, D>,
@@ -65,7 +64,7 @@ fn trend<'m, D: Design>(query: &Query<'m, D>, call: &WindowFunc<'m, D>) -> Optio
     let window = query.windows.get().iter().find(|window| window.window_ref == call.window_ref)?;
     let has = |bits: u32| window.frame_options & bits != 0;
     match call.function {
-        function if is_ranking(function) => Some((true, false)),
+        function if prep::is_ranking(function) => Some((true, false)),
         _ if has(frame::EXCLUDE_CURRENT_ROW | frame::EXCLUDE_GROUP | frame::EXCLUDE_TIES) => None,
         // With no order all rows are peers, and so in each frame.
         func::COUNT_ | func::COUNT_ANY if window.order_by.is_empty() && has(frame::RANGE) => Some((true, true)),

@@ -140,7 +140,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 struct Assigner<'c> {
     catalog: &'c Catalog,
     merged: Derivation,
-    /// Whether each is on its own instead.
+    /// Whether the expressions are independent, so that their collations are not merged.
     keeps_apart: bool,
     error: Option<Error>,
 }
@@ -221,7 +221,7 @@ impl<'c> Assigner<'c> {
         Ok(derivation)
     }
 
-    /// What the children that count have together.
+    /// The merged collation of those children of `expr` that have a say in its own.
     fn inputs<D: Design>(&self, expr: Expr<'_, D>) -> Result<Derivation> {
         match expr.kind() {
             ExprKind::Aggref(call) => self.aggregate_inputs(call),
@@ -251,7 +251,8 @@ impl<'c> Assigner<'c> {
     fn aggregate_inputs<D: Design>(&self, call: &Aggref<'_, D>) -> Result<Derivation> {
         let catalog = self.catalog;
         let kind = catalog.aggregate(call.function).map_or(AggregateKind::Normal, |aggregate| aggregate.kind);
-        // The columns of WITHIN GROUP give the call its collation only where there can be just one.
+        // A WITHIN GROUP column gives the call its collation only if the aggregate takes exactly one, and is not
+        // variadic.
         let has_one_column = call.args.len() == 1 && !catalog.function(call.function).variadic_element.is_valid();
         let paired = if kind == AggregateKind::Hypothetical { call.args.len() } else { 0 };
         let mut direct = call.direct_args.iter();

@@ -53,7 +53,7 @@ impl<'m, D: Design> Namer<'_, 'm, D> {
             Some(alias) => alias,
             None => mcx.name(column.name.as_name()),
         });
-        // The old name stays, as in a server, whose EXPLAIN shows it as the alias of a parent's children.
+        // The entry keeps its name from before any rename, as in a server, whose EXPLAIN uses it for child tables.
         entry.names.set(mcx.node(Alias { name: stored.name, columns: ColumnNames::collect(mcx, columns) }));
     }
 

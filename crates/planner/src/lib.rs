@@ -30,6 +30,23 @@
 //! Planning recurses, so `scan`, `subplan` and `upper` call back into `level` for a subquery, and `clauses` does
 //! for a lateral placeholder, which may contain one.
 //!
+//! # Terms
+//! | Here | In a server |
+//! | --- | --- |
+//! | level | one `Query` and its `PlannerInfo` |
+//! | condition; clause | a qual; its `RestrictInfo` |
+//! | class; its member | an `EquivalenceClass`; an `EquivalenceMember` |
+//! | member of an append relation | a child table, a partition, or an arm of a flattened UNION ALL |
+//! | order | a list of pathkeys |
+//! | label, sort-group reference | `ressortgroupref` |
+//! | gate | a pseudoconstant qual, which becomes a one-time filter |
+//! | domain, in the join tree | a `JoinDomain` |
+//! | special join | an outer, semi or anti join, with its `SpecialJoinInfo` |
+//! | step | an upper relation's work: grouping, windows, DISTINCT and so on |
+//! | place | a position in a list |
+//! | share | a fraction of the rows, such as a selectivity |
+//! | work | nothing: units counted towards a limit, so that a huge statement fails and does not hang |
+//!
 //! # Invariants
 //! - Planning changes the query in place, so a query is planned once. A subquery is copied before it is planned.
 //! - Costs are the server's defaults, and sizes its guesses for tables that are empty and were never analyzed.

@@ -1,4 +1,4 @@
-//! Rewrites what is said of an append relation for one of its members.
+//! Translates expressions and clauses from an append relation to one of its members.
 
 use pgloop_nodes::expr::{CoercionForm, Const, ConvertRowtypeExpr, CurrentOfExpr, Expr, ExprKind, FullType, Var};
 use pgloop_nodes::prelude::*;

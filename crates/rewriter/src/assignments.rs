@@ -101,9 +101,9 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         Expr::new(self.mcx, CoerceToDomain { arg, result_type, typmod: -1, collation, form, location: Location::NONE })
     }
 
-    /// Replaces DEFAULT in the rows of an INSERT whose assignments are complete.
+    /// Replaces DEFAULT in the VALUES rows of an INSERT whose assignments are complete.
     ///
-    /// With `defers`, one for a column that has no default stays, for the table under a view to fill.
+    /// With `defers`, DEFAULT stays in a column that has no default, so that the table under a view can fill it.
     #[doc(alias = "rewriteValuesRTE")]
     pub(crate) fn fill_rows(&self, query: &Query<'m, D>, relation: &'m Relation, defers: bool) -> Result<()> {
         for (index, entry) in inserted_rows(query).filter(|(_, entry)| has_defaults(entry)) {

@@ -11,7 +11,7 @@ use crate::{Rewriter, updatable};
 
 pub(crate) type Queries<'m, D> = OwnedList<'m, &'m Query<'m, D>, D>;
 
-/// A kind of change to one relation. Meeting it again among its own consequences is endless recursion.
+/// A command on one relation. Meeting it again while its own rules are applied means infinite recursion.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Change {
     relation: Oid,

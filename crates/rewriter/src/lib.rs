@@ -27,7 +27,7 @@ use pgloop_nodes::query::Query;
 /// The units of work that one statement may take. Each view or rule action counts its columns and relations.
 const MAX_WORK: usize = 200_000;
 
-/// The queries that stand for `query`, in the order in which they run. Only rules make that other than one.
+/// The queries that replace `query`, in the order in which they run. There is exactly one unless rules fire.
 #[inline(always)]
 #[doc(alias = "QueryRewrite")]
 pub fn rewrite<'m, D: Design>(
@@ -45,7 +45,8 @@ struct Rewriter<'d, 'm, D: Design> {
     mcx: Mcx<'m, D>,
     catalog: &'m Catalog,
     definitions: &'d dyn Definitions<D>,
-    /// The views being expanded and the tables whose policies are, innermost last.
+    /// The views, and the tables with policies, that are being expanded, innermost last. A repeat is infinite
+    /// recursion.
     open_views: OwnedList<'m, Oid, D>,
     /// The changes whose rules are being applied, innermost last.
     open_changes: OwnedList<'m, &'m changes::Change, D>,

@@ -120,8 +120,8 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         let [old_update, old_delete] = [Event::Update, Event::Delete].map(|event| Some(Access::Old(event)));
         let (is_merge, upserts) = (command == Command::Merge, query.on_conflict.get().is_some_and(|it| it.updates));
         let returns_inserted = !is_merge || !query.returning.get().is_empty();
-        // Each is tested at a moment of its own, so a condition is left out only if it repeats within one. As in a server,
-        // MERGE gets those of every action.
+        // Each pair is checked at a different point of execution, so a repeated condition is dropped only within a
+        // pair. As in a server, MERGE gets the checks of every action.
         let moments = [
             (command == Command::Insert, [insert, select]),
             (upserts, [old_update, select]),
@@ -182,7 +182,8 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
         Ok(())
     }
 
-    /// Has the tables under `query`, which is a copy of a view or of a rule's action, used as the owner of `relation`.
+    /// Makes the tables under `query`, a copy of a view or of a rule's action, use the policies for the owner of
+    /// `relation`.
     #[inline]
     pub(crate) fn lend_owner(&self, relation: &Relation, query: &'m Query<'m, D>) {
         if self.catalog.roles.matter {

@@ -25,7 +25,7 @@ pub(crate) struct Fired<'m, D: Design> {
     pub(crate) actions: Queries<'m, D>,
     /// Whether an INSTEAD rule with no condition fired, so that the statement itself does not run.
     pub(crate) replaces_always: bool,
-    /// Whether one with a condition did, so that the statement runs for the other rows only.
+    /// Whether a conditional INSTEAD rule fired, so that the statement runs only for the other rows.
     pub(crate) replaces_sometimes: bool,
     /// Whether an action supplies the statement's RETURNING.
     pub(crate) returns: bool,

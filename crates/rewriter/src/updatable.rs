@@ -72,7 +72,7 @@ pub(crate) fn assignments<'m, D: Design>(query: &Query<'m, D>) -> impl Iterator<
     query.target_list.iter().chain(on_conflict).chain(merged).filter(|entry| !entry.junk.get())
 }
 
-/// The table's column that a view's column is, or why it is none.
+/// The base table's column behind a view's column, or the reason why it is not updatable.
 pub(crate) fn table_column<D: Design>(entry: &TargetEntry<'_, D>) -> Result<AttrNumber, &'static str> {
     match entry.expr.get().get::<Var>().map(|var| var.attno) {
         None => Err("View columns that are not columns of their base relation are not updatable."),
@@ -82,7 +82,7 @@ pub(crate) fn table_column<D: Design>(entry: &TargetEntry<'_, D>) -> Result<Attr
     }
 }
 
-/// The table of which each of the view's rows is exactly one row, or why there is none.
+/// The view's one base table, or the reason why the view is not automatically updatable.
 #[doc(alias = "view_query_is_auto_updatable")]
 fn sole_table<D: Design>(catalog: &Catalog, view: &Query<'_, D>) -> Result<RtIndex, &'static str> {
     let obstacles = [

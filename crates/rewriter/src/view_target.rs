@@ -90,7 +90,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
                 let own = columns.iter().filter_map(|member| table_column(targets, member as i16 - offset));
                 Bitset::collect(mcx, own.map(|attno| (attno + offset) as usize))
             };
-            // The view's own query reads the table, but only a statement that reads the view needs to.
+            // The table counts as read, and so needs SELECT policies, only if the statement reads the view's columns.
             if outer.selected.get().is_empty() {
                 own.selected.take();
             }

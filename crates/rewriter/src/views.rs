@@ -60,7 +60,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
             }
             self.split_target(query, index, entry, relation);
         } else if !query.join_tree.items.iter().any(|item| reads(item, index)) {
-            // EXCLUDED, OLD, NEW, or a target that has been replaced.
+            // A view that is not in the join tree is not read: EXCLUDED, OLD, NEW, or a target that has been replaced.
             return Ok(());
         }
         if self.open_views.contains(relation.oid) {

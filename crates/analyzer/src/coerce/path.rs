@@ -29,7 +29,7 @@ impl CastPath {
                 CastMethod::InOut => CastPath::ViaIo,
             });
         }
-        // The vector types have rules that not every array keeps.
+        // `int2vector` and `oidvector` must have one dimension and no nulls, so other arrays do not cast to them.
         if source.is_array()
             && target.is_array()
             && !matches!(target.oid, oids::INT2VECTOR | oids::OIDVECTOR)

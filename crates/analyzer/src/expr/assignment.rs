@@ -22,8 +22,8 @@ struct Part<'m> {
 }
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    /// What the column holds once `value` is assigned to the part of it that `steps` name. Before that it holds `old`,
-    /// which is needed only if there are steps, or null.
+    /// The column's new value, once `value` is assigned to the field or element that `steps` name. `old` is its
+    /// previous value, needed only if there are steps; an INSERT has none.
     #[inline]
     #[doc(alias = "transformAssignmentIndirection")]
     pub(crate) fn assign_to(
@@ -47,7 +47,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.within(clause, || self.store(Some(old), part, &mut steps.iter(), None, value))
     }
 
-    /// Follows `first` and then the rest of `steps` from `part`. Below the column, an enclosing node supplies `old`.
+    /// Assigns `value` inside `part`, along the field `first` and then `steps`. `old` is `None` below the top, where
+    /// the enclosing node supplies it.
     fn store(
         &self,
         old: Option<Expr<'m, D>>,

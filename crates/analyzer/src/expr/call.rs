@@ -202,7 +202,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(self.expr_in(written, Clause::Stored).map_err(|error| error.at(Location::NONE))?.type_oid())
     }
 
-    /// Gives each hypothetical argument of `rank` and its kin the same type as its column in WITHIN GROUP.
+    /// Gives each hypothetical argument of `rank` and the like the same type as its column in WITHIN GROUP.
     #[cold]
     #[doc(alias = "unify_hypothetical_args")]
     fn unify_hypothetical(&self, site: &mut Site<'_, 'm, D>, function: &Function, actual: &mut [Oid]) -> Result<()> {

@@ -8,11 +8,12 @@ use pgloop_nodes::tree::{Step, visit_deep};
 
 use crate::state::Analyzer;
 
-/// What `<>` is given, beside the B-tree's own strategies.
+/// A strategy number for `<>`, which B-trees do not have.
 const NOT_EQUAL: u16 = 6;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
-    /// The items without columns become one array, if there are several. Each of the others is compared by itself.
+    /// IN and NOT IN. Items without Vars become one `= ANY` array, if there are several; the others are compared one by
+    /// one.
     #[doc(alias = "transformAExprIn")]
     pub(super) fn in_list(&self, list: &raw::InExpr<'m, D>) -> Result<Expr<'m, D>> {
         let (mcx, location) = (self.mcx, list.location);
@@ -271,7 +272,8 @@ pub(super) fn has_local_column<D: Design>(expr: Expr<'_, D>) -> bool {
     !matches!(expr.kind(), ExprKind::Const(_) | ExprKind::Param(_))
         && visit_deep(&expr, |part, depth| match part.kind() {
             ExprKind::Var(var) if var.levels_up == depth => Step::Stop,
-            // An inner IN put only items without such columns in its array. Searching it again would be quadratic.
+            // This array is from an inner IN, which put only items without Vars in it. Searching again would be
+            // quadratic.
             ExprKind::ArrayExpr(array) if depth == 0 && array.location == Location::NONE => Step::Skip,
             _ => Step::Descend,
         })

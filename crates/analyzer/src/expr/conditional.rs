@@ -30,7 +30,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             None => self.null_const(FullType::plain(oids::UNKNOWN)),
         };
 
-        // ELSE has the first say in the type.
+        // ELSE goes first, since the first result has priority when the common type is chosen.
         results.lcons(mcx, default);
         let (result_type, _) = self.common_type(&results, "CASE")?;
         let default = self.to_common_type(default, result_type, "CASE/ELSE")?;

@@ -58,7 +58,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         subscripts: Subscripts<'m, D>,
     ) -> Result<SubscriptingRef<'m, D>> {
         let (base, typmod) = self.catalog.base_type_and_typmod(type_oid, typmod);
-        // A slice of a vector need not keep a vector's rules.
+        // `int2vector` and `oidvector` are subscripted as plain arrays, since a slice may not be a valid vector.
         let ty = self.catalog.ty(match base {
             oids::INT2VECTOR => oids::INT2_ARRAY,
             oids::OIDVECTOR => oids::OID_ARRAY,

@@ -24,7 +24,7 @@ pub(super) enum Usage {
     Variable,
 }
 
-/// A constructor, but for its RETURNING.
+/// The parts of a JSON constructor other than its RETURNING.
 struct Constructor<'m, D: Design> {
     keyword: &'static str,
     args: Exprs<'m, D>,

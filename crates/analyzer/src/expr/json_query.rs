@@ -13,7 +13,7 @@ use super::json::Usage;
 use crate::coerce::Cast;
 use crate::state::Analyzer;
 
-/// One use of a path, but for the path itself, its document and its variables.
+/// The clauses of a JSON_EXISTS, JSON_QUERY or JSON_VALUE, other than its path, document and PASSING.
 struct PathQuery<'q, 'm, D: Design> {
     op: JsonExprOp,
     /// Its name, if it is a column of JSON_TABLE.

@@ -61,7 +61,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         }
     }
 
-    /// Apart from [`Self::compound`], so that the common forms recurse through a small frame.
+    /// Kept out of [`Self::compound`], so that the common forms recurse with a small stack frame.
     #[inline(never)]
     fn uncommon(&self, raw: raw::Expr<'m, D>) -> Result<Expr<'m, D>> {
         match raw.kind() {

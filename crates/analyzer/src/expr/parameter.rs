@@ -17,7 +17,7 @@ use crate::state::Analyzer;
 pub(crate) struct Parameters<'m> {
     /// Invalid for one that has not been seen.
     types: RefCell<Buffer<'m, Oid>>,
-    /// Whether one was seen again before it had a type, so that an earlier use may have been left without.
+    /// Whether one was used again before it had a type, so that an earlier use may still be of type `unknown`.
     may_disagree: Cell<bool>,
 }
 

@@ -217,7 +217,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(item)
     }
 
-    /// Adds the column that stands for one of each side. Where that is one of the two unchanged, names lead to it.
+    /// Adds the merged column of USING. If it is just one input's column, references to it resolve straight to that.
     #[doc(alias = "buildMergedJoinVar")]
     fn merge_columns(
         &self,

@@ -116,7 +116,7 @@ impl<'r> Objects<'r> {
                 bail!(FEATURE_NOT_SUPPORTED, "cross-database references are not implemented: \"{}\"", parts.join("."))
             }
             [_, _, _, ..] => bail!(SYNTAX_ERROR, "improper relation name (too many dotted names): {}", parts.join(".")),
-            // The catalog leaves out the tables that hold long values.
+            // The catalog leaves out TOAST tables, so any such name is accepted.
             ["pg_toast", _] => return Ok(()),
             _ => {}
         }
@@ -135,7 +135,7 @@ impl<'r> Objects<'r> {
             .ok_or_else(|| error!(INVALID_SCHEMA_NAME, "schema \"{name}\" does not exist"))
     }
 
-    /// Roles belong to a cluster and not to a schema, so any that could exist is taken to.
+    /// Roles belong to a cluster and are not in a schema dump, so any name that could be a role's is accepted.
     fn role(&self, text: &'r str) -> Result<()> {
         let [name] = self.parts(text)?[..] else { return Err(invalid_name()) };
         let is_unknown = |rest| !PREDEFINED_ROLES.split(' ').any(|known| known == rest);

@@ -67,7 +67,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         self.assign_query_collations(query)
     }
 
-    /// The level for the query of an INSERT. It takes over a rule's OLD and NEW, which it could not refer to up here.
+    /// The level for the SELECT of an INSERT. In a rule's action, OLD and NEW move down into it, since it could not
+    /// refer to them at the INSERT's level.
     fn source_level(&self) -> Analyzer<'_, 'm, D> {
         let (mcx, level) = (self.mcx, Analyzer { keeps_unknowns: true, ..self.nested() });
         level.scope.put(self.scope.take(mcx));
@@ -90,7 +91,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
             let numbers = List::collect(mcx, target.table.live_columns().map(|column| column.number));
             return Ok(Destination { target, written, numbers, listed: false });
         }
-        // A column may be named again only if each time it is a part that is meant.
+        // A column may be named twice only if each mention assigns a field or an element of it.
         let (mut named, mut in_part) = (OwnedBitset::new(), OwnedBitset::new());
         let numbers = written.try_map(mcx, |written| {
             let number =
@@ -116,7 +117,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         let item = self.add_subquery(source, Naming::implied(name!("*SELECT*")))?;
         self.query.join_tree.items.lappend(self.mcx, self.leaf(item));
         let values = source.output().enumerate().map(|(index, entry)| match entry.expr.get() {
-            // A literal or a parameter is lifted out, to take the column's type.
+            // An untyped literal or parameter is copied out of the SELECT, so that it takes the column's type.
             expr if (expr.is::<Const>() || expr.is::<Param>()) && expr.type_oid() == oids::UNKNOWN => expr,
             expr => Expr::new(self.mcx, Var { location: expr.location(), ..self.plain_var(&item.column(index)) }),
         });
@@ -130,7 +131,8 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(row)
     }
 
-    /// Each row's values are cast in place. Storing them into parts of columns is done once, above the rows.
+    /// A VALUES of several rows. Values are cast row by row; assignment to fields and elements is done once, above
+    /// them.
     fn inserted_values(
         &self,
         destination: Destination<'m, D>,

@@ -50,7 +50,7 @@ struct Fit<'m> {
     has_twin: bool,
 }
 
-/// A server links the candidates for a call, and does not put them in a list.
+/// Candidates are linked directly, as in a server, so that they do not count as List allocations.
 struct Chained<'m> {
     fit: Fit<'m>,
     earlier: Option<&'m Chained<'m>>,
@@ -168,7 +168,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         {
             accepting.push(self.mcx, candidate.fit);
         }
-        // Back into the order of the path.
+        // The chain is newest first, so this restores the order of the search path.
         accepting.reverse();
         choose(self.catalog, call, &mut accepting)
     }

@@ -306,7 +306,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
 }
 
 impl<'m, D: Design> Found<'_, 'm, D> {
-    /// Makes a Var of the item's own level into one written at `location` in the level that looked it up.
+    /// Sets the `levels_up` and location of one of the item's Vars, for the level that looked it up.
     #[inline]
     pub(super) fn place(&self, var: Var<'m>, location: Location) -> Var<'m> {
         Var { levels_up: self.levels_up, returning: self.item.returning, location, ..var }

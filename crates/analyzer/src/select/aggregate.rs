@@ -11,7 +11,7 @@ use super::locate::{aggregate_level, first_aggregate_of_level, first_var_of_leve
 use super::sort::{Keys, entry_for};
 use crate::state::{Analyzer, Clause};
 
-/// Its result has a bit for each.
+/// The result of `GROUPING` is an `int4` with a bit for each argument.
 const MAX_GROUPING_ARGUMENTS: usize = 31;
 
 impl<'m, D: Design> Analyzer<'_, 'm, D> {
@@ -152,7 +152,8 @@ impl<'m> Nearest<'m> {
         self.error.take().map_or(Ok(()), Err)
     }
 
-    /// The nearer of `known` and a level that is counted from the current subquery, unless that is inside the call.
+    /// The innermost of `known` and `levels_up`, which is counted from the current subquery. Levels inside the
+    /// aggregate's own arguments are ignored.
     #[inline]
     fn nearer(&self, known: Option<u32>, levels_up: u32) -> Option<u32> {
         levels_up.checked_sub(self.depth).into_iter().chain(known).min()

@@ -56,7 +56,7 @@ impl<'m, D: Design> Grouping<'_, 'm, D> {
         let entry = self.analyzer.key_entry(raw, self.lookup)?;
         match key_for(entry, self.order.iter()) {
             Some(sorted) if key_for(entry, self.keys.iter()).is_none() => {
-                // Inside a set, the nulls that grouping adds come after the groups that they sum up.
+                // Inside a grouping set nulls sort last, so that totals follow the groups that they sum up.
                 self.keys
                     .lappend(mcx, mcx.node(SortGroupClause { nulls_first: sorted.nulls_first && at_top, ..*sorted }));
             }

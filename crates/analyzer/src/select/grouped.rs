@@ -24,14 +24,14 @@ struct Step<'a, 'm, D: Design> {
     has_expression_keys: bool,
     /// The keys that every grouping set has; `None` without sets. The others are null in some groups.
     in_every_set: Option<GroupRefs<'m, D>>,
-    /// Those of the former that are plain columns.
+    /// The keys of `in_every_set`, or of a plain GROUP BY, that are Vars.
     fixed_columns: List<'m, &'m Var<'m>, D>,
     /// The tables whose primary keys are known to be among them.
     fixed_tables: OwnedList<'m, RtIndex, D>,
     /// How many subqueries the pass is inside.
     depth: u32,
     in_direct_args: bool,
-    /// The first fault, which a fault in a `GROUPING` replaces.
+    /// The first error. One in a `GROUPING` is kept apart, since it takes precedence.
     error: Option<Error>,
     grouping_error: Option<Error>,
 }
@@ -68,7 +68,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
-    /// Also drops sets that come to a plain GROUP BY.
+    /// The keys that every grouping set has; `None` without sets. A single set becomes a plain GROUP BY.
     fn keys_of_every_set(&self) -> Result<Option<GroupRefs<'m, D>>> {
         let (query, items) = (self.query, self.query.grouping_sets.get());
         let Some(first) = items.first() else { return Ok(None) };

@@ -37,7 +37,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
-    /// The names that stand in for a missing alias do not count.
+    /// Whether `FOR UPDATE OF name` means this entry. Names made up for a missing alias do not match.
     fn goes_by(&self, rel: RtIndex, entry: &RangeTblEntry<'m, D>, name: Str<'m>) -> bool {
         match entry.source.get() {
             RteSource::Join(_) | RteSource::Subquery { .. } if !entry.aliased => {

@@ -83,7 +83,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
         Ok(())
     }
 
-    /// WHERE and its kin.
+    /// WHERE, HAVING and other boolean clauses.
     #[inline(always)]
     #[doc(alias = "transformWhereClause")]
     pub(crate) fn condition(

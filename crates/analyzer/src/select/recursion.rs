@@ -112,7 +112,7 @@ impl<'f, 'm, D: Design> References<'f, 'm, D> {
         Ok(())
     }
 
-    /// The obstacle so far, or else `place` if it `applies`.
+    /// The construct that forbids recursion here: the enclosing one, or else `place` if it `applies`.
     fn also(&self, applies: bool, place: &'static str) -> Option<&'static str> {
         self.obstacle.or(applies.then_some(place))
     }

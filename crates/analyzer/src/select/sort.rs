@@ -272,7 +272,7 @@ impl<'m, D: Design> Analyzer<'_, 'm, D> {
     }
 }
 
-/// What keys call `entry`; it gets a number on first use.
+/// The sort-group reference of `entry`, which is assigned on first use.
 #[doc(alias = "assignSortGroupRef")]
 fn reference_to<'m, D: Design>(entry: &TargetEntry<'m, D>, targets: &Targets<'m, D>) -> u32 {
     if entry.sort_group_ref.get() == 0 {

@@ -13,7 +13,7 @@ use super::recursion::order_and_check;
 use crate::resolve::common_typmod;
 use crate::state::{Analyzer, Clause};
 
-/// A member of WITH. A recursive one is referred to before it is finished, so it fills in steps.
+/// A member of WITH. A recursive one is referred to before it is finished, so its fields are set one by one.
 pub(crate) struct Cte<'m, D: Design> {
     pub raw: &'m raw::CommonTableExpr<'m, D>,
     /// Whether it refers to itself.

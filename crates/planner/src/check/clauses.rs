@@ -149,7 +149,7 @@ impl<'m, D: Design> Checker<'m, D> {
                 _ => {}
             }
         }
-        // A Result stands for whatever is known to be empty, which the join tree is checked for.
+        // Empty relations are replaced by a Result and have no scan. `gaps` checks that they are empty.
         let is_needed = |rel: &Rel<'m, D>| !has_result && !rel.paths.is_empty() && !rel.is_dummy();
         let is_leaf = |rel: &Rel<'m, D>| !rel.base().rte.inherits.get() && !is_inside_empty(rel);
         match self.root.rels().filter(is_needed).filter(is_leaf).find(|rel| !seen.contains(&rel.base().index)) {
@@ -227,7 +227,7 @@ impl<'m, D: Design> Checker<'m, D> {
         for member in members {
             guard(|| self.collect(member, &None))?;
             let own = scanned_by(member);
-            // A member that is an Append has answered for those under it.
+            // A nested Append has already checked its own members, so only the topmost ones are checked here.
             let is_topmost = |rel: &Rel<'m, D>| {
                 let mut above = std::iter::successors(rel.base().parent, |parent| parent.base().parent);
                 rel.base().parent.is_some() && !above.any(|parent| own.contains(&parent.base().index.get()))
@@ -238,7 +238,7 @@ impl<'m, D: Design> Checker<'m, D> {
                     all.push(Test { condition: self.in_terms_of(parent, child, test.condition), reach: reach.clone() });
                 }
             }
-            // A member with no FROM has no scan to be known by.
+            // A member with no FROM has no scan node, so it is found through the parent's children.
             let is_one_row = |rel: &Rel<'m, D>| matches!(rel.base().rte.source.get(), RteSource::Result);
             for child in live_children(parent).filter(|_| own.is_empty()).filter(is_one_row) {
                 for test in self.tests.clone() {
@@ -276,7 +276,7 @@ impl<'m, D: Design> Checker<'m, D> {
         guard(|| match node.kind() {
             JoinNodeKind::RangeTblRef(leaf) => {
                 let entry = self.root.rte(leaf.rel.get());
-                // A subquery is handed them, even those that read none of its columns.
+                // A subquery's security quals are pushed into it, even those that read none of its columns.
                 let mut barriers = entry.security_quals.get().iter().filter(|_| entry.subquery().is_none());
                 barriers.try_for_each(|barrier| self.check_all(conjuncts(mcx, Some(barrier)), place))
             }
@@ -325,7 +325,7 @@ impl<'m, D: Design> Checker<'m, D> {
         for test in self.tests.clone() {
             let is_here = place.is_served_by(&test.reach);
             let sides = self.equality(test.condition);
-            // An equality that holds around an outer join can stand in for a part of one in its ON.
+            // An equality tested outside an outer join counts too, since it can replace one in the ON clause.
             if let Some([left, right]) = sides.filter(|_| is_here || place.reach.is_some()) {
                 known.equal.join(left, right);
             }
@@ -335,7 +335,7 @@ impl<'m, D: Design> Checker<'m, D> {
                 known.equated.extend(sides.into_iter().flatten());
             }
         }
-        // A subquery is handed the constant that its column is equal to.
+        // `column = constant` is pushed into a subquery, so this level's plan does not show it.
         for class in self.root.classes.iter().filter(|class| class.has_const.get()) {
             let Some(constant) = class.members.iter().find(|member| member.is_const()) else { continue };
             for member in class.members.iter().filter(|member| self.is_trusted(member.expr)).collect::<Vec<_>>() {
@@ -347,7 +347,7 @@ impl<'m, D: Design> Checker<'m, D> {
         known
     }
 
-    /// The numbers of the two sides of an equality.
+    /// The value numbers of the two sides of an equality.
     fn equality(&mut self, condition: Expr<'m, D>) -> Option<[usize; 2]> {
         let call = condition.get::<OpExpr<D>>()?;
         let is_equality = self.root.catalog.btree_memberships(call.operator).any(|it| it.strategy == strategy::EQUAL);

@@ -25,7 +25,7 @@ struct Checker<'m, D: Design> {
     /// The parameters that the nodes above have set.
     params: Vec<u32>,
     scanned: HashSet<RtIndex>,
-    /// The subplans that have been.
+    /// The subplans that have been checked.
     checked: HashSet<u32>,
 }
 
@@ -170,7 +170,7 @@ impl<'m, D: Design> Checker<'m, D> {
         }
     }
 
-    /// Whether a change has a row of `rel` without reading its input: the row that it writes, or the one proposed.
+    /// Whether ModifyTable has the row of `rel` without reading its input: a result relation's, or EXCLUDED.
     fn is_at_hand(&self, modify: &ModifyTable<'m, D>, rel: RtIndex) -> bool {
         let excluded = modify.on_conflict.as_ref().and_then(|clause| clause.excluded_targets.get().last());
         self.statement.result_relations.contains(rel)
@@ -178,7 +178,7 @@ impl<'m, D: Design> Checker<'m, D> {
     }
 }
 
-/// One that stands for relations that are known to be empty, and never computes its targets.
+/// Whether `node` is a Result that replaces empty relations, and so never computes its targets.
 fn is_empty_result<D: Design>(node: PlanRef<'_, D>) -> bool {
     let PlanKind::Result { one_time_quals } = node.kind.get() else { return false };
     one_time_quals.iter().any(|gate| matches!(gate.constant(), Some(Datum::Bool(false) | Datum::Null)))

@@ -39,8 +39,8 @@ impl<'m, D: Design> Gaps<'m, D> {
         }
     }
 
-    /// Something must have emptied `node`: one of its relations, a false condition, or the `on` that joins it, if that
-    /// reads an empty relation outside it. A join that was removed has no relation left.
+    /// Checks that the plan has a reason to omit `node`: an empty or removed relation, a false condition, or an `on`
+    /// clause that reads an empty relation outside it.
     pub(super) fn check_cause(&self, node: JoinNode<'m, D>, on: Option<Expr<'m, D>>) -> Result<()> {
         let leaves = leaves_of(node);
         let is_cause = |&rel: &usize| {

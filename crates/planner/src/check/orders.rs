@@ -21,12 +21,12 @@ struct Direction {
     nulls_first: bool,
 }
 
-/// The order of some rows, by the numbers of values.
+/// The order of some rows, in terms of the numbers that `Values` gives to expressions.
 #[derive(Clone, Default)]
 struct Order {
     /// Each key may be known under several numbers.
     keys: Vec<(Vec<usize>, Direction)>,
-    /// Values that are the same in all the rows, beyond those that the level's classes say so of.
+    /// Values that are constant in these rows, besides those that the level's equivalence classes make constant.
     fixed: Vec<usize>,
 }
 
@@ -303,7 +303,7 @@ fn own_columns<D: Design>(node: PlanRef<'_, D>, rel: RtIndex) -> impl Iterator<I
     node.targets.get().iter().filter_map(|entry| entry.expr.get().get::<Var>()).filter(move |var| var.rel == rel)
 }
 
-/// An order under other numbers, as far as its keys have one. `names` pairs the old with the new.
+/// `order` with its value numbers mapped by the (old, new) pairs in `names`. It ends at the first unmapped key.
 fn translate(order: &Order, constants: &HashSet<usize>, names: &[(usize, usize)]) -> Order {
     let is_fixed = |value: &usize| constants.contains(value) || order.fixed.contains(value);
     let renamed =

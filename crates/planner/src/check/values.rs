@@ -39,7 +39,7 @@ impl<'m, D: Design> Values<'m, D> {
         self.expr(expr)
     }
 
-    /// The same for all expressions whose plain forms are equal.
+    /// The number of `expr`. Expressions whose plain forms are equal share one.
     pub(super) fn number(&mut self, expr: Expr<'m, D>) -> usize {
         let plain = self.plain(expr);
         let alike = self.numbered.entry(fingerprint(plain)).or_default();
@@ -98,7 +98,7 @@ impl<'m, D: Design> Mutator<'m, D> for Values<'m, D> {
     }
 }
 
-/// Equal expressions have the same one. Only their first few nodes count, so that a deep one takes linear time.
+/// A hash on which equal expressions agree. Only the first few nodes count, so that a deep tree takes linear time.
 fn fingerprint<D: Design>(expr: Expr<'_, D>) -> u64 {
     let (mut hasher, mut room) = (DefaultHasher::new(), 0..64);
     visit(&expr, |expr| {

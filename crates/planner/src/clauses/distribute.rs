@@ -13,7 +13,7 @@ use crate::order::{absorb_equality, assign_merge_classes};
 use crate::prep::forced_null_var;
 use crate::state::{Clause, Rel, Relids, RestrictInfo, Root, SpecialJoinInfo};
 
-/// Later equalities of a level are ordinary conditions, since each one searches all the classes.
+/// Past this many in one level, equalities stay out of the equivalence classes, since each searches them all.
 const MAX_CLASSED_EQUALITIES: usize = 2_000;
 
 pub(super) struct Distributor<'m, D: Design> {
@@ -78,7 +78,7 @@ impl<'m, D: Design> Distributor<'m, D> {
             }
             _ if self.is_implied_by_anti_join(clause.expr) => return,
             _ if !relids.is_empty() => relids,
-            // Only a policy or a barrier is written at a table, and it must stay there.
+            // A qual on a leaf of the join tree is from row security or a barrier view, and must stay at that table.
             _ if clause.volatile || node.is_leaf() => node.scope.get(),
             _ => {
                 clause.pseudoconstant = true;

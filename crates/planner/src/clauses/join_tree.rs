@@ -29,11 +29,11 @@ pub(crate) struct NestedList<'m, D: Design> {
 pub(super) struct TreeNode<'m, D: Design> {
     source: Source<'m, D>,
     pub(super) parent: Option<&'m TreeNode<'m, D>>,
-    /// The domain of its conditions.
+    /// The join domain of its conditions.
     pub(super) domain: Cell<&'m JoinDomain<'m>>,
     /// The relations under it.
     pub(super) scope: Cell<Relids<'m>>,
-    /// Those of them that take part in an inner join, and so cannot be joined with something above one by one.
+    /// Those of them that take part in an inner join. An outer join that nulls them needs them all.
     inner_joined: Cell<Relids<'m>>,
     inputs: Cell<Option<[&'m TreeNode<'m, D>; 2]>>,
     /// Conditions from below that read its other relations laterally.
@@ -78,7 +78,7 @@ fn check_row_marks<D: Design>(root: Root<'_, D>) -> Result<()> {
 
 struct Walk<'m, D: Design> {
     root: Root<'m, D>,
-    /// Children first.
+    /// In post-order.
     nodes: OwnedList<'m, &'m TreeNode<'m, D>, D>,
 }
 

@@ -76,7 +76,8 @@ pub(crate) fn link_lateral_rels<D: Design>(root: Root<'_, D>) {
     for info in root.placeholders.iter().filter(|info| !info.lateral.get().is_empty()) {
         any = true;
         for rel in info.eval_at.get().iter().map(|index| root.rel(index)) {
-            // One that is computed at a join is a direct reference of that join, and not of its members.
+            // For a placeholder computed at a join, the reference is direct for that join and not for its base
+            // relations.
             if info.eval_at.get() == rel.relids {
                 rel.direct_lateral.set(rel.direct_lateral.get().with_all(mcx, info.lateral.get()));
             }

@@ -8,7 +8,7 @@ use super::placeholder_info;
 use crate::prep::{Pull, pull_vars};
 use crate::state::{Relids, Root};
 
-/// In a set of the relations that need a column: the steps above the joins.
+/// The member of a `needed` set that stands for the final target list, as 0 does in a server's `attr_needed`.
 pub(crate) const FINAL_TARGET: usize = 0;
 
 /// Makes the columns and placeholders in `tree` available until all of `needed_by` are joined.
@@ -31,7 +31,7 @@ pub(super) fn need_column<'m, D: Design>(root: Root<'m, D>, column: Expr<'m, D>,
             }
             let needed = rel.base().column(var.attno).needed;
             if needed.get().is_empty() {
-                // A scan gives the column as it is before any join nulls it, and in the row that was read.
+                // A scan gives the plain column, with no `nulling_rels` and no OLD or NEW marker.
                 let scanned = Var { location: var.location, ..Var::new(var.rel, var.attno, var.ty) };
                 rel.target.get().exprs.lappend(mcx, Expr::new(mcx, scanned));
             }

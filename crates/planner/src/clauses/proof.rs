@@ -94,7 +94,7 @@ impl Prover<'_> {
         let by_fact_parts = &mut |part| self.prove(part, claim, goal);
         let by_claim_parts = &mut |part| self.prove(fact, part, goal);
         match (self.shape(fact), self.shape_for(claim, goal)) {
-            // As in a server, each arm must settle one part by itself.
+            // As in a server, each arm of the fact must imply a single arm of the claim.
             (Shape::Or, Shape::Or) if goal == Goal::True => {
                 self.all_parts(fact, &mut |arm| self.any_part(claim, &mut |part| self.prove(arm, part, goal)))
             }
@@ -173,7 +173,7 @@ impl Prover<'_> {
         }
         let wanted = goal == Goal::True;
         let proved = match (self.comparison(fact), self.comparison(claim), fact, claim) {
-            // What is never true says anything.
+            // A fact that is always null is never true, so it proves any claim.
             (Some(fact), ..) if self.is_always_null(fact) => Some(true),
             (_, Some(claim), ..) if self.is_always_null(claim) => Some(goal == Goal::NotTrue),
             (Some(fact), Some(claim), ..) => self.prove_comparison(fact, claim, wanted),
@@ -279,7 +279,7 @@ impl Prover<'_> {
         if family >= Catalog::FIRST_USER_OID && !fact.value.value.equal(&claim.value.value) {
             return None;
         }
-        // How the operand can stand to the claim's constant, given how it stands to the fact's.
+        // How the operand can compare with the claim's constant, given how it compares with the fact's.
         let possible = match order {
             Some(Ordering::Equal) => known,
             Some(Ordering::Less) if known & GREATER == 0 => LESS,

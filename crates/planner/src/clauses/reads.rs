@@ -71,7 +71,7 @@ impl<'m> Reads<'m> {
     }
 }
 
-/// What completes an outer join; before its limits are known, that is all that it joins as written.
+/// The outer join's `completed_by`. Until its `SpecialJoinInfo` is built, that is every relation under it.
 fn completing_rels<'m, D: Design>(root: Root<'m, D>, join: RtIndex) -> Relids<'m> {
     if let Some(special) = root.special_joins.iter().find(|special| special.rel == Some(join)) {
         return special.completed_by.get();

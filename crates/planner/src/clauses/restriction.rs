@@ -226,8 +226,8 @@ pub(crate) fn equality_families<'m, D: Design>(root: Root<'m, D>, operator: Oid)
     families.share()
 }
 
-/// An operand of a scan's condition, as an index or a partition key would have it. A placeholder that no join has nulled
-/// yet is only its expression there.
+/// An operand stripped for matching against an index or partition key: no relabelling, and no placeholders that no
+/// outer join nulls.
 #[inline]
 pub(crate) fn bare_operand<'m, D: Design>(root: Root<'m, D>, operand: Expr<'m, D>) -> Expr<'m, D> {
     if root.placeholders.is_empty() { operand } else { without_placeholders(root, operand) }.strip_relabels()

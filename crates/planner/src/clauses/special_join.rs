@@ -53,8 +53,8 @@ pub(super) fn make_special_join<'m, D: Design>(
     root.mcx.node(special)
 }
 
-/// Cuts each side down to what the join needs. Returns the relations of the joins on its left that it may be moved
-/// ahead of, and which then go on to null its columns.
+/// Sets `min_left` and `min_right`. Returns the relations of the lower joins on its left that it may be moved ahead of,
+/// and which would then null its columns.
 fn narrow_sides<'m, D: Design>(
     root: Root<'m, D>,
     special: &mut SpecialJoinInfo<'m, D>,

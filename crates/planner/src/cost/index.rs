@@ -182,7 +182,7 @@ impl Reading {
         Cost { startup: self.arguments, total: self.page_cost(pages, self.descents) + self.arguments + entries }
     }
 
-    /// `depth` gives the comparisons that it takes to find one of so many entries.
+    /// The cost for a tree-shaped index. `depth` gives the comparisons in one descent, from the number of entries.
     #[inline(always)]
     fn of_tree(&self, depth: fn(f64) -> f64) -> Cost {
         let comparisons = if self.tuples > 1.0 { depth(self.tuples) } else { 0.0 };
@@ -190,7 +190,7 @@ impl Reading {
         Cost { startup: leaves.startup + descent, total: leaves.total + descent * self.descents }
     }
 
-    /// Each key takes a page of its own, after the page that they all start from. A prefix takes another.
+    /// The cost for a GIN index: the root page, one page for each key, and one more for each prefix search.
     fn of_inverted(&self, keys: f64, prefixes: f64) -> Cost {
         let comparisons = 2.0 * log2_rounded_up(INVERTED_KEYS) + self.operators;
         let per_key = 3.0 * PAGE_CPU_COST + comparisons * CPU_OPERATOR_COST;

@@ -42,7 +42,7 @@ pub(super) fn lookup(catalog: &Catalog, family: Oid, operator: Oid, constant: Ty
         },
         (Datum::Text(text), oids::TSQUERY) => return search_terms(&text),
         (Datum::Text(text), oids::JSONB) => json_keys(&text, has_only_values),
-        // Only an equality gives a path something to look for.
+        // A jsonpath gives the index keys to look up only where it has `==`.
         (Datum::Text(text), oids::JSONPATH) => match text.matches("==").count() {
             values if values == 0 || has_only_values => values,
             values => values + text.matches('.').count(),
@@ -132,7 +132,7 @@ struct Trigrams {
 impl Trigrams {
     const BETWEEN_WORDS: [Option<char>; 2] = [Some(' '); 2];
 
-    /// `None` stands for anything.
+    /// Takes the next character; `None` is a wildcard.
     fn push(&mut self, next: Option<char>) {
         let next = next.map(|next| if next.is_alphanumeric() { next.to_ascii_lowercase() } else { ' ' });
         if let ([Some(first), Some(second)], Some(third)) = (self.window, next)

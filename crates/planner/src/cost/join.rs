@@ -115,7 +115,7 @@ pub(crate) struct MergeWork {
     pub(crate) other_quals: QualCost,
     /// The pairs that pass the merge clauses.
     pub(crate) pairs: f64,
-    /// Whether it never goes back in the inner side, and whether it never has two outer rows with one key.
+    /// Whether it never needs to restore a mark on the inner side.
     pub(crate) never_rewinds: bool,
     pub(crate) outer_is_unique: bool,
     pub(crate) inner_is_sorted_here: bool,

@@ -45,7 +45,7 @@ impl<'m, D: Design> Builder<'m, D> {
             self.sorted_input(join.outer, merge.outer_sort, common_pathkeys(merge.outer_sort, join.outer.pathkeys))?;
         let mut inner = self.sorted_input(join.inner, merge.inner_sort, 0)?;
         if merge.materialize_inner {
-            // It only serves to go back over duplicates, so it never spills.
+            // This Materialize keeps only the rows since the last mark, so it is costed as never spilling.
             let (Cost { startup, total }, estimate) = (cost_of(inner), inner.estimate.get());
             let estimate = with_cost(estimate, Cost { startup, total: total + CPU_OPERATOR_COST * estimate.rows });
             inner = self.mcx.node(Plan::new(PlanKind::Material, inner.targets.get(), Some(inner), estimate));

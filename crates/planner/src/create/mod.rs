@@ -214,7 +214,7 @@ impl<'m, D: Design> Builder<'m, D> {
         self.in_testing_order(List::collect(self.mcx, gates)).map(self.mcx, |clause| clause.expr)
     }
 
-    /// `plan` under a Result that skips it unless the `gates` hold. They are taken to, so the estimate stays.
+    /// `plan` under a Result with the one-time filters `gates`. They are assumed to pass, so the estimate stays.
     #[inline]
     #[doc(alias = "create_gating_plan")]
     fn gated(self, path: PathRef<'m, D>, plan: PlanRef<'m, D>, gates: Exprs<'m, D>) -> PlanRef<'m, D> {
@@ -226,7 +226,7 @@ impl<'m, D: Design> Builder<'m, D> {
         self.computing(path, PlanKind::Result { one_time_quals: self.parameterized(path, gates) }, input)
     }
 
-    /// The place of `value` among `targets`, to which it is added if need be.
+    /// The column number of `value` among `targets`, to which it is added if need be.
     fn column_for(self, targets: &mut TargetList<'m, D>, value: Expr<'m, D>, junk: bool) -> AttrNumber {
         if let Some(entry) = targets.iter().find(|entry| is_same_value(entry.expr.get(), value)) {
             return entry.resno.get();
@@ -245,7 +245,7 @@ fn same_values<'m, D: Design>(first: TargetList<'m, D>, second: TargetList<'m, D
     first.len() == second.len() && first.iter().zip(second).all(|(first, second)| first.expr.equal(&second.expr))
 }
 
-/// At one place in a plan a column has one value, whichever outer joins an expression says can null it.
+/// Equality that ignores `nulling_rels`, since at one place in a plan a column has only one value.
 #[inline]
 pub(crate) fn is_same_value<'m, D: Design>(first: Expr<'m, D>, second: Expr<'m, D>) -> bool {
     use pgloop_nodes::expr::ExprKind::{PlaceHolderVar, Var};

@@ -102,7 +102,7 @@ impl<'m, D: Design> Builder<'m, D> {
         let computes_placeholder = || {
             self.root.placeholders.iter().any(|it| it.eval_at.get().is_subset(rels) && !it.needed.get().is_subset(rels))
         };
-        // A stored column can carry one label, and a computed key none.
+        // A physical target list has one entry for each column, so each sort-group key must be a different Var.
         let labels_fit = || {
             let labelled = || target.columns().filter(|&(_, label)| label != 0).map(|(expr, _)| expr);
             let is_first = |(place, key)| !labelled().take(place).any(|earlier| is_same_value(earlier, key));

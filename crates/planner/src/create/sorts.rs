@@ -88,7 +88,7 @@ impl<'m, D: Design> Builder<'m, D> {
         rels: Relids<'m>,
     ) -> Result<(AttrNumber, Oid)> {
         let class = key.class;
-        // Two calls of a volatile function are two values, so only the label says which is meant.
+        // Two calls of a volatile function are two values, so only the sort-group reference says which is meant.
         let holds = |entry: &TargetEntry<'m, D>, member: Expr<'m, D>| match class.volatile {
             true => entry.sort_group_ref.get() == class.sort_ref,
             false => is_same_value(entry.expr.get().strip_relabels(), member.strip_relabels()),

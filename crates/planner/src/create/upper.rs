@@ -182,7 +182,7 @@ impl<'m, D: Design> Builder<'m, D> {
             run_conditions: conditions(true),
         };
         let plan = self.computing(path, PlanKind::WindowAgg(node), Some(input));
-        // The windows above need every row, so a lower one only marks those that fail, for the last to drop.
+        // Upper windows need every row, so only the topmost WindowAgg filters by the run conditions.
         plan.quals.set(if is_last { conditions(false) } else { List::NIL });
         Ok(plan)
     }

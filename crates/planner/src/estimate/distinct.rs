@@ -45,7 +45,7 @@ impl<'m, D: Design> Operand<'m, D> {
         }
     }
 
-    /// The fields `rel` and `varies`.
+    /// The one relation that `expr` reads, if any, and whether it reads any relation that is being estimated.
     #[inline(always)]
     pub(super) fn sources(root: Root<'m, D>, expr: Expr<'m, D>, only: Option<usize>) -> (Option<Rel<'m, D>>, bool) {
         let Some(var) = expr.get::<Var>() else { return Self::search_sources(root, expr, only) };

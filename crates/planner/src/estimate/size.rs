@@ -50,7 +50,7 @@ pub(crate) fn size_base_rel<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) {
             }
         });
     }
-    // A whole row comes last, since it is as wide as the columns that are known.
+    // Whole-row Vars are sized last, since their width is the sum of the columns' widths.
     if whole_rows > 0 {
         let known = base.column(0).width;
         if known.get() == 0 {

@@ -20,7 +20,8 @@ pub(super) fn join_greedily<'m, D: Design>(
     greedy
         .pieces
         .sort_by(mcx, |first, second| by_size(first, second).then(first.relids.first().cmp(&second.relids.first())));
-    // Once no two pieces have a reason to join, only the newest can come to have one.
+    // Once no pair is linked by a clause or a join order limit, only the newest join can gain a link, so the others
+    // need not be tried again.
     let mut leaders = usize::MAX;
     while greedy.pieces.len() > 1 {
         let mut best = greedy.best_join(true, leaders)?;
@@ -43,7 +44,8 @@ struct Greedy<'m, D: Design> {
 }
 
 impl<'m, D: Design> Greedy<'m, D> {
-    /// The smallest of the first few joins that the first piece with any can make. Only the first `leaders` are tried.
+    /// Takes the first of the leading `leaders` pieces that can join another, and returns the smallest of its first few
+    /// joins. With `needs_reason`, a pair must be linked by a clause or a join order limit.
     fn best_join(&mut self, needs_reason: bool, leaders: usize) -> Result<Option<Rel<'m, D>>> {
         let root = self.root;
         let rank = |rel: Rel<'m, D>| (rel.rows.get(), rel.cheapest().total_cost());

@@ -54,7 +54,8 @@ pub(super) fn legal_pair<'m, D: Design>(
     ((is_strict_left_join || !must_be_left_join) && laterals_allow).then_some(pair)
 }
 
-/// Whether the join touches the right side of `special`, other than to build that side or after `special` is made.
+/// Whether `special` limits this join: it has part of the right side of `special`, is not just building that side, and
+/// neither input has already made `special`.
 #[inline]
 fn is_at_stake<'m, D: Design>(
     special: &SpecialJoinInfo<'m, D>,
@@ -74,7 +75,7 @@ fn is_at_stake<'m, D: Design>(
 fn allows_laterals<'m, D: Design>(root: Root<'m, D>, pair: Pair<'m, D>, both: Relids<'_>) -> bool {
     let Pair { left, right, special } = pair;
     let reads = |reader: Rel<'m, D>, read: Rel<'m, D>| reader.lateral.get().overlaps(read.relids);
-    // A reference by way of a third relation waits for that one.
+    // The reference must be direct; an indirect one waits until the relation in between is joined.
     let can_nest = |outer: Rel<'m, D>, inner: Rel<'m, D>| {
         inner.direct_lateral.get().overlaps(outer.relids)
             && !splits_placeholder(root, outer.relids, inner.lateral.get())
@@ -90,7 +91,8 @@ fn allows_laterals<'m, D: Design>(root: Root<'m, D>, pair: Pair<'m, D>, both: Re
         (false, true) => special.is_none() && can_nest(right, left),
         (false, false) => true,
     };
-    // What the join still reads must come from an outer side, which a relation forced inside can never be.
+    // The remaining lateral references must come from the outer side of a later nested loop. That is impossible for a
+    // relation that outer joins force onto the inner side.
     let mut still_read = left.lateral.get().copy(root.mcx);
     still_read.insert_all(root.mcx, right.lateral.get());
     still_read.remove_all(both);
@@ -113,7 +115,7 @@ fn always_inside<'m, D: Design>(root: Root<'m, D>, rels: Relids<'_>) -> OwnedBit
     }
 }
 
-/// Whether a nested loop would have to pass down a placeholder that its outer side has only a part of.
+/// Whether a nested loop would have to pass down a placeholder that needs more relations than its outer side has.
 pub(super) fn splits_placeholder<'m, D: Design>(root: Root<'m, D>, outer: Relids<'m>, parameters: Relids<'m>) -> bool {
     let mut places = root.placeholders.iter().map(|info| info.eval_at.get());
     places.any(|place| place.is_subset(parameters) && place.overlaps(outer) && !place.is_subset(outer))

@@ -37,7 +37,7 @@ impl<'m, D: Design> Joining<'m, D> {
         is_possible.then_some(MergeClauses { root: self.root, outer: self.outer.relids, clauses })
     }
 
-    /// Sorts the cheapest path of each side. Each key leads once, since a join above may want any of them.
+    /// Sorts the cheapest path of each side. Each key is tried as the first, since a join above may want any order.
     #[doc(alias = "sort_inner_and_outer")]
     pub(super) fn add_sorted_merges(&self, merging: MergeClauses<'m, D>) {
         let (mcx, Some(outer), Some(inner)) = (self.root.mcx, self.cheapest_outer(), self.cheapest_inner()) else {
@@ -136,7 +136,8 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 }
 
-/// The paths of a relation are sorted for many joins, and nearly all have the same rows.
+/// The cost of sorting `path`. It is cached, since a relation's paths are sorted for many joins and are mostly one
+/// size.
 #[inline]
 fn whole_sort_cost<D: Design>(path: &Path<'_, D>) -> Cost {
     let (size, known) = ((path.rows, path.width()), &path.parent.last_sort);

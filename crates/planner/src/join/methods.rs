@@ -13,7 +13,7 @@ use crate::state::{
     Clause, Clauses, Cost, JoinPath, ParamPathInfo, Path, PathKeys, PathKind, PathRef, QualCost, Rel, Relids, Root,
 };
 
-/// Which side is the right side of a semijoin that has become an inner join, and its one path.
+/// For a semijoin done as an inner join: which input was made unique, and that input's path.
 #[derive(Clone, Copy)]
 pub(super) enum MadeUnique<'m, D: Design> {
     Neither,
@@ -167,7 +167,7 @@ impl<'m, D: Design> Joining<'m, D> {
         None
     }
 
-    /// Starts a path, if one that costs at least `bound` could be kept. Otherwise `required` is freed.
+    /// Returns the parameters `required` if a path that costs at least `bound` could be kept, and otherwise frees them.
     #[inline(always)]
     pub(super) fn admit(
         &self,
@@ -238,7 +238,8 @@ impl<'m, D: Design> Joining<'m, D> {
     }
 }
 
-/// Parameters pay where a special join keeps their source from being joined first.
+/// The relations from which a path of `rel` may usefully take parameters: those that a special join or a lateral
+/// reference keeps from being joined in first. A server calls them `param_source_rels`.
 fn useful_sources<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>) -> Relids<'m> {
     let mut sources = rel.lateral.get();
     for special in &root.special_joins {

@@ -152,7 +152,7 @@ impl<'m, D: Design> Joining<'m, D> {
     #[doc(alias = "get_memoize_path")]
     fn memoize(&self, subpath: PathRef<'m, D>, calls: f64) -> Option<PathRef<'m, D>> {
         let (mcx, catalog, param, base) = (self.root.mcx, self.root.catalog, subpath.param?, self.inner.base.as_ref()?);
-        // A scan that stops at its first match leaves an entry incomplete, unless that match is known to be all of it.
+        // A join that stops at the first match leaves a cache entry incomplete, unless there can be no second match.
         let reads_all = self.first_match.is_none()
             || self.inner_unique && self.clauses.iter().all(|clause| param.serials.contains(clause.serial as usize));
         if !reads_all || param.clauses.iter().any(|clause| clause.volatile) {
@@ -172,7 +172,7 @@ impl<'m, D: Design> Joining<'m, D> {
             let operands =
                 clause.operands_from(self.outer.relids).filter(|_| clause.links(self.outer.relids, self.inner.relids));
             add_key(operands?.0)?;
-            // Another operator may tell apart values that are equal.
+            // An operator that is not a hashable equality may tell equal values apart, so keys are compared bit by bit.
             binary |= !clause.hashable.get();
         }
         base.lateral_vars.get().iter().try_for_each(add_key)?;

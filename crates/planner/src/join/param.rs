@@ -26,7 +26,7 @@ impl<'m, D: Design> Joining<'m, D> {
             if !in_inner(clause) {
                 moved.lappend(mcx, clause);
             } else if let Some(class) = clause.parent_class.get() {
-                // The inner side may have equated its member with the parameter in place of the outer side's member.
+                // The inner side tests the class's equality with the parameter, which leaves the outer side's untested.
                 let with_outer =
                     class_join_clauses(root, class, required.union(mcx, self.outer.relids), required, self.outer);
                 moved.append_all(mcx, with_outer.iter().filter(is_due));

@@ -18,7 +18,7 @@ pub(super) type Rels<'m, D> = OwnedList<'m, Rel<'m, D>, D>;
 
 /// Up to this many joins are found by going through their list.
 const MAX_LISTED: usize = 32;
-/// What joining one pair counts for.
+/// The units of work that joining one pair counts towards the statement's limit.
 const WORK_PER_PAIR: usize = 16;
 
 /// The joins that one search has made.

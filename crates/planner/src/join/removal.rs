@@ -78,7 +78,7 @@ fn forget<'m, D: Design>(root: Root<'m, D>, rel: Rel<'m, D>, special: &SpecialJo
         for other in clause.required.get().iter().filter_map(|other| root.find_rel(other)) {
             other.join_clauses.retain(mcx, |own| !ptr::eq(own, clause));
         }
-        // Any other clause only had to wait for this join.
+        // The join's own conditions are dropped. A clause that was only delayed by it is placed again.
         if clause.is_filter_at(join) {
             remove(&clause.required);
             attach_clause(root, clause);

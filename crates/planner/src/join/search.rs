@@ -65,7 +65,7 @@ impl<'m, D: Design> Search<'m, D> {
                 }
             }
         }
-        // All the clauses may lead out of this list, which leaves only cross joins.
+        // Every join clause may need a relation outside this list, which leaves only cross joins.
         if self.found.is_empty() {
             levels[size - 1].iter().try_for_each(|first| self.join_each(first, levels[1].iter(), false))?;
         }

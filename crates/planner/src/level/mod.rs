@@ -15,12 +15,13 @@ use crate::state::{Goal, GroupingSets, PlannerGlobal, PlannerInfo, Root};
 use crate::subplan_calls::charge_init_plans;
 use crate::{prep, subplan, upper};
 
-/// The work that any level counts for, which bounds views and CTEs that double at each level.
+/// The units of work that each level counts towards the statement's limit. This stops views and CTEs that double at
+/// each level.
 const LEVEL_WORK: usize = 200;
 const COPYING_LEVELS: u32 = 32;
 
-/// A subquery of `parent` that planning may change. It is a copy, as in a server, except far down a nest, where a
-/// copy at each level would take quadratic time. There the original is used up, since it is already part of a copy.
+/// A subquery of `parent` that planning may change. It is a copy, as in a server, except in deep nesting, where a copy
+/// at each level would take quadratic time. There the original is consumed, since it is already part of a copy.
 pub(crate) fn query_to_plan<'m, D: Design>(parent: Root<'m, D>, query: &Query<'m, D>) -> Result<&'m Query<'m, D>> {
     if parent.copies_subqueries() {
         return Ok(parent.mcx.node(query.copy_to(parent.mcx)));

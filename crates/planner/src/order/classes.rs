@@ -130,7 +130,8 @@ impl<'m, D: Design> EquivalenceMember<'m, D> {
         })
     }
 
-    /// A constant is the same member only within one domain, since an outer join can null the rest of its class.
+    /// Whether this member is `expr`. Constants match only within one join domain, since an outer join can null the
+    /// rest of their class.
     #[inline(always)]
     fn is(&self, expr: Expr<'m, D>, type_oid: Oid, domain: &JoinDomain<'m>) -> bool {
         let is_same = match (self.expr.get::<Var>(), expr.get::<Var>()) {
@@ -142,7 +143,7 @@ impl<'m, D: Design> EquivalenceMember<'m, D> {
     }
 }
 
-/// A member to be.
+/// One side of an equality, before it becomes a member of a class.
 #[derive(Clone, Copy)]
 struct Operand<'m, D: Design> {
     expr: Expr<'m, D>,
@@ -286,12 +287,12 @@ impl<'m, D: Design> SortExpr<'m, D> {
     }
 }
 
-/// Whether it changes from row to row without reading a column.
+/// Whether `expr` is an aggregate, window or GROUPING call, which is no constant even if it reads no column.
 fn varies_by_group<D: Design>(expr: Expr<'_, D>) -> bool {
     matches!(expr.kind(), ExprKind::Aggref(_) | ExprKind::WindowFunc(_) | ExprKind::GroupingFunc(_))
 }
 
-/// Tells the relations of a class where it is, and whether it can join them.
+/// Records the class's `position` in each of its relations, and whether it gives them join clauses.
 pub(super) fn register<'m, D: Design>(root: Root<'m, D>, class: Class<'m, D>, position: usize) {
     let can_join = class.members.len() > 1 && class.relids.get().single().is_none();
     for rel in class.relids.get().iter().filter_map(|index| root.find_rel(index)) {

@@ -14,7 +14,7 @@ use crate::prep::typed_constant;
 use crate::state::{Class, Clause, Member, Rel, Relids, RestrictInfo, Root, SpecialJoinInfo};
 use crate::translate::clause_for_descendant;
 
-/// A class with more members keeps each derived clause with one of its operands, so that searches stay short.
+/// A larger class stores each derived clause with one of its members, so that finding it again stays fast.
 const FEW_MEMBERS: usize = 16;
 /// The most other relations that one index column is tried against, since joins try all pairs of the paths.
 const MAX_PARTNERS: usize = 16;
@@ -86,7 +86,8 @@ fn are_equal<'m, D: Design>(
     Some(matches!(value, Datum::Bool(true)))
 }
 
-/// Where a condition on constants can empty a domain: below the outer joins in it, which may yet be moved out of it.
+/// The relations at which to test an equality of two constants: its join domain, less the right sides of the left joins
+/// in it, which may yet be reordered out of the domain.
 fn lowest_gate<'m, D: Design>(root: Root<'m, D>, constant: Member<'m, D>) -> Relids<'m> {
     let domain = constant.domain.relids.get();
     if ptr::eq(constant.domain, root.top_domain()) {
@@ -131,7 +132,8 @@ fn derive<'m, D: Design>(
     let condition = make_operation(root, operator, class.collation, left.expr, right.expr);
     let mut clause = RestrictInfo::describe(root, condition, placement_for(class));
     if left.parent.is_some() || right.parent.is_some() {
-        // It is the parents' clause in another form. A child's member may be a constant, and yet belongs to the child.
+        // A child's clause shares its parent's serial. Its relids come from the members, since a child's member can be
+        // a constant and still belong to that child.
         let parents = (left.parent.unwrap_or(left), right.parent.unwrap_or(right));
         clause.serial = guard(|| join_clause(root, class, operator, parents, true)).serial;
         clause.relids.set(left.relids.get().union(root.mcx, right.relids.get()));
@@ -215,8 +217,8 @@ pub(crate) fn class_join_clauses<'m, D: Design>(
     OwnedList::collect(root.mcx, sources.map(|source| clause_for_descendant(root, source, inner)))
 }
 
-/// The members within each side are equal already, so one clause links the sides; each member that needs both takes
-/// one more. `None` if an operator is missing.
+/// The join clauses of one class. Members within each side are equal already, so one clause links the sides, and each
+/// member that reads both sides adds one. `None` if an operator is missing.
 #[doc(alias = "generate_join_implied_equalities_normal")]
 fn link_members<'m, D: Design>(
     root: Root<'m, D>,

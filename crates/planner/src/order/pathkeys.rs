@@ -57,7 +57,7 @@ impl<'m, D: Design> PathKey<'m, D> {
     }
 }
 
-/// The one copy of a key.
+/// The canonical copy of `key`, so that pathkeys can be compared by address.
 #[inline(always)]
 #[doc(alias = "make_canonical_pathkey")]
 pub(crate) fn canonical_pathkey<'m, D: Design>(root: Root<'m, D>, key: PathKey<'m, D>) -> &'m PathKey<'m, D> {

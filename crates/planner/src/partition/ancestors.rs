@@ -45,7 +45,7 @@ pub(super) fn add_bounds<'m, D: Design>(
         }
         match &child.partition_bound {
             Some(PartitionBound::Range { from, to }) => {
-                // A later key decides among the rows that have the first key's upper value.
+                // With several keys, the first can equal its upper bound, since a later key may be below its own.
                 let below = if to.len() == 1 { strategy::LESS } else { strategy::LESS_OR_EQUAL };
                 for (strategy, end) in [(strategy::GREATER_OR_EQUAL, &from[0]), (below, &to[0])] {
                     conditions.append_all(mcx, compared(root, scheme, strategy, end));

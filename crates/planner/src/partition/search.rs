@@ -16,7 +16,7 @@ pub(super) struct Span {
     pub(super) except: Option<usize>,
     /// In the partition that lists null.
     pub(super) null: bool,
-    /// In the default partition, beyond what a cell without an owner says.
+    /// Whether they can be in the default partition, even if each of `cells` belongs to another.
     pub(super) default: bool,
 }
 
@@ -66,7 +66,7 @@ impl Span {
             Bounds::Range { edges, .. } => {
                 let equal = equal_range(edges, |edge| order(edge))?;
                 let cells = range_cells(edges, equal, test, values.len());
-                // A later key may be null.
+                // A key that is not tested may be null, and such rows go to the default partition.
                 Some(Span { cells, default: values.len() < partitions.orders.len(), ..Span::default() })
             }
             Bounds::List { values: listed, is_keys_order, .. } => {
@@ -102,7 +102,7 @@ fn equal_range<T>(items: &[T], order: impl Fn(&T) -> Option<Ordering>) -> Option
     is_known.then_some(range)
 }
 
-/// `equal` has the edges whose first `keys` values are those of the test.
+/// The cells of range bounds that pass `test`. `equal` has the bounds whose first `keys` values are the tested ones.
 fn range_cells(edges: &[Vec<BoundValue>], equal: Range<usize>, test: KeyTest, keys: usize) -> Range<usize> {
     let has = |edge: usize, key: usize, end: BoundValue| edges.get(edge).and_then(|edge| edge.get(key)) == Some(&end);
     let is_whole = edges.first().is_none_or(|edge| edge.len() == keys);

@@ -11,7 +11,7 @@ use super::search::Span;
 use crate::prep::simplify;
 use crate::state::Root;
 
-/// As in a server.
+/// A server's `PARTITION_MAX_KEYS`.
 const MAX_KEYS: usize = 32;
 /// What a server hashes each key of a partitioned table with.
 const SEED: u64 = 0x7a5b_2236_7996_dcfd;

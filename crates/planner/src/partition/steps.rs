@@ -63,7 +63,7 @@ pub(super) struct StepFinder<'m, D: Design> {
     moment: Moment,
     /// The relation, if the bounds of the table's own ancestors can rule out its default partition.
     enclosed: Option<Rel<'m, D>>,
-    /// Whether a comparison was met that can be used no sooner than at the start, and than during execution.
+    /// Whether a comparison was seen that can prune only at executor start, or only during execution.
     pub(super) waits_for_start: Cell<bool>,
     pub(super) waits_for_execution: Cell<bool>,
 }

@@ -38,7 +38,7 @@ pub(crate) fn inline_cte<'m, D: Design>(root: Root<'m, D>, cte: &CommonTableExpr
     true
 }
 
-/// Whether a level of a CTE, `depth` levels inside it, must run exactly as often as was written.
+/// Whether a query level `depth` levels inside a CTE rules out inlining it.
 fn stands_apart<D: Design>(query: &Query<'_, D>, depth: u32, is_used_once: bool) -> bool {
     let reads_outer_work_table = |entry: &RangeTblEntry<'_, D>| matches!(entry.source.get(), RteSource::Cte { self_reference: true, levels_up, .. } if levels_up > depth);
     query.command.get() != Command::Select

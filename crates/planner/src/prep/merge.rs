@@ -73,7 +73,7 @@ fn null_source<'m, D: Design>(
         JoinNodeKind::JoinExpr(join) => join.rel.get(),
         JoinNodeKind::FromExpr(_) => None,
     };
-    // The condition alone might hold for a source row that is all nulls.
+    // The join condition might hold for the nulls of a missing source row, so that row must also be present.
     let is_present = source_rel.map(|source_rel| {
         let row_type = query.rte(source_rel).relation().map_or(oids::RECORD, |oid| root.catalog.relation(oid).row_type);
         let arg = Expr::new(mcx, Var::new(source_rel, 0, FullType::plain(row_type)));

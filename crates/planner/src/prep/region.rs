@@ -17,7 +17,7 @@ use crate::state::Root;
 /// which takes quadratic memory.
 const MANY: usize = 100;
 
-/// Whether a level with `count` range table entries or CTEs moves its trees.
+/// Whether a level with `count` range table entries or CTEs is so large that its trees are reused and not copied.
 #[inline]
 pub(super) fn is_large<D: Design>(root: Root<'_, D>, count: usize) -> bool {
     root.glob.takes(Shortcut::MovedTrees, count > MANY)
@@ -188,7 +188,8 @@ fn can_be_lateral<D: Design>(entry: &RangeTblEntry<'_, D>) -> bool {
     )
 }
 
-/// Fits `query` for use `delta` levels further down with no copy, if all it names outside itself are CTEs in FROM.
+/// Adjusts `query` in place for use `delta` levels further down, and says whether it could. It can if its only outer
+/// references are CTEs in FROM.
 fn shift_in_place<'m, D: Design>(mcx: Mcx<'m, D>, query: &'m Query<'m, D>, delta: i32) -> bool {
     if !is_correlated(query) {
         return true;

@@ -26,7 +26,7 @@ pub(crate) fn remove_useless_results<D: Design>(root: Root<'_, D>) {
     forget_nulling(root, remover.dropped_joins.share(), Bitset::EMPTY);
 }
 
-/// The nearest conditions above a node to which its own may be added.
+/// The nearest quals above a node into which its own quals may be merged.
 type Above<'m, D> = Option<&'m Cell<Option<Expr<'m, D>>>>;
 
 struct Remover<'m, D: Design> {

@@ -1,4 +1,4 @@
-//! What a condition says about nulls: which inputs it refuses them in, and which it demands them in.
+//! What a condition says about nulls: which inputs it is strict in, and which it forces to be null.
 
 use pgloop_catalog::Catalog;
 use pgloop_nodes::expr::{

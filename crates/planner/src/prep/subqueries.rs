@@ -20,7 +20,7 @@ use super::substitution::Substitution;
 use super::union_all;
 use crate::state::{AppendRelInfo, Root};
 
-/// Pulls up what can be of the level's subqueries, UNION ALLs, single-row VALUES and constant functions.
+/// Pulls up the level's subqueries, UNION ALLs, single-row VALUES and constant functions, where that is legal.
 pub(crate) fn pull_up_subqueries<D: Design>(root: Root<'_, D>) -> Result<()> {
     let is_candidate = |entry: &RangeTblEntry<'_, D>| {
         matches!(entry.source.get(), RteSource::Subquery { .. } | RteSource::Values { .. } | RteSource::Function { .. })
@@ -259,7 +259,7 @@ fn sole_leaf<D: Design>(node: JoinNode<'_, D>) -> Option<RtIndex> {
     node.get::<RangeTblRef>().map(|leaf| leaf.rel.get())
 }
 
-/// Whether what each condition under `node` reads of the level above is legal. In an outer join nothing is.
+/// Whether `is_legal` accepts the lateral references of each condition under `node`. An outer join may have none.
 fn conditions_satisfy<'m, D: Design>(
     root: Root<'m, D>,
     node: JoinNode<'m, D>,

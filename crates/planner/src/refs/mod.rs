@@ -52,7 +52,7 @@ pub(crate) fn finish_statement<'m, D: Design>(root: Root<'m, D>, plan: PlanRef<'
     planned
 }
 
-/// What the levels add up to.
+/// What is gathered from all levels for the `PlannedStmt`.
 #[derive(Default)]
 struct Statement<'m, D: Design> {
     range_table: ListVar<'m, &'m RangeTblEntry<'m, D>, D>,

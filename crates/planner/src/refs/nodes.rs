@@ -60,7 +60,7 @@ impl<'m, D: Design> Level<'_, 'm, D> {
                 }
                 let inputs = [self.input(RtIndex::OUTER, &plan.outer)];
                 self.expressions(plan, &inputs);
-                // What is tested once, and a frame's offsets, are not computed from a row.
+                // A Result's one-time filter is tested before any row is read, so it cannot refer to the input.
                 let per_row = if matches!(kind, PlanKind::Result { .. }) { &[][..] } else { &inputs };
                 self.resolver(per_row, 1.0).update(&plan.kind);
             }
@@ -137,7 +137,7 @@ impl<'m, D: Design> Level<'_, 'm, D> {
         plan
     }
 
-    /// One with a single member is dropped.
+    /// An Append or MergeAppend with a single member is dropped.
     #[doc(alias = "set_append_references")]
     fn append(self, plan: PlanRef<'m, D>, members: Plans<'m, D>) -> PlanRef<'m, D> {
         let mcx = self.root.mcx;

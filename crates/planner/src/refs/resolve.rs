@@ -112,8 +112,8 @@ impl<'m, D: Design> Resolver<'_, 'm, D> {
         }
     }
 
-    /// The targets of a node with one input. A key is the input's column with its label, since a volatile expression can
-    /// be there twice with two values.
+    /// The targets of a node with one input. Sort and group keys are matched by reference number, since a volatile
+    /// expression can appear twice with different values.
     pub(super) fn targets(&mut self, targets: TargetList<'m, D>) -> TargetList<'m, D> {
         let mcx = self.level.root.mcx;
         targets.map(mcx, |entry| {
@@ -151,7 +151,7 @@ impl<'m, D: Design> Resolver<'_, 'm, D> {
         columns.nth((param.id & 0xffff) as usize - 1)
     }
 
-    /// GROUPING only asks which keys the current set has, so its arguments are the input's keys, where they are needed.
+    /// GROUPING never evaluates its arguments, so each becomes the input's key column, or a null if there is none.
     fn grouping(&self, call: &GroupingFunc<'m, D>) -> Expr<'m, D> {
         let mcx = self.level.root.mcx;
         let keys = call.args.iter().zip(call.refs.get()).map(|(arg, label)| {

@@ -85,7 +85,7 @@ struct Candidate<'m, D: Design> {
     path: PathRef<'m, D>,
     quals: OwnedList<'m, Expr<'m, D>, D>,
     predicates: OwnedList<'m, Expr<'m, D>, D>,
-    /// The same as places in a list that all candidates share.
+    /// Its conditions, as positions in a list that all candidates share.
     conditions: Bitset<'m>,
 }
 
@@ -117,7 +117,7 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
             return arms;
         }
         let mut groups = Buffer::<(_, OwnedList<'m, Clause<'m, D>, D>)>::with_capacity(mcx, arms.len());
-        // The places of the groups that have a form, of which there are only as many as columns and operators.
+        // The groups that later arms can join. There is at most one for each index column and operator.
         let mut open = Buffer::<usize>::new();
         for arm in arms {
             let indexes = rel.base().indexes.get().iter().filter(|index| index.method.can_bitmap_scan);
@@ -181,7 +181,8 @@ impl<'m, D: Design> BitmapPlanner<'m, D> {
         mcx.node(Scan::new(self.root, self.rel, outer).path(kind, Cost::up_front(cost)))
     }
 
-    /// The best of `paths`, or the best AND of them: each in turn leads, and dearer ones join while that saves.
+    /// The best of `paths`, or the best AND of them. Each is tried as the first, adding costlier ones that lower the
+    /// total.
     #[doc(alias = "choose_bitmap_and")]
     fn choose(self, paths: &PathList<'m, D>) -> Option<PathRef<'m, D>> {
         if paths.len() < 2 {

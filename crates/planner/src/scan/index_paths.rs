@@ -26,7 +26,7 @@ type IndexClauses<'m, D> = OwnedList<'m, &'m IndexClause<'m, D>, D>;
 /// The clauses that each key column can test.
 pub(super) struct ColumnClauses<'m, D: Design>([IndexClauses<'m, D>; MAX_KEYS]);
 
-/// As in a server.
+/// A server's `INDEX_MAX_KEYS`.
 const MAX_KEYS: usize = 32;
 
 impl<'m, D: Design> ColumnClauses<'m, D> {
@@ -147,7 +147,7 @@ impl<'m, D: Design> IndexPlanner<'m, D> {
         outer.share()
     }
 
-    /// The forward scan if anything speaks for it, and the backward one if its order is of use.
+    /// The forward scan if it is of any use, and the backward one if its order is.
     #[doc(alias = "build_index_paths")]
     fn ordered_paths(self, clauses: List<'m, &'m IndexClause<'m, D>, D>) -> PathList<'m, D> {
         let (IndexPlanner { root, rel, index }, mut paths) = (self, OwnedList::new());

@@ -108,7 +108,7 @@ impl<'m, D: Design> Pusher<'m, D> {
     }
 
     fn can_end_windows(&self, query: &Query<'m, D>, clause: Clause<'m, D>) -> bool {
-        // DISTINCT ON would choose among fewer rows.
+        // A run condition would change which rows DISTINCT ON chooses from.
         query.has_window_funcs.get() && !query.has_distinct_on.get() && !clause.volatile
     }
 

@@ -71,7 +71,7 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
 /// An outer, semi or anti join, which cannot be reordered freely. A right join has become a left one.
 pub(crate) struct SpecialJoinInfo<'m, D: Design> {
     pub(crate) join_type: JoinType,
-    /// What the `nulling_rels` of a column call it.
+    /// Its range table index, which is how it appears in a Var's `nulling_rels`.
     pub(crate) rel: Option<RtIndex>,
     /// The relations on each side as written.
     pub(crate) syntactic_left: Cell<Relids<'m>>,

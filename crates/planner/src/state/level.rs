@@ -48,7 +48,7 @@ impl<'m, D: Design> PlannerGlobal<'m, D> {
         })
     }
 
-    /// Passes on whether `shortcut` is taken, and notes it for the user if so.
+    /// Returns `is_taken`, and if it is true records `shortcut` so that it can be reported to the user.
     #[inline]
     pub(crate) fn takes(&self, shortcut: Shortcut, is_taken: bool) -> bool {
         if is_taken {
@@ -106,7 +106,7 @@ pub(crate) struct PlannerInfo<'m, D: Design> {
     pub(crate) limit_tuples: Cell<Option<f64>>,
     /// The order that is most useful to the steps above the joins.
     pub(crate) query_pathkeys: Cell<PathKeys<'m, D>>,
-    /// Orders whose keys help in any sequence.
+    /// The orders for GROUP BY and DISTINCT, whose keys are useful in any sequence.
     pub(crate) group_pathkeys: Cell<PathKeys<'m, D>>,
     pub(crate) distinct_pathkeys: Cell<PathKeys<'m, D>>,
 
@@ -133,7 +133,7 @@ pub(crate) struct PlannerInfo<'m, D: Design> {
     domains: ListVar<'m, &'m JoinDomain<'m>, D>,
 }
 
-/// Something for some of a level's range table indexes.
+/// An array of optional values, by range table index.
 struct Slots<'m, T>(Cell<&'m [Cell<Option<T>>]>);
 
 impl<'m, T: Copy> Slots<'m, T> {

@@ -144,7 +144,7 @@ pub(crate) enum PathKind<'m, D: Design> {
     },
     NestLoop(JoinPath<'m, D>),
     MergeJoin(JoinPath<'m, D>, MergeInfo<'m, D>),
-    /// `hash_clauses` are among the join's clauses, and may have the inner side on either hand.
+    /// `hash_clauses` are among the join's clauses, and may have the inner operand on either side.
     HashJoin {
         join: JoinPath<'m, D>,
         hash_clauses: Clauses<'m, D>,
@@ -207,7 +207,7 @@ pub(crate) struct JoinPath<'m, D: Design> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct MergeInfo<'m, D: Design> {
-    /// Among the join's clauses, in the order of the outer side's keys; they may have the inner side on either hand.
+    /// Among the join's clauses, in the order of the outer side's keys. The inner operand may be on either side.
     pub(crate) clauses: Clauses<'m, D>,
     /// What to sort each side by; empty if it is in order already.
     pub(crate) outer_sort: PathKeys<'m, D>,

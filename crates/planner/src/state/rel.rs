@@ -38,7 +38,7 @@ pub(crate) struct RelOptInfo<'m, D: Design> {
     pub(crate) has_class_joins: Cell<bool>,
     /// The classes that have a member from it, by their places in the level's list.
     pub(crate) class_positions: Cell<Bitset<'m>>,
-    /// The relations that it reads laterally: itself, and also by way of others.
+    /// The relations that it reads laterally: directly, and transitively.
     pub(crate) direct_lateral: Cell<Relids<'m>>,
     pub(crate) lateral: Cell<Relids<'m>>,
 

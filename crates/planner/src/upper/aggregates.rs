@@ -114,7 +114,7 @@ fn has_same_input<'m, D: Design>(first: &Aggref<'m, D>, second: &Aggref<'m, D>) 
 }
 
 fn state_bytes(catalog: &Catalog, aggregate: &Aggregate, argument: Option<Oid>) -> f64 {
-    /// A state that is a pointer to who knows what is given a memory context's first block.
+    /// A state of type `internal` has no known size, so it counts as a memory context's first block.
     const INTERNAL_BYTES: f64 = 8192.0;
     const CHUNK_BYTES: f64 = 16.0;
     let declared = catalog.ty(aggregate.transition_type);

@@ -93,7 +93,7 @@ fn null_for<'m, D: Design>(root: Root<'m, D>, column: &Column) -> Expr<'m, D> {
     }
     let (oid, typmod) = root.catalog.base_type_and_typmod(column.type_oid, column.typmod);
     let arg = Expr::new(root.mcx, Const::null(FullType { oid, typmod, collation: column.collation }));
-    // A domain may refuse null. A generated column's value is not this one.
+    // A null for a domain must pass its constraints, except in a generated column, which is computed later.
     if oid == column.type_oid || column.generated != Generated::None {
         return arg;
     }

@@ -142,7 +142,7 @@ impl<'m, D: Design> Grouping<'m, D> {
         }
     }
 
-    /// The keys group as well in any sequence, so one that `path` is partly sorted in is tried too.
+    /// GROUP BY's keys can be sorted in any sequence, so one that `path` is already partly sorted by is tried too.
     #[doc(alias = "get_useful_group_keys_orderings")]
     fn orderings(&self, root: Root<'m, D>, path: PathRef<'m, D>) -> OwnedList<'m, &'m KeySequence<'m, D>, D> {
         let (mcx, wanted) = (root.mcx, root.group_pathkeys.get());
@@ -177,7 +177,7 @@ impl<'m, D: Design> Grouping<'m, D> {
             above(rel, input, UpperStep::Group { clauses, quals }).charged(0.0, comparisons(input.rows, keys))
         } else {
             let pass = AggPass { strategy, keys, groups, rows: input.rows, width: input.width() };
-            // The keys that only served an aggregate mean nothing above it.
+            // Keys that were added only for an ordered aggregate mean nothing above the Agg.
             let pathkeys = match strategy {
                 AggStrategy::Sorted if input.pathkeys.len() <= keys => input.pathkeys,
                 AggStrategy::Sorted => input.pathkeys.copy_range(root.mcx, 0..keys).share(),
@@ -256,7 +256,7 @@ fn serving_aggregates<'m, D: Design>(
 ) -> PathKeys<'m, D> {
     let wanted = calls.filter_map(|call| {
         let clauses = if call.distinct.is_empty() { call.order_by } else { call.distinct };
-        // Sorting computes the arguments even for the rows that a FILTER rejects, which only plain values can stand.
+        // Presorting computes the arguments even for rows that FILTER rejects, which is safe only for Vars and Consts.
         let is_plain = |arg: &TargetEntry<'m, D>| {
             let value = arg.expr.get().strip_relabels();
             value.is::<Var>() || value.is::<Const>()

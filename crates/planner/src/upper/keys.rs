@@ -61,7 +61,8 @@ pub(super) fn followed_by<'m, D: Design>(
     keys.share()
 }
 
-/// `wanted`, starting with as many of the leading keys of `have` as are among its first `movable`; `None` if that is no change.
+/// `wanted`, reordered to start with the leading keys of `have`. Only its first `movable` keys can move to the front.
+/// `None` if that changes nothing.
 pub(super) fn led_by<'m, D: Design>(
     mcx: Mcx<'m, D>,
     wanted: PathKeys<'m, D>,

@@ -56,7 +56,7 @@ impl Limit {
         let is_count = |fraction: f64| fraction >= 1.0;
         if self.count != Amount::Absent {
             let own = self.rows().unwrap_or(GUESSED_SHARE);
-            // Between a count and a share, the count is taken to be the smaller.
+            // If one is a row count and the other a fraction, the count is assumed to be the smaller.
             return match (is_count(wants), is_count(own)) {
                 _ if wants <= 0.0 => own,
                 (true, false) => wants,

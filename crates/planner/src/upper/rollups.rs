@@ -151,7 +151,8 @@ fn hash_sets<'m, D: Design>(mcx: Mcx<'m, D>, rollup: &Rollup<'m, D>, hashes: &mu
     }
 }
 
-/// Orders the columns of a chain so that each set is a prefix. An only chain follows ORDER BY as far as it can.
+/// Orders the columns of a chain so that each set is a prefix. If it is the only chain, it follows ORDER BY where it
+/// can.
 fn rollup_of<'m, D: Design>(root: Root<'m, D>, chain: GroupingSets<'m, D>, is_only: bool) -> Rollup<'m, D> {
     let mcx = root.mcx;
     let mut wished = root.query.sort_clause.get().iter().map(|clause| clause.target_ref as usize).peekable();
@@ -201,7 +202,7 @@ struct Matching<'a, 'm> {
     sets: &'a [Bitset<'m>],
     /// The set that follows each in its chain.
     next: &'a mut [Option<usize>],
-    /// The last search that looked at each.
+    /// For each set, the last search that visited it.
     seen: &'a mut [usize],
 }
 

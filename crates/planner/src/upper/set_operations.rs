@@ -115,7 +115,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
         let Some(subroot) = input.subroot else { return rel.rows.get() };
         let (result, query) = (subroot.final_rel(), subroot.query);
         let order = subroot.upper.set_operation_pathkeys.get().filter(|_| !pathkeys.is_empty());
-        // With an order of its own, the cheapest path is not displaced by a sorted one that costs nearly the same.
+        // The cheapest path keeps its pathkeys, or a sorted path of nearly the same cost would displace it.
         let scan = |path| {
             let own = if order.is_some() { operand_pathkeys(root, path, pathkeys) } else { List::NIL };
             rel.add_path(root.mcx, subquery_scan_path(root, rel, path, own, Relids::EMPTY))
@@ -135,7 +135,8 @@ impl<'m, D: Design> SetPlanner<'m, D> {
         estimate_groups(subroot, List::collect(root.mcx, values), rows)
     }
 
-    /// The columns of `rel`, which has `source`, as `operation` needs them. Constants stay in sight.
+    /// The columns `source` of `rel`, cast to the types of `operation`. A subquery's constants are copied up, not made
+    /// Vars.
     #[doc(alias = "generate_setop_tlist")]
     fn cast_columns(
         &self,
@@ -202,7 +203,7 @@ impl<'m, D: Design> SetPlanner<'m, D> {
         inputs.iter().for_each(|input| _ = self.finish(input, order));
         let cheapest = List::collect(mcx, inputs.iter().map(|input| input.rel.cheapest()));
         let all = mcx.node(append_path(root, rel, cheapest, List::NIL, Relids::EMPTY));
-        // No rows are taken to be duplicates.
+        // The estimate assumes that there are no duplicates.
         rel.rows.set(all.rows);
         if operation.all {
             rel.add_shared_path(mcx, all);

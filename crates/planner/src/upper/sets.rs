@@ -72,7 +72,7 @@ impl<'m, D: Design> Stages<'m, D> {
         rel.paths.edit(root.mcx, |paths| paths.update(root.mcx, &mut finish));
     }
 
-    /// The scans and joins have so far given plain columns.
+    /// Applies the target to the top scan or join, whose paths have so far given only Vars and placeholders.
     #[doc(alias = "apply_scanjoin_target_to_paths")]
     pub(super) fn apply_to_scan_join(&self, root: Root<'m, D>, rel: Rel<'m, D>) {
         self.apply(root, rel, same_exprs(rel.target.get(), self.first));

@@ -52,10 +52,10 @@ impl<'m, D: Design> Simplifier<'m, D> {
         self.holds(equality.operator, equality.input_collation.get(), [left?, right?])
     }
 
-    /// Simplifies a part of a conditional form, which is only reached if the `tests` before it allow that.
+    /// Simplifies an arm of a conditional form, which is only reached if the `tests` before it allow that.
     ///
-    /// A server evaluates every immutable call on constants, and never looks at what that makes unreachable. So if a
-    /// test has such a call that was left here, a failure in `work` might not be a server's, and is dropped.
+    /// A server folds every immutable call on constants, and skips the arms that become unreachable. We fold fewer. So
+    /// if a test has such a call left in it, a server might never see an error in `work`, and it is dropped.
     #[inline(always)]
     pub(super) fn behind<R, I: Iterator<Item = Expr<'m, D>>>(
         &mut self,

@@ -168,7 +168,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
 
     fn cast_elements(&mut self, array: Datum<'m>, element_cast: Expr<'m, D>) -> Option<Datum<'m>> {
         let is_relabelled = element_cast.strip_relabels().is::<CaseTestExpr>();
-        // Only a number can change under a cast that keeps its bits.
+        // A relabelling can change how an integer reads, so only arrays without integers pass through as they are.
         let elements = match array {
             Datum::Array(elements) if !is_relabelled || elements.iter().any(|it| matches!(it, Datum::Int(_))) => {
                 elements

@@ -57,7 +57,7 @@ impl<'m, D: Design> Simplifier<'m, D> {
     }
 
     fn may_use(&self, function: &Function, arg: Expr<'m, D>, uses: usize) -> bool {
-        // A CASE in the body would take an operand's stand-in for its own.
+        // A `CaseTestExpr` in the argument would be captured by a CASE in the body.
         !any(&arg, |expr| expr.is::<CaseTestExpr>())
             && match uses {
                 0 => !function.strict,

@@ -43,7 +43,7 @@ struct Simplifier<'m, D: Design> {
     case_value: Option<Expr<'m, D>>,
     /// The functions whose bodies are being simplified, innermost last.
     inlining: OwnedList<'m, Oid, D>,
-    /// Why an argument's default could not be had.
+    /// The error from reading an argument's default, if there was one.
     failure: Option<Error>,
     /// The error of the first call on constants that failed.
     failed_call: Option<Error>,

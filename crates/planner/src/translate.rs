@@ -6,7 +6,7 @@ use pgloop_nodes::query::{AttrNumber, whole_row};
 use pgloop_nodes::tree::{Walk, replace};
 
 use crate::clauses::placeholder_info;
-use crate::state::{AppendRelInfo, Clause, Rel, Relids, RestrictInfo, Root};
+use crate::state::{AppendRelInfo, CachedShare, Clause, Rel, Relids, RestrictInfo, Root};
 
 /// A copy of `tree` that reads the child of `append` where `tree` reads its parent.
 #[doc(alias = "adjust_appendrel_attrs")]
@@ -78,7 +78,7 @@ pub(crate) fn clause_for_child<'m, D: Design>(
         parts: clause.parts.map(mcx, |part| guard(|| clause_for_child(root, part, append))),
         members: Cell::new(None),
         cost: Cell::new(None),
-        selectivity: [Cell::new(-1.0), Cell::new(-1.0)],
+        selectivity: [CachedShare::unknown(), CachedShare::unknown()],
         ..clause.clone()
     })
 }

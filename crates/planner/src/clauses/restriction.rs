@@ -7,7 +7,7 @@ use pgloop_nodes::tree::{any, replace};
 
 use super::reads::Reads;
 use crate::prep::{is_leaky, is_volatile};
-use crate::state::{Clause, Rel, Relids, RestrictInfo, Root};
+use crate::state::{CachedShare, Clause, Rel, Relids, RestrictInfo, Root};
 
 /// Where a new clause stands. The default is an ordinary filter that goes as low as its columns allow.
 #[derive(Clone, Copy, Default)]
@@ -68,8 +68,8 @@ impl<'m, D: Design> RestrictInfo<'m, D> {
             members: Cell::new(None),
             hashable: Cell::new(false),
             cost: Cell::new(None),
-            selectivity: [Cell::new(-1.0), Cell::new(-1.0)],
-            bucket_share: [Cell::new(-1.0), Cell::new(-1.0)],
+            selectivity: [CachedShare::unknown(), CachedShare::unknown()],
+            bucket_share: [CachedShare::unknown(), CachedShare::unknown()],
         }
     }
 

@@ -157,8 +157,8 @@ impl<'m, D: Design> Estimator<'m, D> {
     pub(crate) fn clause(self, clause: Clause<'m, D>) -> f64 {
         let remembers = self.only.is_none_or(|only| clause.relids.get().single() == Some(only));
         let remembered = &clause.selectivity[self.slot];
-        if remembers && remembered.get() >= 0.0 {
-            return remembered.get();
+        if remembers && let Some(known) = remembered.get() {
+            return known;
         }
         // A gating condition does not change the size of what passes.
         let is_gate = clause.pseudoconstant && clause.expr.constant().is_none();

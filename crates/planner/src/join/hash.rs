@@ -60,7 +60,7 @@ impl<'m, D: Design> Joining<'m, D> {
     #[doc(alias = "estimate_hash_bucket_stats")]
     fn bucket_share(&self, key: Clause<'m, D>, buckets: f64) -> f64 {
         let remembered = &key.bucket_share[usize::from(key.left_is_from(self.outer.relids))];
-        if remembered.get() < 0.0
+        if remembered.get().is_none()
             && let Some((_, hashed)) = key.operands_from(self.outer.relids)
         {
             let operand = Operand::examine(self.root, hashed, None);
@@ -72,6 +72,6 @@ impl<'m, D: Design> Joining<'m, D> {
                 (1.0 / values.min(buckets)).max(1e-6)
             });
         }
-        remembered.get()
+        remembered.get().unwrap_or(UNKNOWN_BUCKET_SHARE)
     }
 }

@@ -48,10 +48,10 @@ pub(crate) struct RestrictInfo<'m, D: Design> {
     pub(crate) hashable: Cell<bool>,
 
     pub(crate) cost: Cell<Option<QualCost>>,
-    /// Its selectivity in an inner join or a scan, and in an outer join; negative until known.
-    pub(crate) selectivity: [Cell<f64>; 2],
-    /// The share of a hash table in one bucket, when it holds the left or the right side; negative until known.
-    pub(crate) bucket_share: [Cell<f64>; 2],
+    /// Its selectivity in an inner join or a scan, and in an outer join.
+    pub(crate) selectivity: [CachedShare; 2],
+    /// The share of a hash table in one bucket, when it holds the left or the right side.
+    pub(crate) bucket_share: [CachedShare; 2],
 }
 
 impl<'m, D: Design> RestrictInfo<'m, D> {
@@ -101,4 +101,25 @@ pub(crate) struct ForeignKeyColumn<'m, D: Design> {
     /// The class that equates the two, with the referencing column's member; or else the clauses that do.
     pub(crate) class: Option<(Class<'m, D>, Member<'m, D>)>,
     pub(crate) clauses: Clauses<'m, D>,
+}
+
+/// A fraction that is estimated on first use. It is half the size of an `Option<f64>`, which keeps a clause small.
+#[derive(Clone)]
+pub(crate) struct CachedShare(Cell<f64>);
+
+impl CachedShare {
+    #[inline]
+    pub(crate) fn unknown() -> Self {
+        CachedShare(Cell::new(-1.0))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> Option<f64> {
+        Some(self.0.get()).filter(|&share| share >= 0.0)
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, share: f64) {
+        self.0.set(share);
+    }
 }

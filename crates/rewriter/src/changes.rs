@@ -60,10 +60,7 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
     fn rewrite_cte(&mut self, cte: &CommonTableExpr<'m, D>) -> Result<()> {
         let written = cte.query.get();
         let queries = self.rewrite_changes(written, 0)?;
-        let has_rule = |instead: bool, conditional: Option<bool>| {
-            let mut rules = self.target(written).into_iter().flat_map(|(_, own)| rules::of(own, written.command.get()));
-            rules.any(|rule| rule.instead == instead && conditional.is_none_or(|is| is == rule.condition.is_some()))
-        };
+        let rules = || self.target(written).into_iter().flat_map(|(_, own)| rules::of(own, written.command.get()));
         let kind = match queries.single() {
             Some(query) if query.command.get() != Command::Utility => {
                 query.can_set_tag.set(false);
@@ -72,8 +69,8 @@ impl<'m, D: Design> Rewriter<'_, 'm, D> {
             }
             Some(_) => "DO INSTEAD NOTIFY",
             None if queries.is_empty() => "DO INSTEAD NOTHING",
-            None if has_rule(true, Some(true)) => "conditional DO INSTEAD",
-            None if has_rule(false, None) => "DO ALSO",
+            None if rules().any(|rule| rule.instead && rule.condition.is_some()) => "conditional DO INSTEAD",
+            None if rules().any(|rule| !rule.instead) => "DO ALSO",
             None => "multi-statement DO INSTEAD",
         };
         bail!(FEATURE_NOT_SUPPORTED, "{kind} rules are not supported for data-modifying statements in WITH")

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use pgloop_memory::{ListMemory, Palloc, Word};
 
-use super::chain::{Cell, Chain, chain_methods, free_if_empty};
+use super::chain::{Cell, Chain, chain_methods, concat_by_splicing, free_if_empty};
 use crate::{Handle, Layout};
 
 const CELLS: usize = 8;
@@ -82,10 +82,8 @@ unsafe impl Layout for Blocks {
 
     #[inline(always)]
     unsafe fn concat<C: Palloc>(_: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
-        let Some(first) = first else { return second };
         // SAFETY: the contract of `Layout`; nothing frees the second list's blocks now.
-        unsafe { Chain::of(first).splice(Chain::read(second)) };
-        first
+        unsafe { concat_by_splicing(first, second) }
     }
 
     unsafe fn retain<C: Palloc>(

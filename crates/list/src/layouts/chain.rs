@@ -232,6 +232,15 @@ macro_rules! chain_methods {
 }
 pub(super) use chain_methods;
 
+/// Links the cells of `second` onto `first`. Its header is not freed, since a layout may keep cells there.
+#[inline(always)]
+pub(super) unsafe fn concat_by_splicing(first: Option<Handle>, second: Handle) -> Handle {
+    let Some(first) = first else { return second };
+    // SAFETY: the caller keeps the contract of `Layout::concat`, and both headers start with a chain.
+    unsafe { Chain::of(first).splice(Chain::read(second)) };
+    first
+}
+
 /// `list`, or `None` with the list freed if its chain is empty.
 #[inline]
 pub(super) unsafe fn free_if_empty<L: crate::Layout, C: Palloc>(

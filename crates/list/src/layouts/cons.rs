@@ -2,7 +2,7 @@
 
 use pgloop_memory::{ListMemory, Palloc, Word};
 
-use super::chain::{Cell, Chain, chain_methods, free_if_empty};
+use super::chain::{Cell, Chain, chain_methods, concat_by_splicing, free_if_empty};
 use crate::{Handle, Layout};
 
 /// The `cons` layout.
@@ -56,10 +56,8 @@ unsafe impl Layout for Cons {
 
     #[inline(always)]
     unsafe fn concat<C: Palloc>(_: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
-        let Some(first) = first else { return second };
         // SAFETY: the contract of `Layout`; the second header is abandoned.
-        unsafe { Chain::of(first).splice(Chain::read(second)) };
-        first
+        unsafe { concat_by_splicing(first, second) }
     }
 
     unsafe fn retain<C: Palloc>(

@@ -12,9 +12,8 @@ import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from check_method import Json, report
 
 SPLIT_CELLS = Path(__file__).parent.parent / "benches/patches/split-cells.patch"
 # Files in the order in which they are linked, each with the statements of the function that is added to it.
@@ -27,11 +26,6 @@ DEAD_CODE = [
     ("storage/lmgr/lock.c", 90),
     ("utils/mmgr/aset.c", 10),
 ]
-
-
-def report(passed: bool, text: str) -> bool:
-    print("ok    " if passed else "FAILED", text, flush=True)
-    return passed
 
 
 def write_patch(folder: Path, file: str, statements: int) -> Path:

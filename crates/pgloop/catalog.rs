@@ -5,19 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pgloop_base::SourceFile;
-use pgloop_driver::{Examined, FrontEnd, Setup, Stage};
 use pgloop_schema::Options;
-use pgloop_workload::QueryMode;
 
 use crate::Error;
-use crate::designs::Designs;
+use crate::script::Design;
 
 /// PostgreSQL 18's built-in objects, and those of a schema. It is cheap to clone, and can be shared between threads.
 #[derive(Clone)]
 pub struct Catalog {
     pub(crate) objects: Arc<pgloop_catalog::Catalog>,
     warnings: Arc<[String]>,
-    front_end: FrontEnd,
 }
 
 /// What a server's Describe says of a statement.
@@ -65,14 +62,8 @@ impl Catalog {
     ///
     /// Transaction control has no columns. Other utility statements are `0A000`.
     pub fn describe(&self, sql: &str) -> Result<Description, Error> {
-        let setup = Setup { stage: Stage::Rewrite, ..Setup::default() };
-        let mut session = self.front_end.open(Arc::clone(&self.objects), setup, QueryMode::Simple, None);
-        let examined = session.examine(sql, None).and_then(|examined| match examined {
-            Examined::Described(description) => Ok(Description::new(&self.objects, description)),
-            Examined::Skipped(tag) => Err(pgloop_base::Error::unsupported(&format!("describing {tag}"))),
-            Examined::Parsed => unreachable!("the last stage is rewrite"),
-        });
-        examined.map_err(|error| Error::in_sql(error, sql))
+        let found = pgloop_driver::describe::<Design>(&self.objects, sql).map_err(|error| Error::in_sql(error, sql))?;
+        Ok(Description::new(&self.objects, found))
     }
 }
 
@@ -154,7 +145,6 @@ impl CatalogBuilder {
         Ok(Catalog {
             objects: Arc::new(loaded.catalog.map_err(Error::unreadable)?),
             warnings: loaded.warnings.iter().map(ToString::to_string).collect(),
-            front_end: Designs::compiled().fastest_layout(),
         })
     }
 }

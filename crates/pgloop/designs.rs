@@ -1,12 +1,12 @@
 //! Finds a compiled copy of the front end by its flags.
 
-pub(crate) use pgloop_designs::KNOWN_LAYOUTS;
 use pgloop_driver::FrontEnd;
 #[cfg(feature = "cli")]
 use pgloop_list::Using;
-use pgloop_list::{Layout, layouts};
 #[cfg(feature = "cli")]
 use pgloop_memory::Allocator;
+
+use crate::layout::{self, Array, LAYOUTS, Layout, Slim};
 
 /// The front ends and allocators that a program can choose from.
 #[derive(Clone, Debug)]
@@ -21,10 +21,21 @@ pub(crate) struct Designs {
 impl Designs {
     /// Those that the features ask for, and the control of a comparison.
     pub(crate) fn compiled() -> Self {
+        let other_forms = [
+            #[cfg(feature = "palloc-forms")]
+            [
+                pgloop_copy_array_macro::front_end(),
+                pgloop_copy_array_inline::front_end(),
+                pgloop_copy_slim_macro::front_end(),
+                pgloop_copy_slim_inline::front_end(),
+            ],
+        ];
         Designs {
-            front_ends: pgloop_copies::compiled(),
+            front_ends: layout::compiled()
+                .chain(other_forms.into_iter().flat_map(|forms: [_; 4]| forms).flatten())
+                .collect(),
             #[cfg(feature = "compare")]
-            control: pgloop_copies::control(),
+            control: pgloop_copy_control::front_end(),
             #[cfg(feature = "cli")]
             allocators: Allocator::ALL.to_vec(),
         }
@@ -60,14 +71,14 @@ impl Designs {
         self.front_ends.retain(|front_end| front_end.list != L::NAME);
         self.front_ends.push(FrontEnd::of::<Using<L>>());
         // Compiled in the caller's crate, as `L` is, it shows what that does to a layout.
-        let first_again = const { if pgloop_designs::CONTROL.is_none() { pgloop_designs::CHOSEN[0] } else { None } };
-        self.control = self.control.or(first_again);
+        const IS_ALONE: bool = cfg!(all(feature = "list-array", not(feature = "_rival")));
+        self.control = self.control.or(const { if IS_ALONE { Some(FrontEnd::of::<Using<Array>>()) } else { None } });
     }
 
-    /// The build's first layout, and a second compiled copy of it.
+    /// `array`, and a second compiled copy of it.
     #[cfg(feature = "compare")]
     pub(crate) fn twins(&self) -> Option<[FrontEnd; 2]> {
-        Some([pgloop_copies::compiled()[0], self.control?])
+        Some([pgloop_list_array::front_end()?, self.control?])
     }
 
     #[cfg(feature = "cli")]
@@ -80,25 +91,9 @@ impl Designs {
         self.front_ends.iter().copied().filter(|front_end| front_end.palloc == "function")
     }
 
-    /// The layout `preferred` if it is compiled in, or else the first that is.
-    fn preferring(&self, preferred: &str) -> FrontEnd {
-        self.layouts().find(|front_end| front_end.list == preferred).unwrap_or(self.front_ends[0])
-    }
-
-    /// What `--list` means when it is not given.
+    /// What `--list` means when it is not given: `array`, or else the first that is compiled in.
     pub(crate) fn default_layout(&self) -> FrontEnd {
-        self.preferring(layouts::Array::NAME)
-    }
-
-    /// What the library uses where no layout is asked for.
-    pub(crate) fn fastest_layout(&self) -> FrontEnd {
-        self.preferring(layouts::Slim::NAME)
-    }
-
-    /// The copy whose lists record their use.
-    #[cfg(feature = "cli")]
-    pub(crate) fn recorded() -> FrontEnd {
-        pgloop_recorded::front_end()
+        self.layouts().find(|front_end| front_end.list == Array::NAME).unwrap_or(self.front_ends[0])
     }
 
     /// The front end for these values of `--list` and `--palloc`, or what to do to get it.
@@ -108,10 +103,10 @@ impl Designs {
         {
             return Ok(*found);
         }
-        let known = KNOWN_LAYOUTS.iter().map(|(name, _)| *name).find(|name| name.eq_ignore_ascii_case(list));
+        let known = LAYOUTS.iter().map(|layout| layout.name).find(|name| name.eq_ignore_ascii_case(list));
         let compiled = self.layouts().map(|front_end| front_end.list).collect::<Vec<_>>().join(", ");
         Err(match known {
-            Some(layouts::Array::NAME | layouts::Slim::NAME) if palloc != "function" => {
+            Some(Array::NAME | Slim::NAME) if palloc != "function" => {
                 format!("--palloc {palloc} is not compiled in; build with `--features palloc-forms`")
             }
             _ if palloc != "function" => format!("--palloc {palloc} is compiled only for the lists array and slim"),

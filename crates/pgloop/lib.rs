@@ -27,6 +27,7 @@
 //! | --- | --- |
 //! | `cli` (default) | the binary and `CommandLine`. Turn it off to leave out their dependencies |
 //! | `compare` | `Compare` and `Processes`. `cli` turns it on |
+//! | `mimalloc` | the allocators `Mimalloc` and `AsetMimalloc`, which are C. `compare` turns it on |
 //! | `list-NAME` | a copy of the front end for that layout. With none named: `cons`, `array` and `slim` |
 //! | `palloc-forms` | `--palloc macro` and `--palloc inline` |
 //! | `conformance` | the test suites for layouts and allocators |
@@ -47,6 +48,7 @@ mod cli;
 mod compare;
 mod designs;
 mod error;
+pub mod layout;
 #[cfg(feature = "compare")]
 mod machine;
 mod run;
@@ -67,18 +69,6 @@ pub use pgloop_memory::Allocator;
 pub use run::{Counts, Run, Runner, lists};
 pub use script::{Node, Script, Value, parse};
 pub use workload::Workload;
-
-/// What it takes to write a list layout, and the built-in ones. `docs/own-layout.md` walks through an example.
-pub mod layout {
-    #[cfg(feature = "conformance")]
-    pub use pgloop_list::conformance::check_layout;
-    pub use pgloop_list::layouts::{
-        Array, ArraySmall, ArraySplit, Blocks, Cons, FirstCell, Prealloc4, Prealloc8, Prealloc8Grow, Prealloc8SlowCopy,
-        Prealloc16, Prealloc32, SizedList, Slim,
-    };
-    pub use pgloop_list::{Handle, Layout};
-    pub use pgloop_memory::{ListMemory, Palloc, Word};
-}
 
 /// What it takes to write an allocator. `docs/own-allocator.md` walks through an example.
 pub mod allocator {

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use pgloop_driver::{Engine, FrontEnd, Job, Phase, Setup, Variant};
+use pgloop_driver::{Engine, FrontEnd, Job, Phase, PhaseCounts, Setup, Variant, count_transaction};
 use pgloop_list::{Layout, Using};
-use pgloop_measure::{PhaseCounts, count_transaction};
 use pgloop_memory::{Function, Palloc, Tuning};
 
 use crate::designs::Designs;
@@ -163,8 +162,8 @@ pub struct Counts {
 }
 
 impl Counts {
-    fn new(counts: pgloop_measure::Counts) -> Self {
-        let pgloop_measure::Counts { pallocs, list_pallocs, bytes, list_bytes, frees, .. } = counts;
+    fn new(counts: pgloop_driver::Counts) -> Self {
+        let pgloop_driver::Counts { pallocs, list_pallocs, bytes, list_bytes, frees, .. } = counts;
         Counts { pallocs, list_pallocs, bytes, list_bytes, frees }
     }
 }

@@ -3,15 +3,16 @@
 use std::fmt;
 
 use pgloop_base::{abort, guard};
-use pgloop_list::layouts::Slim;
 use pgloop_list::{List, Using};
 use pgloop_memory::{Allocator, Context, Family, Inline, Kept, Mcx};
 use pgloop_nodes::raw::{self, RawStmt};
 use pgloop_nodes::tree::{self, Inspect, View};
 
 use crate::Error;
+use crate::layout::Slim;
 
-type Design = Using<Slim, Inline>;
+/// The fastest, on `bump`.
+pub(crate) type Design = Using<Slim, Inline>;
 
 struct Statements;
 

@@ -48,7 +48,7 @@ impl Workload {
     /// A file of SQL, a pgbench script, a `pg_stat_statements` export or a server log.
     pub fn from_path(catalog: &Catalog, path: impl Into<PathBuf>) -> Result<Self, Error> {
         let path = path.into();
-        Workload::load(pgloop_measure::redact::path(&path.to_string_lossy()), catalog, Input::File { path, weight: 1 })
+        Workload::load(pgloop_base::short_path(&path.to_string_lossy()), catalog, Input::File { path, weight: 1 })
     }
 
     /// The text of each statement, with a script's variables filled in.

@@ -1,8 +1,8 @@
 //! What partitions cost, and the steps that a plan keeps for an executor. `tests/plans/cases` has the plans.
 
 use pgloop_base::SourceFile;
+use pgloop_list::Plain;
 use pgloop_list::Using;
-use pgloop_list::layouts::Array;
 use pgloop_memory::{Allocator, Context};
 use pgloop_nodes::plan::{PartitionPlace, PlanKind};
 use pgloop_nodes::prelude::*;
@@ -50,7 +50,7 @@ fn joins_and_orders_grow_with_the_partitions() {
 /// For the Append at the top of a plan: when it prunes, and where it has each partition.
 fn pruning(sql: &str) -> Option<(bool, bool, Vec<PartitionPlace>)> {
     let loaded = pgloop_schema::load(&[SourceFile::new("s.sql", table("RANGE", 3)).into()], &Default::default());
-    Context::new(Allocator::Aset).scope(&loaded.catalog.unwrap(), |mcx: Mcx<'_, Using<Array>>, catalog| {
+    Context::new(Allocator::Aset).scope(&loaded.catalog.unwrap(), |mcx: Mcx<'_, Using<Plain>>, catalog| {
         let raw = pgloop_parser::parse(mcx, sql).unwrap().single().unwrap();
         let query = pgloop_analyzer::analyze(mcx, catalog, raw).unwrap().query;
         let planned = pgloop_planner::plan(mcx, catalog, &NoDefinitions, query).unwrap();

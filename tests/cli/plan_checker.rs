@@ -1,8 +1,8 @@
 //! The plan checker refuses plans that have been damaged. The statements read the built-in catalog's tables.
 
 use pgloop_catalog::{Catalog, Event, Function, SqlText};
+use pgloop_list::Plain;
 use pgloop_list::Using;
-use pgloop_list::layouts::Array;
 use pgloop_memory::{Allocator, Context};
 use pgloop_nodes::definitions::Definitions;
 use pgloop_nodes::expr::{Expr, Var};
@@ -11,7 +11,7 @@ use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Query, RtIndex};
 use pgloop_planner::{Draft, check_plan};
 
-type D = Using<Array>;
+type D = Using<Plain>;
 type Node<'m> = &'m Plan<'m, D>;
 type Damage = for<'m> fn(Mcx<'m, D>, Node<'m>);
 

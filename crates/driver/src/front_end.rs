@@ -4,18 +4,17 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use pgloop_base::{Oid, Result};
+use pgloop_base::Result;
 use pgloop_catalog::Catalog;
 use pgloop_explain::{ExplainOptions, Explained};
-use pgloop_list::{Design, Layout};
+use pgloop_list::{Design, Layout, Methods};
 use pgloop_memory::Palloc;
-use pgloop_nodes::plan::Shortcuts;
 use pgloop_nodes::tree::Inspect;
 use pgloop_workload::{QueryMode, Sent, Statement};
 
 use crate::pipeline::Pipeline;
 use crate::transaction::{Needs, Snapshot};
-use crate::{Engine, Probe, Queue, Replay, SearchPath, Setup, Sort, Stage, queue, replay, sort};
+use crate::{Description, Engine, Probe, Queue, Replay, SearchPath, Setup, Sort, Stage, queue, replay, sort};
 
 type OptionalProbe = Option<Rc<dyn Probe>>;
 
@@ -24,8 +23,7 @@ type OptionalProbe = Option<Rc<dyn Probe>>;
 pub struct FrontEnd {
     /// The value of `--list`.
     pub list: &'static str,
-    /// One line on the layout.
-    pub summary: &'static str,
+    pub layout: &'static Methods,
     /// The value of `--palloc`.
     pub palloc: &'static str,
     open: fn(Arc<Catalog>, Setup, QueryMode, OptionalProbe) -> Box<dyn Session>,
@@ -39,9 +37,9 @@ impl FrontEnd {
     pub const fn of<D: Design>() -> Self {
         FrontEnd {
             list: D::Layout::NAME,
-            summary: D::Layout::SUMMARY,
+            layout: Methods::of::<D::Layout>(),
             palloc: D::Call::NAME,
-            open: Pipeline::<D>::open,
+            open: |catalog, setup, mode, probe| Box::new(Pipeline::<D>::new(catalog, setup, mode, probe)),
             sort: sort::engine::<D::Call>,
             queue: queue::engine::<D::Call>,
             replay: replay::engine::<D::Call>,
@@ -85,9 +83,35 @@ pub trait Session {
 
     /// From now on names are looked up on this path, or on the catalog's. See [`search_path_of`].
     fn use_search_path(&mut self, path: Option<Rc<SearchPath>>);
+}
 
+/// A session that can do what no timed one needs.
+pub trait Inspector: Session {
     /// From now on, a plan that fails the planner's own checks is an error.
     fn verify_plans(&mut self);
+
+    /// From now on, plans are shown as [`Shown::Explained`].
+    fn explain_plans(&mut self, options: ExplainOptions);
+}
+
+/// Each use with a new `D` compiles the whole front end again, with EXPLAIN and the plan checker.
+pub fn inspector<D: Design>(catalog: Arc<Catalog>, setup: Setup, mode: QueryMode) -> Box<dyn Inspector> {
+    Box::new(Pipeline::<D>::new(catalog, setup, mode, None))
+}
+
+/// Gives the calling crate a function `front_end`, with a copy for this layout and form of palloc if the `cfg` holds.
+///
+/// Each copy is alone in a crate. In one crate the compiler would merge what two have in common, and inline by how many
+/// of them call a function. Apart, they also compile in parallel, and a change to one leaves the others alone.
+#[macro_export]
+macro_rules! timed_copy {
+    ($($design:ty),+, if $wanted:meta) => {
+        /// Not inlined, so that the copy is compiled here.
+        #[inline(never)]
+        pub fn front_end() -> Option<$crate::FrontEnd> {
+            const { if cfg!($wanted) { Some($crate::FrontEnd::of::<$crate::Using<$($design),+>>()) } else { None } }
+        }
+    };
 }
 
 /// The path that a statement's script or logged session had set.
@@ -108,33 +132,10 @@ pub enum Examined {
     Described(Description),
 }
 
-/// What a server's Describe would say.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Description {
-    pub columns: Vec<DescribedColumn>,
-    pub params: Vec<Oid>,
-    /// Empty unless it was planned.
-    pub shortcuts: Shortcuts,
-}
-
-/// A column of a statement's result.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DescribedColumn {
-    pub name: String,
-    /// A domain is still a domain here.
-    pub type_oid: Oid,
-}
-
 /// A tree, lent while its context lasts.
 pub enum Shown<'t> {
-    /// After [`Stage::Parse`], a raw statement; after [`Stage::Analyze`] and [`Stage::Rewrite`], a query.
+    /// After [`Stage::Parse`], a raw statement; after [`Stage::Plan`], a plan; and otherwise a query.
     Tree(Stage, &'t dyn Inspect),
-    Plan(&'t dyn ShownPlan),
-}
-
-/// A finished plan.
-pub trait ShownPlan {
-    fn explain(&self, options: ExplainOptions) -> Explained;
-
-    fn tree(&self) -> &dyn Inspect;
+    /// See [`Inspector::explain_plans`].
+    Explained(Explained),
 }

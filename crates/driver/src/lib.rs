@@ -22,7 +22,9 @@
 #![forbid(unsafe_code)]
 
 mod clients;
+mod count;
 mod definitions;
+mod describe;
 mod engine;
 mod extended;
 mod fit;
@@ -44,13 +46,15 @@ mod transaction;
 mod triggers;
 
 pub use clients::{Length, Progress, run_clients};
+pub use count::{Counts, PhaseCounts, StatementCounter, count_json, count_parts, count_transaction, whole_if_it_is};
+pub use describe::{DescribedColumn, Description, describe};
 pub use engine::{Engine, Failure, Items, Job, Phase, Probe, Variant};
 pub use fit::fit;
-pub use front_end::{
-    DescribedColumn, Description, Examined, FrontEnd, Session, Show, Shown, ShownPlan, search_path_of,
-};
+pub use front_end::{Examined, FrontEnd, Inspector, Session, Show, Shown, inspector, search_path_of};
 pub use lap::Lap;
 pub use pgloop_analyzer::SearchPath;
+#[doc(hidden)]
+pub use pgloop_list::Using;
 pub use queue::Queue;
 pub use replay::Replay;
 pub use setup::{Setup, Stage, Xact};

@@ -9,9 +9,7 @@ use pgloop_explain::{ExplainOptions, Explained};
 use pgloop_memory::Sizes;
 use pgloop_nodes::plan::{PlannedStmt, Shortcuts};
 use pgloop_nodes::prelude::*;
-use pgloop_nodes::query::Query;
 use pgloop_nodes::raw::StmtKind;
-use pgloop_nodes::tree::Inspect;
 use pgloop_workload::{Parameters, QueryMode, Sent, Statement};
 
 use crate::extended::PreparedStatements;
@@ -21,8 +19,7 @@ use crate::protocol::Fields;
 use crate::stages::{Made, Stages};
 use crate::transaction::{Need, Needs, Snapshot};
 use crate::{
-    DescribedColumn, Description, Examined, Phase, Probe, SearchPath, Session, Setup, Show, Shown, ShownPlan, Stage,
-    search_path_of,
+    Description, Examined, Inspector, Phase, Probe, SearchPath, Session, Setup, Show, Shown, Stage, search_path_of,
 };
 
 pub(crate) struct Pipeline<D: Design> {
@@ -34,7 +31,11 @@ pub(crate) struct Pipeline<D: Design> {
     needs: Vec<Option<Vec<Need>>>,
     /// Those of [`Session::use_statement`].
     parameters: Parameters,
+    explain: Option<Explain<D>>,
 }
+
+/// Behind a pointer, so that only an [`Inspector`] compiles it.
+type Explain<D> = Box<dyn for<'m> Fn(&Catalog, &'m PlannedStmt<'m, D>) -> Explained>;
 
 /// Whether statements run in portals. A loop that stops before planning has nothing to put in one.
 pub(crate) fn has_portals(mode: QueryMode, setup: Setup) -> bool {
@@ -42,22 +43,18 @@ pub(crate) fn has_portals(mode: QueryMode, setup: Setup) -> bool {
 }
 
 impl<D: Design> Pipeline<D> {
-    pub(crate) fn open(
-        catalog: Arc<Catalog>,
-        setup: Setup,
-        mode: QueryMode,
-        probe: Option<Rc<dyn Probe>>,
-    ) -> Box<dyn Session> {
+    pub(crate) fn new(catalog: Arc<Catalog>, setup: Setup, mode: QueryMode, probe: Option<Rc<dyn Probe>>) -> Self {
         let stages = Stages::new(catalog, setup, probe);
         let (backend, prepared) = (Backend::new(stages.new_context(Sizes::Default)), PreparedStatements::new());
-        Box::new(Pipeline::<D> {
+        Pipeline {
             stages,
             backend,
             mode,
             prepared,
             needs: Vec::new(),
             parameters: Parameters::default(),
-        })
+            explain: None,
+        }
     }
 
     #[inline]
@@ -139,10 +136,6 @@ impl<D: Design> Session for Pipeline<D> {
         self.stages.search_path = path;
     }
 
-    fn verify_plans(&mut self) {
-        self.stages.verifies = true;
-    }
-
     fn examine(&mut self, text: &str, mut show: Option<Show<'_>>) -> Result<Examined> {
         let last = self.stages.setup.stage;
         let mut show =
@@ -162,17 +155,14 @@ impl<D: Design> Session for Pipeline<D> {
                         }
                     },
                     Made::Analyzed(analyzed) => {
-                        description = Some(Description {
-                            columns: columns(analyzed.query),
-                            params: analyzed.params.into(),
-                            ..Description::default()
-                        });
+                        description = Some(Description::of(analyzed));
                         show(Stage::Analyze, Shown::Tree(Stage::Analyze, analyzed.query))
                     }
                     Made::Rewritten(query) => show(Stage::Rewrite, Shown::Tree(Stage::Rewrite, query)),
                     Made::Planned(plans) => plans.iter().try_for_each(|plan| {
                         shortcuts = shortcuts.union(plan.shortcuts);
-                        show(Stage::Plan, Shown::Plan(&LentPlan { catalog: &stages.catalog, plan }))
+                        let explained = self.explain.as_ref().map(|explain| explain(&stages.catalog, plan));
+                        show(Stage::Plan, explained.map_or(Shown::Tree(Stage::Plan, plan), Shown::Explained))
                     }),
                 };
                 stages.run(mcx, (text, &self.parameters), &mut |_| {}, Some(&mut receive))
@@ -186,25 +176,12 @@ impl<D: Design> Session for Pipeline<D> {
     }
 }
 
-struct LentPlan<'c, 'm, D: Design> {
-    catalog: &'c Catalog,
-    plan: &'m PlannedStmt<'m, D>,
-}
-
-impl<D: Design> ShownPlan for LentPlan<'_, '_, D> {
-    fn explain(&self, options: ExplainOptions) -> Explained {
-        pgloop_explain::explain(self.catalog, self.plan, options)
+impl<D: Design> Inspector for Pipeline<D> {
+    fn verify_plans(&mut self) {
+        self.stages.finish_checked = Some(|draft| draft.finish_checked());
     }
 
-    fn tree(&self) -> &dyn Inspect {
-        self.plan
+    fn explain_plans(&mut self, options: ExplainOptions) {
+        self.explain = Some(Box::new(move |catalog, plan| pgloop_explain::explain(catalog, plan, options)));
     }
-}
-
-fn columns<D: Design>(query: &Query<'_, D>) -> Vec<DescribedColumn> {
-    let columns = query.output().map(|entry| DescribedColumn {
-        name: entry.name.get().map_or("?column?", Str::as_str).to_owned(),
-        type_oid: entry.expr.get().type_oid(),
-    });
-    columns.collect()
 }

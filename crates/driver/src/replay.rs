@@ -111,7 +111,7 @@ impl Replay {
     }
 
     fn allocator_of(&self, context: usize, chosen: Allocator) -> Allocator {
-        use Allocator::{Aset, Aset15, AsetMimalloc, AsetNofree};
+        use Allocator::Aset;
         let recorded = match self.trace.contexts[context].kind {
             Kind::Aset => Aset,
             Kind::Generation => Allocator::Generation,
@@ -124,7 +124,7 @@ impl Replay {
             other => other.reuses_chunks() || !needs_pfree,
         };
         // A change to AllocSet would leave the other kinds alone.
-        let is_wanted = recorded == Aset || !matches!(chosen, Aset | Aset15 | AsetMimalloc | AsetNofree);
+        let is_wanted = recorded == Aset || !chosen.is_an_aset();
         is_wanted.then_some(chosen).into_iter().chain([recorded]).find(suits).unwrap_or(Aset)
     }
 

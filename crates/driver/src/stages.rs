@@ -7,6 +7,7 @@ use pgloop_analyzer::{Analyzed, SearchPath, analyze_under};
 use pgloop_catalog::Catalog;
 use pgloop_memory::{Context, Sizes};
 use pgloop_nodes::expr::Datum;
+use pgloop_nodes::plan::PlannedStmt;
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::query::{Command, Query};
 use pgloop_nodes::raw::{RawStmt, StmtKind, TransactionStmtKind as Control};
@@ -26,8 +27,8 @@ pub(crate) struct Stages<D: Design> {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) setup: Setup,
     probe: Option<Rc<dyn Probe>>,
-    /// Whether each plan is checked.
-    pub(crate) verifies: bool,
+    /// Set if each plan is checked. It is a pointer, so that only an inspector compiles the checker.
+    pub(crate) finish_checked: Option<Finish<D>>,
     /// `None` for the catalog's.
     pub(crate) search_path: Option<Rc<SearchPath>>,
     definitions: DefinitionCache<D>,
@@ -42,6 +43,7 @@ pub(crate) enum Made<'m, D: Design> {
     Planned(PlanList<'m, D>),
 }
 
+type Finish<D> = for<'m> fn(Draft<'m, D>) -> Result<&'m PlannedStmt<'m, D>>;
 type Receiver<'r, 'm, D> = &'r mut dyn FnMut(Made<'m, D>) -> Result<()>;
 
 impl<D: Design> Stages<D> {
@@ -51,7 +53,7 @@ impl<D: Design> Stages<D> {
             catalog,
             setup,
             probe,
-            verifies: false,
+            finish_checked: None,
             search_path: None,
         }
     }
@@ -146,7 +148,8 @@ impl<D: Design> Stages<D> {
         for query in queries.iter().filter(|query| query.command.get() != Command::Utility) {
             self.within(Phase::Stage(Stage::Plan), || {
                 let draft = Draft::bound(mcx, &self.catalog, &self.definitions, query, values)?;
-                plans.lappend(mcx, if self.verifies { draft.finish_checked()? } else { draft.finish() });
+                plans
+                    .lappend(mcx, if let Some(finish) = self.finish_checked { finish(draft)? } else { draft.finish() });
                 Ok::<_, Error>(())
             })?;
         }

@@ -3,6 +3,9 @@
 //! Each is a call under a layout that is [`CALLED`](Layout::CALLED), and otherwise the optimizer's choice. All have the
 //! contracts of the [`Layout`] methods that they use.
 
+#![expect(clippy::missing_safety_doc, reason = "the contracts are given above")]
+#![allow(unreachable_pub, reason = "one macro makes them all, and layouts need only `free`")]
+
 use pgloop_memory::{ListMemory, Palloc, Word};
 
 use crate::{Handle, Layout};
@@ -10,7 +13,7 @@ use crate::{Handle, Layout};
 macro_rules! calls {
     ($(fn $name:ident $([const $count:ident])? ($memory:ident $(, $argument:ident: $type:ty)*) -> $result:ty $body:block)*) => {$(
         #[inline(always)]
-        pub(crate) unsafe fn $name<L: Layout, C: Palloc $(, const $count: usize)?>(
+        pub unsafe fn $name<L: Layout, C: Palloc $(, const $count: usize)?>(
             $memory: ListMemory<'_, C> $(, $argument: $type)*
         ) -> $result {
             #[inline(never)]

@@ -155,7 +155,7 @@ pub(crate) unsafe fn nonzero_len<L: Layout>(list: Handle) -> usize {
 /// # Safety
 /// `list` is a live list of the layout `L`, and stays unchanged while the iterator is used.
 #[inline]
-pub(crate) unsafe fn cells<L: Layout + ?Sized>(list: Handle) -> impl Iterator<Item = Word> {
+pub unsafe fn cells<L: Layout + ?Sized>(list: Handle) -> impl Iterator<Item = Word> {
     let mut place = Word::ZERO;
     // SAFETY: the caller's contract; the steps come in order, and stay below the length.
     unsafe { (0..L::len(list)).map(move |index| L::step(list, index, &mut place)) }

@@ -18,23 +18,25 @@
 mod reading;
 
 mod calls;
-#[cfg(any(test, feature = "conformance"))]
+#[cfg(feature = "conformance")]
 pub mod conformance;
 mod design;
+mod erased;
 mod iter;
 mod layout;
-pub mod layouts;
 mod list;
 mod owned;
+pub mod parts;
+mod plain;
 mod recorded;
-#[cfg(test)]
-mod tests;
 mod var;
 
 pub use design::{Design, Using};
+pub use erased::{Erased, Methods};
 pub use iter::{Iter, VarIter};
 pub use layout::{Handle, Layout};
 pub use list::List;
 pub use owned::OwnedList;
+pub use plain::Plain;
 pub use recorded::{Operation, Record, Recorded};
 pub use var::ListVar;

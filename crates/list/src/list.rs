@@ -12,24 +12,24 @@ use crate::{Design, Handle, Iter, Layout, OwnedList, calls};
 ///
 /// It cannot outlive its context:
 /// ```compile_fail
-/// # use pgloop_list::{*, layouts::*};
+/// # use pgloop_list::*;
 /// # use pgloop_memory::*;
-/// let list = Context::new(Allocator::Aset).scope(&(), |mcx: Mcx<'_, Using<Cons>>, _| List::of(mcx, [1, 2]));
+/// let list = Context::new(Allocator::Aset).scope(&(), |mcx: Mcx<'_, Using<Plain>>, _| List::of(mcx, [1, 2]));
 /// ```
 /// Nor can it grow in another, which would be reset first:
 /// ```compile_fail,E0521
-/// # use pgloop_list::{*, layouts::*};
+/// # use pgloop_list::*;
 /// # use pgloop_memory::*;
-/// Context::new(Allocator::Aset).scope(&(), |outer: Mcx<'_, Using<Cons>>, _| {
+/// Context::new(Allocator::Aset).scope(&(), |outer: Mcx<'_, Using<Plain>>, _| {
 ///     let mut list = OwnedList::of(outer, [1, 2]);
 ///     Context::new(Allocator::Aset).scope(&(), |inner, _| list.lappend(inner, 3));
 /// });
 /// ```
 /// The same with one context compiles:
 /// ```
-/// # use pgloop_list::{*, layouts::*};
+/// # use pgloop_list::*;
 /// # use pgloop_memory::*;
-/// Context::new(Allocator::Aset).scope(&(), |mcx: Mcx<'_, Using<Cons>>, _| {
+/// Context::new(Allocator::Aset).scope(&(), |mcx: Mcx<'_, Using<Plain>>, _| {
 ///     let mut list = OwnedList::of(mcx, [1, 2]);
 ///     list.lappend(mcx, 3);
 ///     assert_eq!(list.share().exactly(), Some([1, 2, 3]));

@@ -12,9 +12,9 @@ use crate::{Design, Handle, Iter, Layout, List, calls};
 ///
 /// Once shared, it cannot change:
 /// ```compile_fail,E0382
-/// # use pgloop_list::{*, layouts::*};
+/// # use pgloop_list::*;
 /// # use pgloop_memory::*;
-/// Context::new(Allocator::Aset).scope(&(), |mcx: Mcx<'_, Using<Cons>>, _| {
+/// Context::new(Allocator::Aset).scope(&(), |mcx: Mcx<'_, Using<Plain>>, _| {
 ///     let mut list = OwnedList::of(mcx, [1]);
 ///     let shared = list.share();
 ///     list.lappend(mcx, 2);

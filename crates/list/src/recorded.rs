@@ -6,10 +6,9 @@ use std::ptr::NonNull;
 
 use pgloop_memory::{ListMemory, Palloc, Word};
 
-use crate::layouts::Array;
-use crate::{Handle, Layout};
+use crate::{Handle, Layout, Plain};
 
-/// `array`, with each call noted for [`Record::take`]. Its headers never move, so a handle names a list for life.
+/// [`Plain`], with each call noted for [`Record::take`]. Its headers never move, so a handle names a list for life.
 pub struct Recorded;
 
 /// What a caller does to a list. Appending to the empty list is `Create`.
@@ -82,7 +81,7 @@ fn born(operation: Operation, list: Handle, length: usize) -> Handle {
 unsafe fn changed(before: Handle, after: Option<Handle>) {
     NOTES.with_borrow_mut(|notes| match (after, notes.lengths.get_mut(&before)) {
         // SAFETY: the caller passes a live list.
-        (Some(list), Some(length)) => *length = unsafe { Array::len(list) },
+        (Some(list), Some(length)) => *length = unsafe { Plain::len(list) },
         _ => _ = notes.lengths.remove(&before),
     });
 }
@@ -94,73 +93,72 @@ unsafe fn edited(operation: Operation, list: Handle) -> Handle {
     list
 }
 
-// SAFETY: every method is `Array`'s, with its contract.
+// SAFETY: every method is `Plain`'s, with its contract.
 unsafe impl Layout for Recorded {
     const NAME: &'static str = "recorded";
-    const SUMMARY: &'static str = "array, with each call noted";
+    const SUMMARY: &'static str = "a plain array, with each call noted";
 
     fn one<C: Palloc>(memory: ListMemory<'_, C>, cell: Word) -> Handle {
         Self::make(memory, cell, &[])
     }
 
     fn make<C: Palloc>(memory: ListMemory<'_, C>, first: Word, rest: &[Word]) -> Handle {
-        born(Operation::Create, Array::make(memory, first, rest), 1 + rest.len())
+        born(Operation::Create, Plain::make(memory, first, rest), 1 + rest.len())
     }
 
     #[inline]
     unsafe fn len(list: Handle) -> usize {
         // SAFETY: the same contract.
-        unsafe { Array::len(list) }
+        unsafe { Plain::len(list) }
     }
 
     #[inline]
     unsafe fn step(list: Handle, index: usize, place: &mut Word) -> Word {
         // SAFETY: the same contract.
-        unsafe { Array::step(list, index, place) }
+        unsafe { Plain::step(list, index, place) }
     }
 
     unsafe fn nth(list: Handle, index: usize) -> Word {
         note(Operation::Nth, 1);
         // SAFETY: the same contract.
-        unsafe { Array::nth(list, index) }
+        unsafe { Plain::nth(list, index) }
     }
 
     unsafe fn append<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, cell: Word) -> Handle {
         // SAFETY: the same contract.
-        unsafe { edited(Operation::Append, Array::append(memory, list, cell)) }
+        unsafe { edited(Operation::Append, Plain::append(memory, list, cell)) }
     }
 
     unsafe fn insert<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, index: usize, cell: Word) -> Handle {
         let operation = if index == 0 { Operation::Prepend } else { Operation::Insert };
         // SAFETY: the same contract.
-        unsafe { edited(operation, Array::insert(memory, list, index, cell)) }
+        unsafe { edited(operation, Plain::insert(memory, list, index, cell)) }
     }
 
     unsafe fn copy<C: Palloc>(memory: ListMemory<'_, C>, source: Handle, start: usize, count: usize) -> Handle {
         // SAFETY: the same contract.
-        born(Operation::Copy, unsafe { Array::copy(memory, source, start, count) }, count)
+        born(Operation::Copy, unsafe { Plain::copy(memory, source, start, count) }, count)
     }
 
     unsafe fn extend<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, source: Handle) -> Handle {
         // SAFETY: the same contract.
-        unsafe { edited(Operation::Concat, Array::extend(memory, list, source)) }
+        unsafe { edited(Operation::Concat, Plain::extend(memory, list, source)) }
     }
 
     unsafe fn concat_copy<C: Palloc>(memory: ListMemory<'_, C>, first: Handle, second: Handle) -> Handle {
         // SAFETY: the same contract.
         unsafe {
-            born(Operation::Concat, Array::concat_copy(memory, first, second), Array::len(first) + Array::len(second))
+            born(Operation::Concat, Plain::concat_copy(memory, first, second), Plain::len(first) + Plain::len(second))
         }
     }
 
     unsafe fn concat<C: Palloc>(memory: ListMemory<'_, C>, first: Option<Handle>, second: Handle) -> Handle {
         // SAFETY: the same contract.
         unsafe {
-            let list = Array::concat(memory, first, second);
-            if first.is_some() {
-                edited(Operation::Concat, list)
-            } else {
-                born(Operation::Concat, list, Array::len(list))
+            // As in a server, the second list is copied even when the first is empty.
+            match first {
+                Some(first) => Self::extend(memory, first, second),
+                None => born(Operation::Concat, Plain::copy(memory, second, 0, Plain::len(second)), Plain::len(second)),
             }
         }
     }
@@ -172,9 +170,9 @@ unsafe impl Layout for Recorded {
     ) -> Option<Handle> {
         // SAFETY: the same contract.
         unsafe {
-            let before = Array::len(list);
-            let left = Array::retain(memory, list, keep);
-            note(Operation::Delete, before - left.map_or(0, |left| Array::len(left)));
+            let before = Plain::len(list);
+            let left = Plain::retain(memory, list, keep);
+            note(Operation::Delete, before - left.map_or(0, |left| Plain::len(left)));
             changed(list, left);
             left
         }
@@ -182,12 +180,12 @@ unsafe impl Layout for Recorded {
 
     unsafe fn truncate<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, len: usize) -> Handle {
         // SAFETY: the same contract.
-        unsafe { edited(Operation::Delete, Array::truncate(memory, list, len)) }
+        unsafe { edited(Operation::Delete, Plain::truncate(memory, list, len)) }
     }
 
     unsafe fn update<C: Palloc>(memory: ListMemory<'_, C>, list: Handle, change: impl FnMut(Word) -> Word) -> Handle {
         // SAFETY: the same contract.
-        unsafe { Array::update(memory, list, change) }
+        unsafe { Plain::update(memory, list, change) }
     }
 
     unsafe fn free<C: Palloc>(memory: ListMemory<'_, C>, list: Handle) {
@@ -195,12 +193,12 @@ unsafe impl Layout for Recorded {
         // SAFETY: the same contract.
         unsafe {
             changed(list, None);
-            Array::free(memory, list);
+            Plain::free(memory, list);
         }
     }
 
     unsafe fn contiguous(list: Handle) -> Option<NonNull<[Word]>> {
         // SAFETY: the same contract.
-        unsafe { Array::contiguous(list) }
+        unsafe { Plain::contiguous(list) }
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::count::whole_if_it_is;
 use crate::{Change, Interruptions, Samples, Scope, StatementName};
+use pgloop_driver::whole_if_it_is;
 
 /// Some arms against a baseline.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

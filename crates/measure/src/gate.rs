@@ -6,8 +6,8 @@ use pgloop_driver::{Phase, Stage};
 use pgloop_workload::QueryMode;
 use serde::Serialize;
 
-use crate::count::whole_if_it_is;
 use crate::{Coverage, Profile, Site};
+use pgloop_driver::whole_if_it_is;
 
 /// What a gate found.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -9,7 +9,6 @@
 #![forbid(unsafe_code)]
 
 mod comparison;
-mod count;
 mod experiments;
 mod gate;
 mod lists;
@@ -24,10 +23,10 @@ mod sweep;
 mod timing;
 
 pub use comparison::{ArmResult, Cause, Comparison, Machine, TimedArm};
-pub use count::{Counts, PhaseCounts, StatementCounter, count_json, count_transaction};
 pub use experiments::{Agreement, Check, Claimed, Experiments, Finding};
 pub use gate::{Gate, Growth};
 pub use lists::{LayoutCost, ListUse, PhaseLists, StatementRecorder, layout_costs, record_lists};
+pub use pgloop_driver::{Counts, PhaseCounts, StatementCounter, count_json, count_transaction};
 pub use profile::{LayoutSpend, Length, OperationUse, Profile, Stack, StatementShare};
 pub use run::{Details, Looping, Row, RunResult, SqlDetails};
 pub use saved::{FORMAT_VERSION, Saved, SavedError, SavedResult, check_writable, write_atomically};

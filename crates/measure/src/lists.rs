@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use pgloop_base::Result;
 use pgloop_catalog::Catalog;
-use pgloop_driver::{Failure, FrontEnd, Phase, Probe, Session, Setup, Sql, Variant};
-use pgloop_list::{Layout, Operation, OwnedList, Record, Using, layouts};
+use pgloop_driver::{Failure, Phase, Probe, Session, Setup, Sql, Variant};
+use pgloop_inspector::recording;
+use pgloop_list::{Erased, Methods, Operation, OwnedList, Record, Using};
 use pgloop_memory::{Allocator, Context, Event, Mcx, Meter, Observer};
 use pgloop_workload::{QueryMode, Statement};
 
@@ -39,10 +40,10 @@ impl From<Record> for ListUse {
 
 pub type PhaseLists = BTreeMap<Phase, ListUse>;
 
-/// The lists of a mean transaction. `recorded` is the front end of the [`Recorded`](pgloop_list::Recorded) layout.
-pub fn record_lists(sql: &Sql, recorded: FrontEnd, setup: Setup) -> Result<PhaseLists, Failure> {
+/// The lists of a mean transaction.
+pub fn record_lists(sql: &Sql, setup: Setup) -> Result<PhaseLists, Failure> {
     let (recorder, mut mean) = (Rc::new(Recorder::default()), PhaseLists::new());
-    sql.run_parts(Variant { front_end: recorded, setup }, recorder.clone(), |times| {
+    sql.run_parts(Variant { front_end: recording(), setup }, recorder.clone(), |times| {
         recorder.phases.take().into_iter().for_each(|(phase, lists)| mean.entry(phase).or_default().add(&lists, times));
     })?;
     Ok(mean)
@@ -55,10 +56,10 @@ pub struct StatementRecorder {
 }
 
 impl StatementRecorder {
-    pub fn new(catalog: Arc<Catalog>, recorded: FrontEnd, setup: Setup) -> Self {
+    pub fn new(catalog: Arc<Catalog>, setup: Setup) -> Self {
         let recorder = Rc::new(Recorder::default());
         StatementRecorder {
-            session: recorded.open(catalog, setup, QueryMode::Simple, Some(recorder.clone())),
+            session: recording().open(catalog, setup, QueryMode::Simple, Some(recorder.clone())),
             recorder,
         }
     }
@@ -111,33 +112,16 @@ pub struct LayoutCost {
     pub consumed_bytes: f64,
 }
 
-/// What each built-in layout would spend to build lists of these lengths by appending. None need be compiled in.
-pub fn layout_costs(lengths: &BTreeMap<usize, f64>) -> Vec<LayoutCost> {
-    use layouts::*;
-    let costs = [
-        cost::<Cons>,
-        cost::<Array>,
-        cost::<Slim>,
-        cost::<ArraySplit>,
-        cost::<ArraySmall>,
-        cost::<FirstCell>,
-        cost::<SizedList>,
-        cost::<Blocks>,
-        cost::<Prealloc4>,
-        cost::<Prealloc8>,
-        cost::<Prealloc16>,
-        cost::<Prealloc32>,
-        cost::<Prealloc8SlowCopy>,
-        cost::<Prealloc8Grow>,
-    ];
-    costs.iter().map(|cost| cost(lengths)).collect()
+/// What each of `layouts` would spend to build lists of these lengths by appending. None needs a timed copy.
+pub fn layout_costs(layouts: &[&'static Methods], lengths: &BTreeMap<usize, f64>) -> Vec<LayoutCost> {
+    layouts.iter().map(|layout| layout.stand_in(|| cost(layout.name, lengths))).collect()
 }
 
 /// Grows one list through all the lengths, and reads the meter at each.
-fn cost<L: Layout>(lengths: &BTreeMap<usize, f64>) -> LayoutCost {
+fn cost(layout: &'static str, lengths: &BTreeMap<usize, f64>) -> LayoutCost {
     let meter = Rc::new(Meter::default());
-    let mut cost = LayoutCost { layout: L::NAME, pallocs: 0.0, bytes: 0.0, consumed_bytes: 0.0 };
-    Context::new(Allocator::Aset).observed(meter.clone()).scope(&(), |mcx: Mcx<'_, Using<L>>, _| {
+    let mut cost = LayoutCost { layout, pallocs: 0.0, bytes: 0.0, consumed_bytes: 0.0 };
+    Context::new(Allocator::Aset).observed(meter.clone()).scope(&(), |mcx: Mcx<'_, Using<Erased>>, _| {
         let mut list = OwnedList::new();
         for (&length, lists) in lengths {
             list.append_all(mcx, list.len()..length);
@@ -148,16 +132,4 @@ fn cost<L: Layout>(lengths: &BTreeMap<usize, f64>) -> LayoutCost {
         }
     });
     cost
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_histogram_costs_the_sum_of_its_lists() {
-        let costs = layout_costs(&BTreeMap::from([(1, 10.0), (6, 0.5)]));
-        let pallocs = |layout| costs.iter().find(|cost| cost.layout == layout).unwrap().pallocs;
-        assert_eq!(["cons", "array", "slim", "prealloc4"].map(pallocs), [23.5, 11.0, 0.5, 11.5]);
-    }
 }

@@ -2,11 +2,12 @@
 
 use indexmap::IndexMap;
 use pgloop_driver::{Failure, Job, Phase, Stage, Variant};
+use pgloop_list::Methods;
 use pgloop_list::Operation;
 use serde::{Deserialize, Serialize};
 
-use crate::count::{count_parts, whole_if_it_is};
 use crate::{Counts, ListUse, PhaseLists, Scope, Site, Sites, StatementName, layout_costs};
+use pgloop_driver::{count_parts, whole_if_it_is};
 
 /// A profile names at most this many statements.
 const STATEMENTS_KEPT: usize = 100;
@@ -133,12 +134,12 @@ impl Profile {
         self.stacks = stacks.into_iter().map(|(frames, pallocs)| Stack { frames, pallocs }).collect();
     }
 
-    pub fn set_lengths(&mut self, phases: &PhaseLists) {
+    pub fn set_lengths(&mut self, phases: &PhaseLists, layouts: &[&'static Methods]) {
         let [all, early] = totals(phases).map(|lists| lists.lengths);
         let row =
             |(&length, &lists)| Length { length, lists, through_rewrite: early.get(&length).copied().unwrap_or(0.0) };
         self.lengths = all.iter().map(row).collect();
-        self.layouts = (layout_costs(&all).into_iter().zip(layout_costs(&early)))
+        self.layouts = (layout_costs(layouts, &all).into_iter().zip(layout_costs(layouts, &early)))
             .map(|(all, early)| LayoutSpend {
                 list: all.layout.into(),
                 pallocs: all.pallocs,

@@ -2,8 +2,8 @@
 //! terminal would obey.
 
 use std::borrow::Cow;
-use std::path::Path;
 
+pub use pgloop_base::short_path as path;
 use pgloop_base::{Error, SqlState};
 use pgloop_parser::split::{Token, tokens};
 use pgloop_workload::Reason;
@@ -19,21 +19,6 @@ const ABOUT_NAMES: [SqlState; 7] = [
     SqlState::AMBIGUOUS_COLUMN,
     SqlState::AMBIGUOUS_FUNCTION,
 ];
-
-/// An absolute path from the current folder if it lies below that, and otherwise its last part.
-pub fn path(path: &str) -> String {
-    let whole = Path::new(path);
-    if !whole.has_root() {
-        return path.to_owned();
-    }
-    // From the root or a folder just below it, the rest of a path would still say whose it is.
-    let folder = std::env::current_dir().ok().filter(|folder| folder.components().count() > 2);
-    let below = folder.and_then(|folder| whole.strip_prefix(folder).ok()).filter(|rest| !rest.as_os_str().is_empty());
-    below
-        .map(Path::as_os_str)
-        .or(whole.file_name())
-        .map_or_else(|| ".".into(), |rest| rest.to_string_lossy().into_owned())
-}
 
 /// One word of a command, which may be a path or end in one: `/a/b`, `--schema=/a/b` or `-f/a/b`.
 pub fn argument(word: &str) -> String {

@@ -7,9 +7,9 @@ use pgloop_driver::sort::Runs;
 use pgloop_driver::{Failure, Job, Length, Phase, Progress, Stage, Variant, run_clients};
 use serde::Serialize;
 
-use crate::count::whole_if_it_is;
 use crate::{Counts, Engines, FORMAT_VERSION, Samples, Schedule, Scope, StageTime, StageTimes};
 use crate::{count_transaction, stage_engines, take_sample};
+use pgloop_driver::whole_if_it_is;
 
 /// The stages are timed for a tenth as long as the loop has run, in samples of this length.
 const STAGE_SAMPLE: Duration = Duration::from_millis(5);

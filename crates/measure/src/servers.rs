@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::count::whole_if_it_is;
 use crate::{Change, Comparison, Counts, Interruptions, Machine, Samples, Scope, Stack};
+use pgloop_driver::whole_if_it_is;
 
 /// Some servers, the later ones against the first, and perhaps pgloop beside them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

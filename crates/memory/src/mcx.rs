@@ -8,7 +8,7 @@ use std::slice;
 
 use crate::header::{Chunk, Header};
 use crate::palloc::{Calls, PallocOf};
-use crate::{Calling, Palloc};
+use crate::{Calling, Function, Palloc};
 
 /// Ties a type to exactly one context: `'m` can neither shrink nor grow.
 pub(crate) type Brand<'m> = PhantomData<Cell<&'m ()>>;
@@ -135,7 +135,14 @@ const fn size_of_storable<T>() -> usize {
 #[derive(Clone, Copy)]
 pub struct ListMemory<'m, C>(Mcx<'m, C>);
 
-impl<C: Palloc> ListMemory<'_, C> {
+impl<'m, C: Palloc> ListMemory<'m, C> {
+    /// The same context, reached by today's form of palloc.
+    #[doc(hidden)]
+    #[inline]
+    pub fn by_function(self) -> ListMemory<'m, Function> {
+        ListMemory(Mcx { header: self.0.header, brand: PhantomData, design: PhantomData })
+    }
+
     /// `size` uninitialized bytes, aligned to 8, that last until they are freed or the context is reset.
     #[inline(always)]
     pub fn palloc(self, size: usize) -> NonNull<u8> {

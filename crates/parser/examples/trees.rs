@@ -4,8 +4,8 @@
 
 use std::io::{self, BufRead, Write};
 
+use pgloop_list::Plain;
 use pgloop_list::Using;
-use pgloop_list::layouts::Array;
 use pgloop_memory::{Allocator, Context, Mcx};
 use serde_json::json;
 
@@ -14,7 +14,7 @@ fn main() -> io::Result<()> {
     let mut out = io::BufWriter::new(io::stdout().lock());
     for line in io::stdin().lock().lines() {
         let sql: String = serde_json::from_str(&line?)?;
-        let reply = context.scope(&(), |mcx: Mcx<'_, Using<Array>>, _| match pgloop_parser::parse(mcx, &sql) {
+        let reply = context.scope(&(), |mcx: Mcx<'_, Using<Plain>>, _| match pgloop_parser::parse(mcx, &sql) {
             Ok(statements) => {
                 let trees = statements.iter().map(|raw| {
                     let mut tree = String::new();

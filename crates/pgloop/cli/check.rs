@@ -2,7 +2,7 @@
 
 use clap::Args;
 use pgloop_catalog::quote_identifier;
-use pgloop_driver::{Examined, Stage};
+use pgloop_driver::{Examined, Session, Stage};
 use pgloop_workload::Statement;
 use serde::Serialize;
 
@@ -38,18 +38,26 @@ impl Check {
             return Err(Exit::usage(format_args!("--stage {} makes no plan to verify", variant.setup.stage)));
         }
         let Loaded { catalog, mut workload } = self.inputs.load_for(variant)?;
-        let mut session = variant.front_end.open(catalog.clone(), variant.setup, self.inputs.mode, None);
-        if self.verify {
-            session.verify_plans();
+        let mut check_all = |session: &mut dyn Session| {
+            for_each_statement(&self.inputs, &mut workload, session, None, out, |passed, out| {
+                let Passed { statement, examined, .. } = passed;
+                let description = if let Examined::Described(found) = examined {
+                    Some(Description::new(&catalog, found))
+                } else {
+                    None
+                };
+                let answer =
+                    description.as_ref().map(|description| Answer::new(statement, description)).unwrap_or_default();
+                out.result(&answer, || format!("{}: {}\n", statement.origin, answer.text()))?;
+                Ok(Ok(()))
+            })
+        };
+        if !self.verify {
+            return check_all(&mut *variant.front_end.open(catalog.clone(), variant.setup, self.inputs.mode, None));
         }
-        for_each_statement(&self.inputs, &mut workload, &mut *session, None, out, |passed, out| {
-            let Passed { statement, examined, .. } = passed;
-            let description =
-                if let Examined::Described(found) = examined { Some(Description::new(&catalog, found)) } else { None };
-            let answer =
-                description.as_ref().map(|description| Answer::new(statement, description)).unwrap_or_default();
-            out.result(&answer, || format!("{}: {}\n", statement.origin, answer.text()))?;
-            Ok(Ok(()))
+        pgloop_inspector::inspect(variant, catalog.clone(), self.inputs.mode, |session| {
+            session.verify_plans();
+            check_all(session)
         })
     }
 }

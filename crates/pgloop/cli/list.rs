@@ -8,7 +8,8 @@ use super::Outcome;
 use super::job::{MEMORY_WORKLOADS, TRACES};
 use super::output::{FORMAT_VERSION, Output};
 use crate::builtin::BUILTINS;
-use crate::designs::{Designs, KNOWN_LAYOUTS};
+use crate::designs::Designs;
+use crate::layout::LAYOUTS;
 
 /// What this build has.
 #[derive(Serialize)]
@@ -42,8 +43,8 @@ pub(super) fn execute(designs: &Designs, out: &mut Output) -> Outcome {
     let allocators = |all: &[Allocator]| entries(all.iter().map(|allocator| (allocator.name(), allocator.summary())));
     let inventory = Inventory {
         format_version: FORMAT_VERSION,
-        lists: entries(designs.layouts().map(|front_end| (front_end.list, front_end.summary))),
-        absent_lists: entries(KNOWN_LAYOUTS.iter().copied().filter(is_absent)),
+        lists: entries(designs.layouts().map(|front_end| (front_end.list, front_end.layout.summary))),
+        absent_lists: entries(LAYOUTS.iter().map(|layout| (layout.name, layout.summary)).filter(is_absent)),
         allocators: allocators(designs.allocators()),
         one_size_allocators: allocators(&[Allocator::Slab]),
         pallocs: ["function", "macro", "inline"].map(|name| {

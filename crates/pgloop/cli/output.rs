@@ -2,7 +2,7 @@
 //! reaches a terminal with a control character in it.
 
 use std::fmt::{self, Display};
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::process::ExitCode;
 
 use clap::ValueEnum;
@@ -128,13 +128,13 @@ impl Counter {
 
 /// Standard output.
 pub(super) struct Output {
-    writer: BufWriter<StdoutLock<'static>>,
+    writer: BufWriter<Stdout>,
     pub(super) format: Format,
 }
 
 impl Output {
     pub(super) fn new(format: Format) -> Self {
-        Output { writer: BufWriter::new(io::stdout().lock()), format }
+        Output { writer: BufWriter::new(io::stdout()), format }
     }
 
     pub(super) fn is_json(&self) -> bool {

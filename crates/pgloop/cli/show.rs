@@ -57,38 +57,35 @@ impl Show {
             (_, last) => return Err(Exit::usage(format_args!("--stage {last} stops before that tree is made"))),
         };
         let Loaded { catalog, mut workload } = self.inputs.load_for(variant)?;
-        let mut session = variant.front_end.open(catalog.clone(), variant.setup, self.inputs.mode, None);
         let has_several = workload.statements().len() > 1;
         let format = out.format;
-        let render = |shown: Shown<'_>| self.render(shown, format);
-        for_each_statement(&self.inputs, &mut workload, &mut *session, Some(&render), out, |passed, out| {
-            let Passed { statement, trees, .. } = passed;
-            match &trees[..] {
-                [tree] if out.is_json() => out.line(tree)?,
-                _ if out.is_json() => out.line(format_args!(r#"{{"trees":[{}]}}"#, trees.join(",")))?,
-                _ if has_several => write!(out, "-- {}\n{}\n", statement.origin, trees.concat())?,
-                _ => write!(out, "{}", trees.concat())?,
-            }
-            Ok(Ok(()))
+        let render = |shown: Shown<'_>| render(shown, format);
+        pgloop_inspector::inspect(variant, catalog, self.inputs.mode, |session| {
+            session.explain_plans(ExplainOptions { costs: !self.no_costs, verbose: self.verbose });
+            for_each_statement(&self.inputs, &mut workload, session, Some(&render), out, |passed, out| {
+                let Passed { statement, trees, .. } = passed;
+                match &trees[..] {
+                    [tree] if out.is_json() => out.line(tree)?,
+                    _ if out.is_json() => out.line(format_args!(r#"{{"trees":[{}]}}"#, trees.join(",")))?,
+                    _ if has_several => write!(out, "-- {}\n{}\n", statement.origin, trees.concat())?,
+                    _ => write!(out, "{}", trees.concat())?,
+                }
+                Ok(Ok(()))
+            })
         })
     }
+}
 
-    fn render(&self, shown: Shown<'_>, format: Format) -> String {
-        match (shown, format) {
-            (Shown::Tree(_, node), Format::Text) => tree::to_text(node),
-            (Shown::Tree(Stage::Parse, node), Format::Json) => {
-                let mut json = String::new();
-                raw::write_json(node, &mut json);
-                json
-            }
-            (Shown::Tree(_, node), Format::Json) => tree::to_json(node),
-            (Shown::Plan(plan), format) => {
-                let explained = plan.explain(ExplainOptions { costs: !self.no_costs, verbose: self.verbose });
-                match format {
-                    Format::Text => explained.to_string(),
-                    Format::Json => serde_json::to_string(&explained).expect("a plan has only string keys"),
-                }
-            }
+fn render(shown: Shown<'_>, format: Format) -> String {
+    match (shown, format) {
+        (Shown::Tree(_, node), Format::Text) => tree::to_text(node),
+        (Shown::Tree(Stage::Parse, node), Format::Json) => {
+            let mut json = String::new();
+            raw::write_json(node, &mut json);
+            json
         }
+        (Shown::Tree(_, node), Format::Json) => tree::to_json(node),
+        (Shown::Explained(plan), Format::Text) => plan.to_string(),
+        (Shown::Explained(plan), Format::Json) => serde_json::to_string(&plan).expect("a plan has only string keys"),
     }
 }

@@ -7,7 +7,7 @@ use pgloop_analyzer::{
 };
 use pgloop_base::abort;
 use pgloop_catalog::{Argument, Catalog, Column, Event, Function, Reference, Resolved, SqlText, oids};
-use pgloop_list::{Using, layouts};
+use pgloop_list::{Plain, Using};
 use pgloop_memory::{Allocator, Context};
 use pgloop_nodes::expr::{Const, Datum, Expr, ExprKind, FullType, ParamKind, SqlValueFunction, Var};
 use pgloop_nodes::prelude::*;
@@ -19,7 +19,7 @@ use crate::syntax::{Node, QualifiedName};
 use crate::{Loader, print, unknown};
 
 /// The layout of the loader's own trees, which are never timed.
-pub(crate) type D = Using<layouts::Array>;
+pub(crate) type D = Using<Plain>;
 
 /// Runs `work` in a context of its own.
 pub(crate) fn in_context<E: ?Sized, R>(

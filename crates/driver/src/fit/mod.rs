@@ -59,9 +59,8 @@ fn outcome(session: &mut dyn Session, text: &str) -> Result<u64, String> {
     }
     let mut hash = DefaultHasher::new();
     let mut collect = |shown: Shown<'_>| {
-        match shown {
-            Shown::Tree(_, tree) => add(tree, &mut hash),
-            Shown::Plan(plan) => add(plan.tree(), &mut hash),
+        if let Shown::Tree(_, tree) = shown {
+            add(tree, &mut hash);
         }
         Ok(())
     };

@@ -32,7 +32,7 @@ impl Frame {
         let module = file.map_or_else(|| module_of_symbol(symbol), module_of_file);
         let role = match module.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["memory", ..] => Role::Memory,
-            ["list", "layout" | "layouts", ..] => Role::Layout,
+            ["list", "layout" | "erased" | "parts", ..] => Role::Layout,
             ["list", ..] => Role::List,
             // The top of the grammar has only helpers, such as the one for any list with commas.
             ["nodes", ..] | ["parser", "grammar"] => Role::Nodes,

@@ -11,7 +11,7 @@ use pgloop_memory::{Event, Observer};
 use serde::{Deserialize, Serialize};
 
 use self::frame::{Frame, Names, Role};
-use crate::count::whole_if_it_is;
+use pgloop_driver::whole_if_it_is;
 
 /// Enough to get out of the observer, the list code and a tree copy, also in a build that inlines nothing.
 const SITE_FRAMES: usize = if cfg!(debug_assertions) { 160 } else { 32 };
@@ -47,6 +47,10 @@ pub struct Sites {
 
 /// Traces every palloc of a mean transaction. Whole stacks take several times as long as sites.
 pub fn trace_sites(job: &Job, variant: Variant, whole_stacks: bool) -> Result<Sites, Failure> {
+    pgloop_inspector::with_names(variant, |variant| trace_named_sites(job, variant, whole_stacks))
+}
+
+fn trace_named_sites(job: &Job, variant: Variant, whole_stacks: bool) -> Result<Sites, Failure> {
     let frames = if whole_stacks { STACK_FRAMES } else { SITE_FRAMES };
     let tracer = Rc::new(Tracer { frames, ..Tracer::default() });
     let mut mean = Traces::new();

@@ -8,7 +8,7 @@ use std::thread::LocalKey;
 use super::BlockSizes;
 use super::blocks::{Block, Blocks, Kind, OwnedBlock};
 use super::label::Label;
-use super::source::{Libc, Mimalloc, Source};
+use super::source::{Libc, Source};
 use super::spares::Spares;
 use crate::header::{Chunk, Header, State, check_size, round_up};
 
@@ -50,9 +50,11 @@ macro_rules! flavors {
 flavors! {
     Current on Libc {}
     Version15 on Libc { const IS_15: bool = true; }
-    OnMimalloc on Mimalloc {}
     NoFreeLists on Libc { const HAS_FREE_LISTS: bool = false; }
 }
+
+#[cfg(feature = "mimalloc")]
+flavors! { OnMimalloc on super::source::Mimalloc {} }
 
 pub(super) fn create<F: Flavor>(sizes: BlockSizes) -> NonNull<Header> {
     match sizes.chunk_limit.is_some_and(|limit| limit > class_size(USUAL_CLASSES - 1)) {

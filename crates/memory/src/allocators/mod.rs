@@ -22,8 +22,8 @@ use self::own::Own;
 pub use self::own::{Allocate, OwnAllocator};
 pub use self::sizes::{BlockSizes, Sizes, Tuning};
 use self::slab::Slab;
+use self::source::Libc;
 pub use self::source::settle_heap;
-use self::source::{Libc, Mimalloc};
 use crate::header::Header;
 
 /// How a context hands out its memory: the values of `--alloc`.
@@ -40,8 +40,10 @@ pub enum Allocator {
     /// The C library's malloc, for each chunk.
     Malloc,
     /// mimalloc, for each chunk.
+    #[cfg(feature = "mimalloc")]
     Mimalloc,
     /// AllocSet with its blocks from mimalloc.
+    #[cfg(feature = "mimalloc")]
     AsetMimalloc,
     /// PostgreSQL 18's Generation.
     Generation,
@@ -66,7 +68,9 @@ impl Allocator {
         Allocator::Aset15,
         Allocator::Bump,
         Allocator::Malloc,
+        #[cfg(feature = "mimalloc")]
         Allocator::Mimalloc,
+        #[cfg(feature = "mimalloc")]
         Allocator::AsetMimalloc,
         Allocator::Generation,
         Allocator::Generation15,
@@ -96,7 +100,9 @@ impl Allocator {
             Allocator::Aset15 => ("aset-15", "AllocSet with the 16-byte chunk headers of 15"),
             Allocator::Bump => ("bump", "no chunk headers; only a reset frees"),
             Allocator::Malloc => ("malloc", "the C library's malloc for each chunk"),
+            #[cfg(feature = "mimalloc")]
             Allocator::Mimalloc => ("mimalloc", "mimalloc for each chunk"),
+            #[cfg(feature = "mimalloc")]
             Allocator::AsetMimalloc => ("aset-mimalloc", "AllocSet with its blocks from mimalloc"),
             Allocator::Generation => ("generation", "PostgreSQL 18's Generation: blocks are freed whole"),
             Allocator::Generation15 => ("generation-15", "Generation with the 24-byte chunk headers of 15"),
@@ -117,11 +123,24 @@ impl Allocator {
         }
     }
 
+    /// Whether it is AllocSet or a change to it.
+    #[doc(hidden)]
+    pub const fn is_an_aset(self) -> bool {
+        match self {
+            Allocator::Aset | Allocator::Aset15 | Allocator::AsetNofree => true,
+            #[cfg(feature = "mimalloc")]
+            Allocator::AsetMimalloc => true,
+            _ => false,
+        }
+    }
+
     /// For each of [`Tuning::flags`], whether it changes this allocator.
     #[doc(hidden)]
     pub const fn takes_tuning(self) -> [bool; 3] {
         match self {
-            Allocator::Malloc | Allocator::Mimalloc => [false; 3],
+            Allocator::Malloc => [false; 3],
+            #[cfg(feature = "mimalloc")]
+            Allocator::Mimalloc => [false; 3],
             Allocator::Slab => [true, false, false],
             // A palloc that fits the current block is never compared with a limit.
             Allocator::Bump => [true, true, false],
@@ -133,13 +152,15 @@ impl Allocator {
         match self {
             Allocator::Aset => aset::create::<aset::Current>(sizes),
             Allocator::Aset15 => aset::create::<aset::Version15>(sizes),
+            #[cfg(feature = "mimalloc")]
             Allocator::AsetMimalloc => aset::create::<aset::OnMimalloc>(sizes),
             Allocator::AsetNofree => aset::create::<aset::NoFreeLists>(sizes),
             Allocator::Slab => Slab::create(sizes),
             Allocator::Own(own) => (own.create)(sizes),
             Allocator::Bump => Bump::create(sizes),
             Allocator::Malloc => Direct::<Libc>::create(),
-            Allocator::Mimalloc => Direct::<Mimalloc>::create(),
+            #[cfg(feature = "mimalloc")]
+            Allocator::Mimalloc => Direct::<source::Mimalloc>::create(),
             Allocator::Generation => Generation::<generation::Current>::create(sizes),
             Allocator::Generation15 => Generation::<generation::Version15>::create(sizes),
             Allocator::GenerationSearch => Generation::<generation::Search<false>>::create(sizes),

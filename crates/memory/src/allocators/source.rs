@@ -56,13 +56,13 @@ pub fn settle_heap() {
 }
 
 /// Miri cannot call it.
-#[cfg(miri)]
+#[cfg(all(feature = "mimalloc", miri))]
 pub(crate) type Mimalloc = Libc;
 
-#[cfg(not(miri))]
+#[cfg(all(feature = "mimalloc", not(miri)))]
 pub(crate) struct Mimalloc;
 
-#[cfg(not(miri))]
+#[cfg(all(feature = "mimalloc", not(miri)))]
 impl Source for Mimalloc {
     const MALLOC: unsafe extern "C" fn(usize) -> *mut c_void = libmimalloc_sys::mi_malloc;
     const REALLOC: unsafe extern "C" fn(*mut c_void, usize) -> *mut c_void = libmimalloc_sys::mi_realloc;

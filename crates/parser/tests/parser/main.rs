@@ -1,21 +1,20 @@
 //! The parser, from outside.
 
-mod allocations;
 mod cases;
 mod limits;
 mod peg;
 mod raw;
 
+use pgloop_list::Plain;
 use pgloop_list::Using;
-use pgloop_list::layouts::Array;
 use pgloop_memory::{Allocator, Context};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::{RawStmt, write_json};
 
-type Statements<'m> = List<'m, &'m RawStmt<'m, Using<Array>>, Using<Array>>;
-type Parse = for<'m> fn(Mcx<'m, Using<Array>>, &str) -> Result<Statements<'m>>;
+type Statements<'m> = List<'m, &'m RawStmt<'m, Using<Plain>>, Using<Plain>>;
+type Parse = for<'m> fn(Mcx<'m, Using<Plain>>, &str) -> Result<Statements<'m>>;
 
-fn in_context<R>(work: impl for<'m> FnOnce(Mcx<'m, Using<Array>>) -> R) -> R {
+fn in_context<R>(work: impl for<'m> FnOnce(Mcx<'m, Using<Plain>>) -> R) -> R {
     Context::new(Allocator::Aset).scope(&(), |mcx, ()| work(mcx))
 }
 

@@ -17,6 +17,7 @@ use crate::cli::input_args::InputArgs;
 use crate::cli::postgres::Postgres;
 use crate::cli::{Exit, Outcome};
 use crate::designs::Designs;
+use crate::layout::LAYOUTS;
 
 pub(super) struct Lab<'l> {
     designs: &'l Designs,
@@ -97,7 +98,7 @@ impl<'l> Lab<'l> {
             let mut profile = Profile::count(inputs.title(), &job, variant)?;
             profile.set_sites(trace_sites(&job, variant, false)?);
             if let Job::Sql(sql) = &job {
-                profile.set_lengths(&record_lists(sql, Designs::recorded(), variant.setup)?);
+                profile.set_lengths(&record_lists(sql, variant.setup)?, LAYOUTS);
             }
             self.profiles.insert(flags, profile);
         }

@@ -17,6 +17,7 @@ use super::output::{Output, note, warn};
 use super::values::{CoverageFloor, parse_percent};
 use super::{Exit, Outcome};
 use crate::designs::Designs;
+use crate::layout::LAYOUTS;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -145,9 +146,9 @@ impl Profile {
         }
         match job {
             Job::Sql(sql) if wants(Grouping::Length) || wants(Grouping::Operation) => {
-                let lists = record_lists(sql, Designs::recorded(), variant.setup)?;
+                let lists = record_lists(sql, variant.setup)?;
                 if wants(Grouping::Length) {
-                    profile.set_lengths(&lists);
+                    profile.set_lengths(&lists, LAYOUTS);
                 }
                 if wants(Grouping::Operation) {
                     profile.set_operations(&lists);

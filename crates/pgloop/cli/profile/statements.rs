@@ -11,13 +11,12 @@ use crate::cli::inputs::Loaded;
 use crate::cli::output::{Output, count_json};
 use crate::cli::statements::{Passed, for_each_statement};
 use crate::cli::{Exit, Outcome};
-use crate::designs::Designs;
 
 /// JSON has a line for each statement as it comes. The text is one table, which is ranked at the end.
 pub(super) fn execute(inputs: &InputArgs, variant: Variant, out: &mut Output) -> Outcome {
     let Loaded { catalog, mut workload } = inputs.load_for(variant)?;
     let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
-    let mut recorder = StatementRecorder::new(catalog.clone(), Designs::recorded(), variant.setup);
+    let mut recorder = StatementRecorder::new(catalog.clone(), variant.setup);
     let (mut counter, mut counted) = (StatementCounter::new(catalog.clone(), variant), Vec::new());
     let outcome = for_each_statement(inputs, &mut workload, &mut *session, None, out, |passed, out| {
         let Passed { index, statement, .. } = passed;

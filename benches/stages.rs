@@ -16,7 +16,7 @@ use pgloop::layout::Array;
 use pgloop::{Allocator, Run, Stage, Workload};
 use pgloop_list::Using;
 use pgloop_memory::{Context, Mcx};
-use pgloop_parser::{parse, peg};
+use pgloop_parser::parse;
 
 #[global_allocator]
 static GLOBAL: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -90,7 +90,7 @@ fn bench_parsers(criterion: &mut Criterion) {
     });
     group.bench_function("select.pest", |bencher| {
         bencher.iter(|| {
-            context.scope(&(), |mcx: Mcx<'_, Using<Array>>, _| peg::parse(mcx, black_box(SQL)).expect(SQL).len())
+            context.scope(&(), |mcx: Mcx<'_, Using<Array>>, _| pgloop_peg::parse(mcx, black_box(SQL)).expect(SQL).len())
         });
     });
     group.finish();

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use pgloop::layout::*;
-use pgloop_list::conformance::check_layout;
+use pgloop_conformance::check_layout;
 use pgloop_list::{Erased, List, ListVar, Methods, OwnedList, Plain, Record, Recorded, Using};
 use pgloop_memory::{Allocator, Context, Mcx, Meter, Traffic};
 

@@ -1,9 +1,9 @@
 //! What it takes to write a list layout, and the built-in ones. `docs/own-layout.md` walks through an example.
 
+#[cfg(feature = "conformance")]
+pub use pgloop_conformance::check_layout;
 use pgloop_driver::FrontEnd;
 use pgloop_list::Methods;
-#[cfg(feature = "conformance")]
-pub use pgloop_list::conformance::check_layout;
 pub use pgloop_list::{Handle, Layout};
 pub use pgloop_memory::{ListMemory, Palloc, Word};
 

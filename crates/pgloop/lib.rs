@@ -73,6 +73,6 @@ pub use workload::Workload;
 /// What it takes to write an allocator. `docs/own-allocator.md` walks through an example.
 pub mod allocator {
     #[cfg(feature = "conformance")]
-    pub use pgloop_memory::conformance::check_allocator;
+    pub use pgloop_conformance::check_allocator;
     pub use pgloop_memory::{Allocate, BlockSizes};
 }

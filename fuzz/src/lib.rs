@@ -7,14 +7,12 @@ use std::sync::{Arc, LazyLock};
 
 use pgloop_base::{Diagnostic, SourceFile, SqlState};
 use pgloop_catalog::Catalog;
-use pgloop_driver::{FrontEnd, Session, Setup, Shown, Stage};
-use pgloop_list::Using;
-use pgloop_list::layouts::Array;
-use pgloop_nodes::{raw, tree};
+use pgloop_driver::{Session, Setup, Shown, Stage};
 use pgloop_explain::ExplainOptions;
+use pgloop_list::Using;
+use pgloop_list_array::Array;
+use pgloop_nodes::{raw, tree};
 use pgloop_workload::{Input, Options, QueryMode, ScriptError, Workload};
-
-static FRONT_END: FrontEnd = FrontEnd::of::<Using<Array>>();
 
 /// The schemas that the seeds were written for, and those of the files in `FUZZ_SCHEMAS`.
 pub static CATALOGS: LazyLock<Vec<Arc<Catalog>>> = LazyLock::new(|| {
@@ -34,7 +32,12 @@ pub fn load_schema(ddl: &str) -> Arc<Catalog> {
 }
 
 pub fn session(catalog: &Arc<Catalog>, stage: Stage) -> Box<dyn Session> {
-    let mut session = FRONT_END.open(catalog.clone(), Setup { stage, ..Setup::default() }, QueryMode::Simple, None);
+    let mut session = pgloop_driver::inspector::<Using<Array>>(
+        catalog.clone(),
+        Setup { stage, ..Setup::default() },
+        QueryMode::Simple,
+    );
+    session.explain_plans(ExplainOptions { costs: true, verbose: true });
     session.verify_plans();
     session
 }
@@ -48,8 +51,7 @@ pub fn examine(session: &mut dyn Session, sql: &str) {
                 black_box(tree::to_text(node));
             }
             Shown::Tree(_, node) => _ = black_box(tree::to_json(node)),
-            Shown::Plan(plan) => {
-                let explained = plan.explain(ExplainOptions { costs: true, verbose: true });
+            Shown::Explained(explained) => {
                 black_box((explained.to_string(), serde_json::to_string(&explained).unwrap()));
             }
         }

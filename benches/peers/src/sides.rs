@@ -9,13 +9,19 @@ use anyhow::Result;
 use pgloop_catalog::Catalog;
 use pgloop_driver::{Examined, FrontEnd, Lap, Setup, Stage};
 use pgloop_list::Using;
-use pgloop_list::layouts::{Array, Slim};
-use pgloop_memory::{Allocator, Context, Inline, Mcx};
+use pgloop_list_array::Array;
+use pgloop_memory::{Allocator, Context, Mcx};
 use pgloop_postgres::Cluster;
 use pgloop_workload::QueryMode;
 
-pub const LIKE_A_SERVER: FrontEnd = FrontEnd::of::<Using<Array>>();
-const BEST: FrontEnd = FrontEnd::of::<Using<Slim, Inline>>();
+/// The copies that the `pgloop` command would time.
+fn like_a_server() -> FrontEnd {
+    pgloop_list_array::front_end().expect("it is compiled unless another is named")
+}
+
+fn best() -> FrontEnd {
+    pgloop_copy_slim_inline::front_end().expect("it is always compiled")
+}
 
 /// The time of this many passes over a statement, after as many untimed ones; `None` if it is refused.
 pub type Timer = Box<dyn FnMut(&str, u32) -> Option<Lap>>;
@@ -36,8 +42,8 @@ pub fn all(catalog: &Arc<Catalog>, cluster: Option<&Cluster>) -> Result<Vec<Side
     let backend = cluster.map(Cluster::connect).transpose()?.map(|backend| Rc::new(RefCell::new(backend)));
     let mut sides = Vec::new();
     for &stage in Stage::ALL {
-        sides.push(pgloop("pgloop: array, aset", LIKE_A_SERVER, Allocator::Aset, catalog, stage));
-        sides.push(pgloop("pgloop: slim, bump, inline", BEST, Allocator::Bump, catalog, stage));
+        sides.push(pgloop("pgloop: array, aset", like_a_server(), Allocator::Aset, catalog, stage));
+        sides.push(pgloop("pgloop: slim, bump, inline", best(), Allocator::Bump, catalog, stage));
         if let Some(backend) = backend.clone() {
             let name = backend.borrow().cluster().installation().build.version.to_string();
             let time = move |sql: &str, passes| backend.borrow_mut().time_warm(sql, stage, passes).ok();
@@ -63,8 +69,11 @@ fn pgloop(name: &str, front_end: FrontEnd, allocator: Allocator, catalog: &Arc<C
 fn parsers() -> Vec<Side> {
     let mut context = Context::new(Allocator::Aset);
     let pest = move |sql: &str| {
-        context.scope(&(), |mcx: Mcx<'_, Using<Array>>, ()| black_box(pgloop_parser::peg::parse(mcx, sql)).is_ok())
+        context.scope(&(), |mcx: Mcx<'_, Using<Array>>, ()| black_box(pgloop_peg::parse(mcx, sql)).is_ok())
     };
+    let qusql_options = qusql_parse::ParseOptions::new()
+        .dialect(qusql_parse::SQLDialect::PostgreSQL)
+        .arguments(qusql_parse::SQLArguments::Dollar);
     vec![
         in_process("our lexer alone", |sql| black_box(pgloop_parser::count_tokens(sql)) > 0),
         in_process("its logos rules alone", |sql| black_box(pgloop_parser::count_tokens_by_rules(sql)) > 0),
@@ -76,6 +85,17 @@ fn parsers() -> Vec<Side> {
                 time_warm(passes, || crate::libpg_query::raw_parse(&sql))
             }),
         ),
+        in_process("qusql-parse", move |sql| {
+            let mut issues = qusql_parse::Issues::new(sql);
+            black_box(qusql_parse::parse_statements(sql, &mut issues, &qusql_options));
+            issues.is_ok()
+        }),
+        Side {
+            is_partial: true,
+            ..in_process("sqlglot-rust", |sql| {
+                black_box(sqlglot_rust::parser::parse_statements(sql, sqlglot_rust::Dialect::Postgres)).is_ok()
+            })
+        },
         in_process("squonk", |sql| {
             black_box(squonk::parse_with(sql, squonk::ParseConfig::new(squonk::dialect::Postgres))).is_ok()
         }),

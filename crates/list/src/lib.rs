@@ -18,8 +18,6 @@
 mod reading;
 
 mod calls;
-#[cfg(feature = "conformance")]
-pub mod conformance;
 mod design;
 mod erased;
 mod iter;

@@ -18,8 +18,6 @@ compile_error!("pgloop models 64-bit servers, and packs tags into 64-bit pointer
 mod allocators;
 mod bitset;
 mod buffer;
-#[cfg(feature = "conformance")]
-pub mod conformance;
 mod context;
 mod family;
 mod header;

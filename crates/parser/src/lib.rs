@@ -12,15 +12,13 @@
 mod atomic;
 mod grammar;
 mod lexer;
-#[cfg(feature = "pest")]
-pub mod peg;
 pub mod split;
 
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::{Expr, RawStmt, TypeName};
 
 use grammar::Parser;
-pub use lexer::{count_tokens, count_tokens_by_rules, first_token_len};
+pub use lexer::{Class, Lexer, Token, count_tokens, count_tokens_by_rules, first_token_len};
 
 /// Parses statements that semicolons separate. Locations are offsets in `text`.
 ///

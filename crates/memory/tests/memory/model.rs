@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 
 use pgloop_base::{SqlState, abort};
-use pgloop_memory::conformance::check_allocator;
+use pgloop_conformance::check_allocator;
 use pgloop_memory::{Allocate, Allocator, BlockSizes, Context, Owned};
 use proptest::prelude::*;
 

@@ -5,17 +5,17 @@ use super::{Scanner, Token};
 
 /// A set of the roles that a token can have.
 #[derive(Clone, Copy)]
-pub(crate) struct Class(u8);
+pub struct Class(u8);
 
 impl Class {
     /// `IDENT`: a name that is no keyword.
-    pub(crate) const IDENT: Class = Class(1);
+    pub const IDENT: Class = Class(1);
     /// `ColId`: the name of a column, a table or an alias.
-    pub(crate) const COL_ID: Class = Class(2);
+    pub const COL_ID: Class = Class(2);
     /// `type_function_name`
-    pub(crate) const TYPE_OR_FUNCTION: Class = Class(4);
+    pub const TYPE_OR_FUNCTION: Class = Class(4);
     /// `ColLabel`: any name or keyword.
-    pub(crate) const LABEL: Class = Class(8);
+    pub const LABEL: Class = Class(8);
     /// `BareColLabel`: a column alias that needs no `AS`.
     pub(crate) const BARE_LABEL: Class = Class(16);
     /// What it means depends on the next token.
@@ -46,7 +46,7 @@ with_keywords!(define_keywords);
 
 impl Token {
     #[inline]
-    pub(crate) fn is(self, class: Class) -> bool {
+    pub fn is(self, class: Class) -> bool {
         CLASSES[self as usize] & class.0 != 0
     }
 

@@ -15,14 +15,14 @@ mod token;
 use logos::Logos;
 use pgloop_base::{Error, Location, error};
 
-pub(crate) use keyword::Class;
-pub(crate) use token::Token;
+pub use keyword::Class;
+pub use token::Token;
 
 type Scanner<'t> = logos::Lexer<'t, Token>;
 
 /// What a token's callback found out besides its kind.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Notes {
+pub struct Notes {
     /// Why the last [`Token::Malformed`] is.
     problem: &'static str,
     /// The escape character of the last `U&` token. It is a whole word, since copying padding stalls each new lexer.
@@ -55,7 +55,7 @@ pub fn first_token_len(text: &str) -> usize {
 
 /// A cursor over the tokens of a text.
 #[derive(Clone)]
-pub(crate) struct Lexer<'t> {
+pub struct Lexer<'t> {
     text: &'t str,
     /// The bytes of this token.
     start: usize,
@@ -66,7 +66,7 @@ pub(crate) struct Lexer<'t> {
 
 impl<'t> Lexer<'t> {
     #[inline]
-    pub(crate) fn new(text: &'t str) -> Self {
+    pub fn new(text: &'t str) -> Self {
         Lexer { text, start: 0, end: 0, scanner: Token::lexer(text) }
     }
 

@@ -92,7 +92,8 @@ fn indentation(line: &[u8]) -> usize {
 
 impl Lexer<'_> {
     /// Moves to the next token.
-    pub(crate) fn next(&mut self) -> Token {
+    #[expect(clippy::should_implement_trait, reason = "the end of the text is a token too")]
+    pub fn next(&mut self) -> Token {
         self.next_for::<()>()
     }
 

@@ -13,7 +13,7 @@ macro_rules! define_token {
         #[logos(extras = Notes, skip r"[ \t\n\r\x0B\x0C]+", skip(r"--[^\n\r]*", allow_greedy = true))]
         // With 16 bits the optimizer may load more than it stored, which stalls the processor.
         #[repr(u32)]
-        pub(crate) enum Token {
+        pub enum Token {
             $($keyword,)+
 
             /// An unquoted name with no ASCII capital.

@@ -1,7 +1,7 @@
 //! `select.pest` against the main parser, on generated statements.
 
 use pgloop_base::SqlState;
-use pgloop_parser::{parse, peg};
+use pgloop_parser::parse;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -113,7 +113,7 @@ proptest! {
 
     #[test]
     fn both_parsers_build_the_same_tree(sql in statement()) {
-        prop_assert_eq!(trees(peg::parse, &sql).unwrap(), trees(parse, &sql).unwrap());
+        prop_assert_eq!(trees(pgloop_peg::parse, &sql).unwrap(), trees(parse, &sql).unwrap());
     }
 
     #[test]
@@ -125,7 +125,7 @@ proptest! {
         let mut words: Vec<&str> = sql.split(' ').collect();
         *at.get_mut(&mut words) = word;
         let sql = words.join(" ");
-        if let Ok(tree) = trees(peg::parse, &sql) {
+        if let Ok(tree) = trees(pgloop_peg::parse, &sql) {
             prop_assert_eq!(Ok(tree), trees(parse, &sql), "{}", sql);
         }
     }
@@ -133,7 +133,8 @@ proptest! {
 
 #[test]
 fn pest_refuses_what_would_overflow_its_stack() {
-    let nested = |levels| trees(peg::parse, &format!("SELECT {}1{}", "(SELECT ".repeat(levels), ")".repeat(levels)));
+    let nested =
+        |levels| trees(pgloop_peg::parse, &format!("SELECT {}1{}", "(SELECT ".repeat(levels), ")".repeat(levels)));
     assert!(nested(32).is_ok());
     assert_eq!(nested(100_000).unwrap_err().sqlstate(), SqlState::STATEMENT_TOO_COMPLEX);
 }

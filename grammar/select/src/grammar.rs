@@ -3,4 +3,4 @@
 /// Start at [`Rule::statement`].
 #[derive(pest_derive::Parser)]
 #[grammar = "../select.pest"]
-pub struct SelectParser;
+pub(crate) struct SelectParser;

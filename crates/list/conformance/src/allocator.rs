@@ -4,10 +4,9 @@
 use std::rc::Rc;
 
 use pgloop_base::{SqlState, abort};
+use pgloop_memory::{Allocator, Buffer, Context, Function, Inline, Macro, Mcx, Meter, Palloc, Sizes, Tuning};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-
-use crate::{Allocator, Buffer, Context, Function, Inline, Macro, Mcx, Meter, Palloc, Sizes, Tuning};
 
 const CASES: u32 = if cfg!(miri) { 1 } else { 24 };
 const MAX_OPERATIONS: usize = if cfg!(miri) { 40 } else { 200 };

@@ -1,18 +1,19 @@
-//! Builds the raw tree from `select.pest`. Whatever this accepts, [`parse`](crate::parse) gives the same tree for.
+//! Builds the raw tree from `select.pest`. Whatever this accepts, [`parse`](pgloop_parser::parse) gives the same tree for.
 //!
 //! It is a peer in benchmarks and a check in tests. Unlike the main parser, pest uses the global heap.
 
 mod expr;
+mod grammar;
 
 use pest::Parser;
 use pest::error::InputLocation;
 use pest::iterators::{Pair, Pairs};
 use pgloop_base::limits::{MAX_DEPTH, MAX_NAME_BYTES};
-use pgloop_grammar::select::{Rule, SelectParser};
 use pgloop_nodes::prelude::*;
 use pgloop_nodes::raw::*;
+use pgloop_parser::{Class, Lexer, Token};
 
-use crate::lexer::{Class, Lexer, Token};
+use crate::grammar::{Rule, SelectParser};
 
 /// Parentheses and `CASE`s inside each other. pest recurses on the thread's own stack, in large frames.
 const MAX_NESTING: usize = 32;

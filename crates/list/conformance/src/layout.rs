@@ -4,11 +4,10 @@
 
 use std::cmp::Reverse;
 
+use pgloop_list::{Design, Layout, List, ListVar, OwnedList, Using};
 use pgloop_memory::{Allocator, Context, Mcx};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-
-use crate::{Design, Layout, List, ListVar, OwnedList, Using};
 
 const LISTS: usize = 3;
 const CASES: u32 = if cfg!(miri) { 1 } else { 96 };

@@ -6,10 +6,6 @@ default:
 test *ARGS:
     cargo test {{ ARGS }}
 
-# Test every layout and form of palloc, and the example of a layout from another crate. This compiles twenty-one front ends.
-test-all:
-    cargo test --all-features -p pgloop -p own-layout --test cli --test doubling -- designs:: doubling_
-
 # Check formatting, lints and types.
 lint:
     cargo fmt --check
@@ -27,13 +23,10 @@ ci:
 bench *ARGS:
     cargo bench {{ ARGS }}
 
-# Run the property suites of the layouts and allocators under AddressSanitizer. Needs a nightly toolchain.
-asan:
-    RUSTFLAGS=-Zsanitizer=address cargo +nightly test --target host-tuple --tests -p pgloop-list -p pgloop-memory
-
-# Run the same suites, shortened, under Miri. Needs a nightly toolchain that has it.
+# Run the suites of the layouts and allocators, shortened, under Miri. Needs a nightly toolchain that has it.
 miri:
-    MIRIFLAGS='-Zmiri-permissive-provenance -Zmiri-disable-isolation' cargo +nightly miri test --tests -p pgloop-list -p pgloop-memory
+    MIRIFLAGS='-Zmiri-permissive-provenance -Zmiri-disable-isolation' cargo +nightly miri test \
+        --package pgloop --package pgloop-memory --test layouts --test memory
 
 # Fuzz each stage and file reader for ten minutes, or one: `just fuzz planner --seconds 60`. Needs cargo-fuzz.
 fuzz *ARGS:

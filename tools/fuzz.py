@@ -1,14 +1,20 @@
 #!/usr/bin/env python3
-"""Run fuzz targets, seeded from this repository's tests and workloads. Needs `cargo install cargo-fuzz`."""
+"""Run fuzz targets, seeded from this repository's tests and workloads. Needs `cargo install --locked cargo-fuzz`.
+
+An input that fails is saved in fuzz/saved. Commit it with the fix, and `--replay` runs it from then on.
+"""
 
 import argparse
 import hashlib
+import os
 import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "fuzz" / "target" / "inputs"
+SAVED = ROOT / "fuzz" / "saved"
 DATA = "crates/workload/tests/data"
 # The longest input of each target.
 TARGETS = {
@@ -54,7 +60,7 @@ def seeds(target: str) -> Iterator[str]:
             for text in files(f"{DATA}/*.log", f"{DATA}/statement.*", f"{DATA}/duration.*"):
                 yield from paragraphs(text, 6)
         case "saved":
-            yield from (re.sub(r"\n *", "", text) for text in files("tests/saved/*.json"))
+            yield from (re.sub(r"\n *", "", text) for text in files("tests/saved/**/*.json"))
         case "schema":
             for text in files("crates/schema/tests/cases/*.sql", "tests/*/schema.sql", "workloads/*.schema.sql"):
                 yield from paragraphs(text, 10)
@@ -69,14 +75,40 @@ def dictionary() -> str:
     return "".join('"' + word.replace("\\", "\\\\") + '"\n' for word in words)
 
 
-def fuzz(target: str, seconds: int) -> None:
-    work = ROOT / "fuzz" / "target" / "inputs"
-    corpus = work / target
+def seeded_corpus(target: str) -> Path:
+    """The seeds, beside what earlier runs added."""
+    corpus = WORK / target
     corpus.mkdir(parents=True, exist_ok=True)
     for seed in seeds(target):
         (corpus / hashlib.sha1(seed.encode()).hexdigest()).write_text(seed)
-    (work / "words").write_text(dictionary())
-    flags = [f"-max_total_time={seconds}", f"-max_len={TARGETS[target]}", f"-dict={work / 'words'}", "-timeout=20"]
+    if not any(corpus.iterdir()):
+        raise SystemExit(f"{target} has no seeds")
+    return corpus
+
+
+def replay(targets: list[str]) -> None:
+    """Run each input once. With no coverage to gather, this needs neither cargo-fuzz nor an optimized build."""
+    build = ["cargo", "build", "--locked", "--manifest-path", "fuzz/Cargo.toml", "--target-dir", "target/fuzz-replay"]
+    build += ["--config", "profile.dev.opt-level=0", "--config", "profile.dev.package.pgloop-grammar.opt-level=0"]
+    subprocess.run(build, cwd=ROOT, check=True)
+    for target in targets:
+        inputs = [*seeded_corpus(target).iterdir(), *SAVED.glob(f"{target}-*")]
+        program = ROOT / "target" / "fuzz-replay" / "debug" / target
+        names = [os.path.relpath(path, WORK) for path in inputs]
+        for start in range(0, len(names), 1000):
+            batch = names[start : start + 1000]
+            ended = subprocess.run([program, *batch], cwd=WORK, check=False, capture_output=True, errors="replace")
+            if ended.returncode:
+                raise SystemExit(ended.stderr[ended.stderr.rfind("Running: ") :])
+        print(f"{target}: {len(inputs)} inputs")
+
+
+def fuzz(target: str, seconds: int) -> None:
+    corpus = seeded_corpus(target)
+    SAVED.mkdir(exist_ok=True)
+    (WORK / "words").write_text(dictionary())
+    flags = [f"-max_total_time={seconds}", f"-max_len={TARGETS[target]}", f"-dict={WORK / 'words'}", "-timeout=20"]
+    flags += [f"-artifact_prefix={SAVED}/{target}-"]
     # A statement may use 2 GiB and a stack of 1 GiB before it is refused.
     flags += ["-rss_limit_mb=4096", "-print_final_stats=1"]
     # With this many features, the entropic schedule takes most of the time.
@@ -91,9 +123,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", nargs="?", choices=TARGETS, help="the default is each in turn")
     parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--replay", action="store_true", help="only run the seeds and the saved inputs, once each")
     args = parser.parse_args()
-    for target in [args.target] if args.target else TARGETS:
-        fuzz(target, args.seconds)
+    targets = [args.target] if args.target else list(TARGETS)
+    if args.replay:
+        replay(targets)
+    else:
+        for target in targets:
+            fuzz(target, args.seconds)
 
 
 if __name__ == "__main__":

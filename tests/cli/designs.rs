@@ -1,7 +1,9 @@
-//! Every design in this build. `just test-all` runs this with `--all-features`.
+//! Every design in this build. `.ci/run` also runs this on a binary with `--all-features`.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+
+use serde_json::Value;
 
 use crate::support::{listed, words};
 
@@ -21,13 +23,42 @@ fn every_layout_on_every_allocator_gives_the_same_plans() {
     }
 }
 
+/// The layout and the form of palloc of each timed copy.
+fn copies() -> Vec<(String, String)> {
+    let (inventory, text) = (words("list --format json").json(), |name: &Value| name.as_str().unwrap().to_owned());
+    let forms = inventory["pallocs"].as_array().unwrap().iter();
+    forms.flat_map(|form| form["lists"].as_array().unwrap().iter().map(|list| (text(list), text(&form["name"])))).collect()
+}
+
 #[test]
 fn every_form_of_palloc_makes_the_same_allocations() {
-    for form in words("list --format json").json()["pallocs"].as_array().unwrap() {
-        for list in form["lists"].as_array().unwrap().iter().map(|list| list.as_str().unwrap()) {
-            let profile = |form: &str| words(&format!("profile views --list {list} --alloc bump --palloc {form}")).ok();
-            assert_eq!(profile(form["name"].as_str().unwrap()), profile("function"));
+    for (list, form) in copies().into_iter().filter(|(_, form)| form != "function") {
+        for allocator in ["aset", "bump"] {
+            let profile = |form| words(&format!("profile {MIX} --list {list} --alloc {allocator} --palloc {form}")).ok();
+            assert_eq!(profile(&*form), profile("function"), "{list} with {form} on {allocator}");
         }
+    }
+}
+
+/// Stages are counted in a timed copy, and sites in the one that also shows plans.
+#[test]
+fn every_timed_copy_allocates_as_the_untimed_one_does() {
+    for (list, form) in copies() {
+        let flags = format!("-b views -b tpcb-like --list {list} --palloc {form}");
+        let profile = words(&format!("profile {flags} --by site --format json")).json();
+        for key in ["pallocs", "bytes"] {
+            let sites: f64 = profile["sites"].as_array().unwrap().iter().map(|site| site[key].as_f64().unwrap()).sum();
+            assert!((sites - profile["total"][key].as_f64().unwrap()).abs() < 1e-6, "{key} of {flags}");
+        }
+    }
+}
+
+#[test]
+fn every_timed_copy_answers_alike() {
+    let check = format!("check --stage plan {MIX}");
+    let expected = words(&format!("{check} --verify")).ok();
+    for (list, form) in copies() {
+        assert_eq!(words(&format!("{check} --list {list} --palloc {form}")).ok(), expected, "{list} with {form}");
     }
 }
 

@@ -4,7 +4,7 @@ use pgloop_driver::FrontEnd;
 #[cfg(feature = "cli")]
 use pgloop_list::Using;
 #[cfg(feature = "cli")]
-use pgloop_memory::Allocator;
+use pgloop_memory::{Allocator, Function};
 
 use crate::layout::{self, Array, LAYOUTS, Layout, Slim};
 
@@ -21,19 +21,18 @@ pub(crate) struct Designs {
 impl Designs {
     /// Those that the features ask for, and the control of a comparison.
     pub(crate) fn compiled() -> Self {
-        let other_forms = [
+        let other_forms: &[Option<FrontEnd>] = &[
             #[cfg(feature = "palloc-forms")]
-            [
-                pgloop_copy_array_macro::front_end(),
-                pgloop_copy_array_inline::front_end(),
-                pgloop_copy_slim_macro::front_end(),
-                pgloop_copy_slim_inline::front_end(),
-            ],
+            pgloop_copy_array_macro::front_end(),
+            #[cfg(feature = "palloc-forms")]
+            pgloop_copy_array_inline::front_end(),
+            #[cfg(feature = "palloc-forms")]
+            pgloop_copy_slim_macro::front_end(),
+            #[cfg(feature = "palloc-forms")]
+            pgloop_copy_slim_inline::front_end(),
         ];
         Designs {
-            front_ends: layout::compiled()
-                .chain(other_forms.into_iter().flat_map(|forms: [_; 4]| forms).flatten())
-                .collect(),
+            front_ends: layout::compiled().chain(other_forms.iter().copied().flatten()).collect(),
             #[cfg(feature = "compare")]
             control: pgloop_copy_control::front_end(),
             #[cfg(feature = "cli")]
@@ -72,7 +71,8 @@ impl Designs {
         self.front_ends.push(FrontEnd::of::<Using<L>>());
         // Compiled in the caller's crate, as `L` is, it shows what that does to a layout.
         const IS_ALONE: bool = cfg!(all(feature = "list-array", not(feature = "_rival")));
-        self.control = self.control.or(const { if IS_ALONE { Some(FrontEnd::of::<Using<Array>>()) } else { None } });
+        self.control =
+            self.control.or(const { if IS_ALONE { Some(FrontEnd::of::<Using<Array, Function, 1>>()) } else { None } });
     }
 
     /// `array`, and a second compiled copy of it.

@@ -9,8 +9,8 @@ use pgloop_base::{Diagnostic, SourceFile, SqlState};
 use pgloop_catalog::Catalog;
 use pgloop_driver::{Session, Setup, Shown, Stage};
 use pgloop_explain::ExplainOptions;
+use pgloop_family_arrays::Array;
 use pgloop_list::Using;
-use pgloop_list_array::Array;
 use pgloop_nodes::{raw, tree};
 use pgloop_workload::{Input, Options, QueryMode, ScriptError, Workload};
 

@@ -27,14 +27,17 @@ fn every_layout_on_every_allocator_gives_the_same_plans() {
 fn copies() -> Vec<(String, String)> {
     let (inventory, text) = (words("list --format json").json(), |name: &Value| name.as_str().unwrap().to_owned());
     let forms = inventory["pallocs"].as_array().unwrap().iter();
-    forms.flat_map(|form| form["lists"].as_array().unwrap().iter().map(|list| (text(list), text(&form["name"])))).collect()
+    forms
+        .flat_map(|form| form["lists"].as_array().unwrap().iter().map(|list| (text(list), text(&form["name"]))))
+        .collect()
 }
 
 #[test]
 fn every_form_of_palloc_makes_the_same_allocations() {
     for (list, form) in copies().into_iter().filter(|(_, form)| form != "function") {
         for allocator in ["aset", "bump"] {
-            let profile = |form| words(&format!("profile {MIX} --list {list} --alloc {allocator} --palloc {form}")).ok();
+            let profile =
+                |form| words(&format!("profile {MIX} --list {list} --alloc {allocator} --palloc {form}")).ok();
             assert_eq!(profile(&*form), profile("function"), "{list} with {form} on {allocator}");
         }
     }

@@ -43,7 +43,8 @@ impl Ran {
 
 /// The binary, in the root of the checkout. `PGLOOP_TEST_BINARY` names another build of it.
 pub(crate) fn command(arguments: &[&str]) -> Command {
-    let mut command = Command::new(std::env::var_os("PGLOOP_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_pgloop").into()));
+    let mut command =
+        Command::new(std::env::var_os("PGLOOP_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_pgloop").into()));
     command.args(arguments).current_dir(env!("CARGO_MANIFEST_DIR"));
     command
 }

@@ -103,6 +103,8 @@ pub fn inspector<D: Design>(catalog: Arc<Catalog>, setup: Setup, mode: QueryMode
 ///
 /// Each copy is alone in a crate. In one crate the compiler would merge what two have in common, and inline by how many
 /// of them call a function. Apart, they also compile in parallel, and a change to one leaves the others alone.
+/// No such crate may depend on another, or it would call that one's functions where they are not inlined. So source that
+/// several copies share is in `crates/list/families`.
 #[macro_export]
 macro_rules! timed_copy {
     ($($design:ty),+, if $wanted:meta) => {

@@ -1,3 +1,3 @@
 //! The front end for `--list array --palloc inline`.
 
-pgloop_driver::timed_copy!(pgloop_list_array::Array, pgloop_memory::Inline, if all());
+pgloop_driver::timed_copy!(pgloop_family_arrays::Array, pgloop_memory::Inline, if all());

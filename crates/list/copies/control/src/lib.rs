@@ -3,6 +3,6 @@
 //! It is compiled where `array` is, along with other code to compare it with.
 
 pgloop_driver::timed_copy!(
-    pgloop_list_array::Array,
+    pgloop_family_arrays::Array,
     if any(not(feature = "only-if-named"), all(feature = "array", feature = "rival"))
 );

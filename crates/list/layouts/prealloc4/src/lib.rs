@@ -1,6 +1,6 @@
 //! The 2011 thread's patch, with 4 cells inside the header.
 
 /// The `prealloc4` layout.
-pub type Prealloc4 = pgloop_list_prealloc8::Prealloc<4>;
+pub type Prealloc4 = pgloop_family_preallocs::Prealloc<4>;
 
 pgloop_driver::timed_copy!(Prealloc4, if feature = "copy");

@@ -2,9 +2,9 @@
 
 use std::ptr;
 
+use pgloop_family_preallocs::{HEADER_BYTES, concat_by_copying};
 use pgloop_list::parts::chain::{Cell, Chain, free_if_empty};
 use pgloop_list::{Handle, Layout, chain_methods};
-use pgloop_list_prealloc8::{HEADER_BYTES, concat_by_copying};
 use pgloop_memory::{ListMemory, Palloc, Word};
 
 const GROWTH: usize = 8;

@@ -1,6 +1,6 @@
 //! `prealloc8`, with copies that use only the first inline cell.
 
 /// The `prealloc8-slowcopy` layout.
-pub type Prealloc8SlowCopy = pgloop_list_prealloc8::Prealloc<8, true>;
+pub type Prealloc8SlowCopy = pgloop_family_preallocs::Prealloc<8, true>;
 
 pgloop_driver::timed_copy!(Prealloc8SlowCopy, if feature = "copy");

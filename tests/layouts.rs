@@ -174,10 +174,10 @@ fn an_iterator_outlasts_the_deletion_of_its_cell() {
 fn an_observer_cannot_free_a_list_that_is_being_copied() {
     use std::cell::OnceCell;
 
-    use pgloop_memory::{Event, Family, Kept, Observer};
+    use pgloop_memory::{Event, Keepable, Kept, Observer};
 
     struct Reachable;
-    impl Family for Reachable {
+    impl Keepable for Reachable {
         type Of<'m> = (Mcx<'m, Using<Array>>, &'m ListVar<'m, u64, Using<Array>>);
     }
     struct Meddler(Rc<OnceCell<Kept<Reachable>>>);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use pgloop_base::{abort, guard};
 use pgloop_list::{List, Using};
-use pgloop_memory::{Allocator, Context, Family, Inline, Kept, Mcx};
+use pgloop_memory::{Allocator, Context, Inline, Keepable, Kept, Mcx};
 use pgloop_nodes::raw::{self, RawStmt};
 use pgloop_nodes::tree::{self, Inspect, View};
 
@@ -16,7 +16,7 @@ pub(crate) type Design = Using<Slim, Inline>;
 
 struct Statements;
 
-impl Family for Statements {
+impl Keepable for Statements {
     type Of<'m> = List<'m, &'m RawStmt<'m, Design>, Design>;
 }
 

@@ -11,7 +11,7 @@ use pgloop_analyzer::{
     analyze_function_body, analyze_rule_action, analyze_rule_condition, analyze_stored_expr, analyze_stored_query,
 };
 use pgloop_catalog::{Catalog, Event, Function, SqlText};
-use pgloop_memory::{Allocator, Context, Family, Kept, Sizes};
+use pgloop_memory::{Allocator, Context, Keepable, Kept, Sizes};
 use pgloop_nodes::definitions::Definitions;
 use pgloop_nodes::expr::Expr;
 use pgloop_nodes::prelude::*;
@@ -44,18 +44,18 @@ impl Key {
 
 struct QueryTree<D>(PhantomData<D>);
 
-impl<D: Design> Family for QueryTree<D> {
+impl<D: Design> Keepable for QueryTree<D> {
     type Of<'m> = &'m Query<'m, D>;
 }
 
 struct ExprTree<D>(PhantomData<D>);
 
-impl<D: Design> Family for ExprTree<D> {
+impl<D: Design> Keepable for ExprTree<D> {
     type Of<'m> = Expr<'m, D>;
 }
 
 /// Builds a tree in a scratch context.
-type Analyze<'a, D, F> = &'a dyn for<'s> Fn(Mcx<'s, D>, &'s Catalog, &'s SqlText) -> Result<<F as Family>::Of<'s>>;
+type Analyze<'a, D, F> = &'a dyn for<'s> Fn(Mcx<'s, D>, &'s Catalog, &'s SqlText) -> Result<<F as Keepable>::Of<'s>>;
 
 impl<D: Design> DefinitionCache<D> {
     pub(crate) fn new(catalog: Arc<Catalog>, allocator: Allocator) -> Self {

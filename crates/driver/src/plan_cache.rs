@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use arrayvec::ArrayString;
 use pgloop_base::limits::MAX_NAME_BYTES;
-use pgloop_memory::{Context, Family, Kept, Sizes};
+use pgloop_memory::{Context, Keepable, Kept, Sizes};
 use pgloop_nodes::expr::{Datum, Expr};
 use pgloop_nodes::plan::PlannedStmt;
 use pgloop_nodes::prelude::*;
@@ -54,7 +54,7 @@ macro_rules! families {
     ($($family:ident = $tree:ident;)+) => {$(
         pub(crate) struct $family<D>(PhantomData<D>);
 
-        impl<D: Design> Family for $family<D> {
+        impl<D: Design> Keepable for $family<D> {
             type Of<'m> = $tree<'m, D>;
         }
     )+};

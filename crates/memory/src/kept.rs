@@ -6,20 +6,20 @@ use std::ptr::NonNull;
 use crate::{Calling, Context, Mcx};
 
 /// A kind of tree, whatever context it is in.
-pub trait Family: 'static {
+pub trait Keepable: 'static {
     /// The tree in the context `'m`.
     type Of<'m>: Copy + 'm;
 }
 
 /// A context with one tree in it, such as a prepared plan or a view's query. Dropping it deletes the context.
-pub struct Kept<F: Family> {
+pub struct Kept<F: Keepable> {
     /// Really a `&'m F::Of<'m>`, where `'m` is the life of `context`.
     root: NonNull<()>,
     context: Context,
     family: PhantomData<F>,
 }
 
-impl<F: Family> Kept<F> {
+impl<F: Keepable> Kept<F> {
     /// Keeps what `build` makes in `context`. The tree can borrow nothing else, so a tree from elsewhere is copied in.
     pub fn new<D: Calling, E>(
         context: Context,
@@ -35,7 +35,7 @@ impl<F: Family> Kept<F> {
     /// ```compile_fail
     /// # use pgloop_memory::*;
     /// struct Text;
-    /// impl Family for Text { type Of<'m> = Str<'m>; }
+    /// impl Keepable for Text { type Of<'m> = Str<'m>; }
     /// let kept = Kept::<Text>::new(Context::new(Allocator::Aset), |mcx: Mcx<'_, Function>| Ok::<_, ()>(mcx.str("a")));
     /// let escaped = kept.unwrap().read(|text| text);
     /// ```

@@ -37,7 +37,7 @@ pub use context::{Context, Usage};
 #[doc(hidden)]
 pub use family::Packed;
 pub use family::{Holds, Member};
-pub use kept::{Family, Kept};
+pub use kept::{Keepable, Kept};
 pub use mcx::{ListMemory, Mcx};
 pub use observer::{Event, Meter, Observer, Traffic};
 pub use owned::Owned;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use pgloop_base::{SqlState, abort};
-use pgloop_memory::{Allocator, Buffer, Context, Family, Inline, Kept, Mcx, Meter, Owned, Sizes, Str, Tuning};
+use pgloop_memory::{Allocator, Buffer, Context, Inline, Keepable, Kept, Mcx, Meter, Owned, Sizes, Str, Tuning};
 
 use crate::Memory;
 
@@ -188,7 +188,7 @@ fn past_a_limit_the_statement_fails_and_the_context_goes_on() {
 #[test]
 fn a_kept_tree_outlasts_the_context_that_it_was_copied_from() {
     struct Text;
-    impl Family for Text {
+    impl Keepable for Text {
         type Of<'m> = Str<'m>;
     }
     let kept = crate::in_context(|mcx| {

@@ -90,6 +90,9 @@ pub struct Model {
     #[serde(flatten)]
     pub side: Side,
     pub sites: Vec<ModelSite>,
+    /// Its pallocs beside the first server's. Only the front end's loop has these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counterparts: Vec<Counterpart>,
     /// How many times as fast as the first server it is through each stage.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub speed_through: IndexMap<String, Speed>,
@@ -141,6 +144,18 @@ pub struct ModelSite {
     pub list_pallocs: f64,
     #[serde(serialize_with = "whole_if_it_is")]
     pub bytes: f64,
+}
+
+/// The pallocs in and below a server's function, and in pgloop's counterparts, less those of other such pairs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counterpart {
+    pub stage: String,
+    pub function: String,
+    pub own_functions: Vec<String>,
+    #[serde(serialize_with = "whole_if_it_is")]
+    pub server_pallocs: f64,
+    #[serde(serialize_with = "whole_if_it_is")]
+    pub pallocs: f64,
 }
 
 /// For one run of the statement.

@@ -9,6 +9,7 @@ use pgloop_measure::{
 };
 
 use crate::allocations::STAGES;
+use crate::counterparts::side_by_side;
 use crate::{Allocations, Cluster, Timed};
 
 /// The standard deviation of the change between two builds that differ only in where their code lies.
@@ -28,7 +29,9 @@ pub fn server(cluster: &Cluster) -> Server {
 }
 
 /// pgloop's counts. Unless the server `executes`, only the stages count, since its loop starts no transactions.
-pub fn model(job: &Job, variant: Variant, executes: bool) -> Result<Model, Failure> {
+///
+/// With the `server`'s counts, the two are also set side by side.
+pub fn model(job: &Job, variant: Variant, executes: bool, server: Option<&Allocations>) -> Result<Model, Failure> {
     let stages = &STAGES[..if executes { STAGES.len() } else { variant.setup.stage.and_earlier().count() }];
     // A server sorts and decodes in its executor.
     let place =
@@ -36,7 +39,8 @@ pub fn model(job: &Job, variant: Variant, executes: bool) -> Result<Model, Failu
     let (phases, mut own) = (count_transaction(job, variant)?, Allocations::default());
     own.stages.extend(phases.iter().filter_map(|(phase, counts)| Some((place(phase.name())?, *counts))));
     let mut sites: BTreeMap<(usize, String), ModelSite> = BTreeMap::new();
-    for site in trace_sites(job, variant, false)?.sites {
+    let traced = trace_sites(job, variant, server.is_some())?;
+    for site in traced.sites {
         let Some(stage) = place(&site.stage) else { continue };
         let key = (stage, site.function.clone());
         let (stage, function, pallocs, list_pallocs, bytes) = (site.stage, site.function, 0.0, 0.0, 0.0);
@@ -53,6 +57,7 @@ pub fn model(job: &Job, variant: Variant, executes: bool) -> Result<Model, Failu
         palloc: variant.front_end.palloc.into(),
         side: side(&own, stages.len()),
         sites: sites.into_iter().map(|(_, site)| site).collect(),
+        counterparts: server.map(|server| side_by_side(&server.stacks, &traced.stacks)).unwrap_or_default(),
         speed_through: Default::default(),
         comparison: None,
     })

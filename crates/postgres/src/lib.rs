@@ -16,6 +16,7 @@ mod allocations;
 mod backend;
 mod cluster;
 mod connection;
+mod counterparts;
 mod error;
 mod events;
 pub mod extension;

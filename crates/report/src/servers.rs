@@ -1,6 +1,8 @@
 //! The tables and facts of a report on real servers, which the text and the page both show.
 
-use pgloop_measure::{BuildResult, Comparison, CountChanges, Counts, Server, ServerReport, Side, Usage, redact};
+use pgloop_measure::{
+    BuildResult, Comparison, CountChanges, Counterpart, Counts, Server, ServerReport, Side, Usage, redact,
+};
 
 use crate::grid::{Grid, row};
 use crate::phrases::{self, counted, figure, signed, span};
@@ -61,6 +63,7 @@ pub(crate) fn grids(report: &ServerReport, shown: usize) -> Vec<Grid> {
             let sites = model.sites.iter().map(|site| (&*site.stage, &*site.function, site.pallocs, site.list_pallocs));
             busiest("pgloop", sites.collect(), shown)
         }));
+        grids.extend(report.pgloop.iter().map(|model| side_by_side(&model.counterparts, shown)));
     } else {
         grids.push(memory(report));
     }
@@ -208,6 +211,21 @@ fn busiest(heading: &str, sites: Vec<(&str, &str, f64, f64)>, shown: usize) -> G
         rows.extend(first.iter().map(|site| row(format!("  {}", site.1), [with_lists(site.2, site.3)])));
         let others = rest.iter().map(|site| (site.2, site.3)).reduce(|sum, site| (sum.0 + site.0, sum.1 + site.1));
         rows.extend(others.map(|(pallocs, list_pallocs)| row("  others", [with_lists(pallocs, list_pallocs)])));
+    }
+    Grid { title: None, rows }
+}
+
+/// For each stage, the first `shown` of the functions in which the two differ.
+fn side_by_side(all: &[Counterpart], shown: usize) -> Grid {
+    let mut rows = vec![row("pallocs where they differ", ["server", "pgloop", "its counterpart"])];
+    let differing =
+        Vec::from_iter(all.iter().filter(|pair| shown > 0 && figure(pair.pallocs) != figure(pair.server_pallocs)));
+    for stage in differing.chunk_by(|one, two| one.stage == two.stage) {
+        rows.push(row(&stage[0].stage, [""; 3]));
+        rows.extend(stage.iter().take(shown).map(|pair| {
+            let own = pair.own_functions.first().and_then(|path| path.split_once("::")).map_or("", |(_, rest)| rest);
+            row(format!("  {}", pair.function), [figure(pair.server_pallocs), figure(pair.pallocs), own.to_owned()])
+        }));
     }
     Grid { title: None, rows }
 }

@@ -65,6 +65,12 @@ fn a_server_counts_by_stage_site_and_length_beside_pgloop() {
     assert_eq!(server["statements"][0]["plan"]["pallocs"], server["stages"]["plan"]["pallocs"]);
     assert!(server["sites"].as_array().unwrap().iter().any(|site| site["function"] == "get_relation_info"));
 
+    let pairs = &report["pgloop"]["counterparts"];
+    assert_eq!(sum(pairs, "server_pallocs"), server["total"]["pallocs"].as_f64().unwrap());
+    assert_eq!(sum(pairs, "pallocs"), report["pgloop"]["total"]["pallocs"].as_f64().unwrap());
+    let rewrite = pairs.as_array().unwrap().iter().find(|pair| pair["function"] == "QueryRewrite").unwrap();
+    assert_eq!(rewrite["own_functions"], json!(["rewriter::rewrite"]));
+
     for side in [server, &report["pgloop"]] {
         assert_eq!(side["stages"]["rewrite"]["list_pallocs"], side["stages"]["rewrite"]["pallocs"]);
         assert_eq!(sum(&side["sites"], "pallocs"), side["total"]["pallocs"].as_f64().unwrap());

@@ -43,11 +43,11 @@ impl Study<'_> {
         let sql = Sql::new(Arc::clone(&sql.catalog), workload, sql.mode)?;
         report.statements_per_transaction = sql.statements_per_transaction();
 
-        let own = (!self.servers.servers_only).then_some(variant);
-        report.pgloop = own.map(|variant| findings::model(&Job::Sql(sql.clone()), variant, false)).transpose()?;
+        let servers = report.servers.iter_mut().zip(&counted).filter(|_| self.wanted != Wanted::Times);
+        let means = Vec::from_iter(servers.map(|(server, it)| findings::add_statements(server, &sql, through, it)));
+        let model = |variant| findings::model(&Job::Sql(sql.clone()), variant, false, means.first());
+        report.pgloop = (!self.servers.servers_only).then_some(variant).map(model).transpose()?;
         if self.wanted != Wanted::Times {
-            let servers = report.servers.iter_mut().zip(&counted);
-            let means = Vec::from_iter(servers.map(|(server, it)| findings::add_statements(server, &sql, through, it)));
             findings::add_counts(report, &means, Some(through));
             caution_if_stripped(report, &means);
             findings::misfits(report).into_iter().for_each(|warning| caution(report, warning));

@@ -35,7 +35,7 @@ impl Twins<'_> {
         time_servers: impl FnOnce(&mut dyn FnMut() -> Result<(), Failure>) -> Result<Timed, Failure>,
     ) -> Outcome<Timed> {
         let (job, lineup) = (&self.job(ready)?, self.lineup);
-        let mut model = report.pgloop.take().map_or_else(|| findings::model(job, lineup.baseline(), true), Ok)?;
+        let mut model = report.pgloop.take().map_or_else(|| findings::model(job, lineup.baseline(), true, None), Ok)?;
         let ServerReport { margin_percent, seed, workload, command, machine, .. } = report.clone();
         let trial =
             Trial { job, lineup, time: None, precision: None, margin_percent, seed, workload, command, machine };

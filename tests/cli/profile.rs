@@ -113,3 +113,14 @@ fn sites_lead_with_what_matters() {
     assert!(labels.windows(2).all(|pair| pair != ["node", "node"]), "{text}");
     assert!(words("profile --by site analytic --top 0").ok().lines().count() > 400);
 }
+
+#[test]
+fn the_subtotal_of_the_sites_is_that_of_the_stages() {
+    for flags in ["real-select-only", "-M extended", "-M prepared"] {
+        let expected = &words(&format!("profile {flags} --format json")).json()["through_rewrite"]["pallocs"];
+        let text = words(&format!("profile {flags} --by site")).ok();
+        let root = text.lines().find(|line| line.starts_with("palloc ")).unwrap();
+        assert_eq!(root.split_whitespace().last().unwrap(), expected.to_string(), "{flags}");
+    }
+    assert!(!words("profile sort --rows 10 --by site").ok().contains("through rewrite"));
+}

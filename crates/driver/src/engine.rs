@@ -124,7 +124,7 @@ impl Phase {
         Stage::ALL.iter().copied().map(Phase::Stage).chain(others)
     }
 
-    pub(crate) fn named(name: &str) -> Option<Phase> {
+    pub fn named(name: &str) -> Option<Phase> {
         Phase::of_a_server().find(|phase| phase.name() == name)
     }
 

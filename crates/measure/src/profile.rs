@@ -1,5 +1,7 @@
 //! A whole profile, in the form that is printed as JSON and saved.
 
+use std::ops::Bound;
+
 use indexmap::IndexMap;
 use pgloop_driver::{Failure, Job, Phase, Stage, Variant};
 use pgloop_list::Methods;
@@ -129,6 +131,11 @@ impl Profile {
         })
     }
 
+    /// `sort` and `queue` have none.
+    pub fn has_stages(&self) -> bool {
+        self.stages.contains_key(Stage::Parse.name())
+    }
+
     pub fn set_sites(&mut self, Sites { sites, stacks }: Sites) {
         self.sites = sites;
         self.stacks = stacks.into_iter().map(|(frames, pallocs)| Stack { frames, pallocs }).collect();
@@ -165,9 +172,9 @@ impl Profile {
 
 /// All phases together, and those through rewrite.
 fn totals(phases: &PhaseLists) -> [ListUse; 2] {
-    [Phase::PlanCache, Phase::Stage(Stage::Rewrite)].map(|last| {
+    [Bound::Unbounded, Bound::Included(Phase::Stage(Stage::Rewrite))].map(|last| {
         let mut sum = ListUse::default();
-        phases.range(..=last).for_each(|(_, lists)| sum.add(lists, 1.0));
+        phases.range((Bound::Unbounded, last)).for_each(|(_, lists)| sum.add(lists, 1.0));
         sum
     })
 }

@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use pgloop_driver::{Failure, Job, Phase, Probe, Variant};
+use pgloop_driver::{Failure, Job, Phase, Probe, Stage, Variant};
 use pgloop_memory::{Event, Observer};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,13 @@ pub struct Site {
     pub pallocs: f64,
     #[serde(serialize_with = "whole_if_it_is")]
     pub bytes: f64,
+}
+
+impl Site {
+    /// Whether it is part of the subtotal through rewrite.
+    pub fn is_through_rewrite(&self) -> bool {
+        Phase::named(&self.stage).is_some_and(|phase| phase <= Phase::Stage(Stage::Rewrite))
+    }
 }
 
 /// A mean transaction's pallocs by their callers. Each of the two adds up to the stage counts.

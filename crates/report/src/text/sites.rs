@@ -15,12 +15,12 @@ type Group<'s> = (String, Vec<&'s Site>);
 
 /// `top` is the most rows under another; with 0, nothing is summed up.
 pub(super) fn sites(profile: &Profile, top: usize) -> String {
-    let (total, all) = (profile.total.pallocs, Vec::from_iter(&profile.sites));
-    let mut leading = Rows::new("function", total, if top == 0 { 0 } else { LEADING_FUNCTIONS });
+    let all = Vec::from_iter(&profile.sites);
+    let mut leading = Rows::new("function", profile, if top == 0 { 0 } else { LEADING_FUNCTIONS });
     for (function, members) in leading.cut(group(&all, |site| Some(site.function.clone()))) {
         leading.add(0, &function, &members);
     }
-    let mut tree = Rows::new("what, how and where", total, top);
+    let mut tree = Rows::new("what, how and where", profile, top);
     tree.add(0, "palloc", &all);
     tree.add_below(&all, 0);
     format!("{}\n{}", leading.table, tree.table)
@@ -57,13 +57,14 @@ struct Rows {
     table: Table,
     total: f64,
     top: usize,
+    columns: usize,
 }
 
 impl Rows {
-    fn new(heading: &str, total: f64, top: usize) -> Self {
-        let mut table = Table::new(1);
-        table.row([heading, "share", "pallocs", "through rewrite"]);
-        Rows { table, total, top }
+    fn new(heading: &str, profile: &Profile, top: usize) -> Self {
+        let (mut table, columns) = (Table::new(1), if profile.has_stages() { 4 } else { 3 });
+        table.row([heading, "share", "pallocs", "through rewrite"].into_iter().take(columns));
+        Rows { table, total: profile.total.pallocs, top, columns }
     }
 
     fn matters(&self, sites: &[&Site]) -> bool {
@@ -92,8 +93,9 @@ impl Rows {
     }
 
     fn add(&mut self, depth: usize, label: &str, sites: &[&Site]) {
-        let early: Vec<&Site> = sites.iter().copied().filter(|site| !site.stage.starts_with("plan")).collect();
+        let early: Vec<&Site> = sites.iter().copied().filter(|site| site.is_through_rewrite()).collect();
         let (label, all) = (format!("{}{label}", "  ".repeat(depth)), pallocs(sites));
-        self.table.row([label, share(all, self.total), figure(all), figure(pallocs(&early))]);
+        let cells = [label, share(all, self.total), figure(all), figure(pallocs(&early))];
+        self.table.row(cells.into_iter().take(self.columns));
     }
 }

@@ -124,3 +124,12 @@ fn the_subtotal_of_the_sites_is_that_of_the_stages() {
     }
     assert!(!words("profile sort --rows 10 --by site").ok().contains("through rewrite"));
 }
+
+#[test]
+fn a_closures_pallocs_are_those_of_the_function_that_it_is_in() {
+    let profile = words("profile -M extended --by site --format json").json();
+    let of = |function: &str| sum(&profile["sites"], "pallocs", |site| site["function"] == function);
+    assert_eq!(["driver::engine::in_phase", "driver::stages::within", "driver::protocol::of"].map(of), [0; 3]);
+    let askers = ["plan_cache::build", "plan_cache::prepare", "portal::bind", "protocol::describe"];
+    assert!(askers.iter().all(|asker| of(&format!("driver::{asker}")) > 0), "{}", profile["sites"]);
+}

@@ -7,7 +7,7 @@ use std::path::Path;
 /// What a frame's code is for, from the inside out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
-    /// The standard library, the stack guard and the tracer itself.
+    /// The standard library, the stack guard, the marking of phases and the tracer itself.
     Plumbing,
     Memory,
     /// A list layout: ours, or another crate's.
@@ -30,7 +30,10 @@ impl Frame {
     /// `symbol` is a short name or a full one. Without a file, only a full name says where it is from.
     fn new(symbol: &str, file: Option<&Path>) -> Frame {
         let module = file.map_or_else(|| module_of_symbol(symbol), module_of_file);
+        let name = without_generics(symbol).rsplit("::").find(|part| !part.is_empty()).unwrap_or("?").to_owned();
         let role = match module.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["driver", ..] if matches!(&*name, "in_phase" | "within") => Role::Plumbing,
+            ["driver", "protocol"] if matches!(&*name, "of" | "append") => Role::Nodes,
             ["memory", ..] => Role::Memory,
             ["list", "layout" | "erased" | "parts", ..] => Role::Layout,
             ["list", ..] => Role::List,
@@ -42,12 +45,15 @@ impl Frame {
             }
             _ => Role::Layout,
         };
-        let name = without_generics(symbol).rsplit("::").find(|part| !part.is_empty()).unwrap_or("?").to_owned();
         Frame { role, path: [module, vec![name]].concat().join("::") }
     }
 
     pub(super) fn name(&self) -> &str {
         self.path.rsplit("::").next().unwrap_or(&self.path)
+    }
+
+    pub(super) fn module(&self) -> &str {
+        self.path.rsplit_once("::").map_or("", |(module, _)| module)
     }
 
     pub(super) fn is_closure(&self) -> bool {

@@ -174,12 +174,19 @@ fn name_traces(traces: Traces, whole_stacks: bool) -> Sites {
 /// A palloc's kind, call and function, from its frames, innermost first.
 fn classify<'f>(frames: &[&'f Frame], by_list: bool) -> (&'static str, &'f str, &'f str) {
     let inner = &frames[..frames.iter().position(|frame| frame.role >= Role::Nodes).unwrap_or(frames.len())];
-    let asker = frames.iter().position(|frame| frame.role == Role::Stage && !frame.is_closure());
+    let asker = asker(frames);
     let is_api = |frame: &&&Frame| !frame.is_closure() && frame.role == if by_list { Role::List } else { Role::Memory };
     let tree_call = frames[..asker.unwrap_or(frames.len())].iter().rev().find_map(|frame| frame.tree_call());
     let call = tree_call.or(inner.iter().rfind(is_api).map(|frame| frame.name())).unwrap_or("palloc");
     let kind = if by_list { list_operation(inner) } else { chunk_kind(inner) };
     (kind, call, asker.map_or("(too deep to trace)", |at| &frames[at].path))
+}
+
+/// The innermost function of a stage. A closure counts for the function that it is written in, not one that calls it.
+fn asker(frames: &[&Frame]) -> Option<usize> {
+    let module = frames.iter().find(|frame| frame.role == Role::Stage)?.module();
+    let mut functions = (0..frames.len()).filter(|&at| frames[at].role == Role::Stage && !frames[at].is_closure());
+    functions.clone().find(|&at| frames[at].module() == module).or(functions.next())
 }
 
 /// The outermost method of the layout says what was done to the list.

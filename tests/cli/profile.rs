@@ -133,3 +133,19 @@ fn a_closures_pallocs_are_those_of_the_function_that_it_is_in() {
     let askers = ["plan_cache::build", "plan_cache::prepare", "portal::bind", "protocol::describe"];
     assert!(askers.iter().all(|asker| of(&format!("driver::{asker}")) > 0), "{}", profile["sites"]);
 }
+
+#[test]
+fn a_statements_line_is_its_part_of_the_whole_in_every_mode() {
+    for flags in ["-M simple", "-M extended", "-M prepared", "-M prepared --stage rewrite"] {
+        let command = format!("profile -b select-only -b hash-partitions {flags} --format json");
+        let (whole, lines) = (words(&command).json(), words(&format!("{command} --by statement")).json_lines());
+        assert_eq!(lines.len(), 2);
+        for (line, name) in lines.iter().zip(["<builtin: select-only>", "<builtin: hash-partitions>"]) {
+            let part = whole["statements"].as_array().unwrap().iter().find(|part| part["file"] == name).unwrap();
+            for key in ["pallocs", "bytes"] {
+                let own: f64 = line.as_object().unwrap().values().map(|phase| phase[key].as_f64().unwrap()).sum();
+                assert_eq!(part[key].as_f64(), Some(own / 2.0), "{key} of {name} with {flags}");
+            }
+        }
+    }
+}

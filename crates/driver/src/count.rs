@@ -11,7 +11,7 @@ use pgloop_memory::{Event, Meter, Observer, Traffic};
 use pgloop_workload::{QueryMode, Statement};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::{Failure, Job, Phase, Probe, Session, Variant};
+use crate::{Failure, Job, Phase, Probe, Stage, StatementServer, Variant};
 
 /// The traffic of one phase. The figures are whole unless they are the mean of a mix of statements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -157,26 +157,26 @@ pub fn count_parts(
     Ok(mean)
 }
 
-/// Counts statements one at a time, each as if it were sent whole.
+/// Counts statements one at a time.
 pub struct StatementCounter {
-    session: Box<dyn Session>,
+    server: StatementServer,
     counter: Rc<Counter>,
-    variant: Variant,
+    last: Stage,
 }
 
 impl StatementCounter {
-    pub fn new(catalog: Arc<Catalog>, variant: Variant) -> Self {
+    pub fn new(catalog: Arc<Catalog>, variant: Variant, mode: QueryMode) -> Self {
         let counter = Rc::new(Counter::default());
-        let session = variant.front_end.open(catalog, variant.setup, QueryMode::Simple, Some(counter.clone()));
-        StatementCounter { session, counter, variant }
+        let server = StatementServer::new(catalog, variant, mode, counter.clone());
+        StatementCounter { server, counter, last: variant.setup.stage }
     }
 
-    /// The traffic of `statement`. The caches of catalog text are not observed, so the first run counts as any other.
-    pub fn count(&mut self, statement: &Statement) -> Result<PhaseCounts> {
-        self.session.use_statement(statement);
-        self.counter.phases.replace(PhaseCounts::zeros(self.variant.setup.stage.and_earlier().map(Phase::Stage)));
-        self.session.run(&statement.text)?;
-        Ok(self.counter.phases.take())
+    /// The traffic of one run of `statement`, whose index in its workload is `index`.
+    pub fn count(&mut self, index: usize, statement: &Statement) -> Result<PhaseCounts> {
+        self.server.serve(index, statement)?;
+        let mut counts = PhaseCounts::zeros(self.last.and_earlier().map(Phase::Stage));
+        counts.add(&self.counter.phases.take(), 1.0);
+        Ok(counts)
     }
 }
 

@@ -21,6 +21,7 @@
 //! | definition | the tree of a view, default or index expression | deleted with the client |
 #![forbid(unsafe_code)]
 
+mod alone;
 mod clients;
 mod count;
 mod definitions;
@@ -45,6 +46,7 @@ mod stages;
 mod transaction;
 mod triggers;
 
+pub use alone::StatementServer;
 pub use clients::{Length, Progress, run_clients};
 pub use count::{Counts, PhaseCounts, StatementCounter, count_json, count_parts, count_transaction, whole_if_it_is};
 pub use describe::{DescribedColumn, Description, describe};

@@ -13,7 +13,7 @@ use pgloop_nodes::raw::StmtKind;
 use pgloop_workload::{Parameters, QueryMode, Sent, Statement};
 
 use crate::extended::PreparedStatements;
-use crate::plan_cache::Costs;
+use crate::plan_cache::{Costs, FIRST_CUSTOM_PLANS};
 use crate::portal::Backend;
 use crate::protocol::Fields;
 use crate::stages::{Made, Stages};
@@ -40,6 +40,13 @@ type Explain<D> = Box<dyn for<'m> Fn(&Catalog, &'m PlannedStmt<'m, D>) -> Explai
 /// Whether statements run in portals. A loop that stops before planning has nothing to put in one.
 pub(crate) fn has_portals(mode: QueryMode, setup: Setup) -> bool {
     mode != QueryMode::Simple && setup.stage == Stage::Plan
+}
+
+/// After this many runs, a statement does the same in each.
+pub(crate) fn runs_to_settle(statement: &Statement, mode: QueryMode, setup: Setup) -> u64 {
+    // The execution after the first custom plans makes the generic one, and so settles the choice.
+    let has_choice = has_portals(mode, setup) && mode == QueryMode::Prepared && !statement.parameters.is_empty();
+    if has_choice { FIRST_CUSTOM_PLANS + 1 } else { 1 }
 }
 
 impl<D: Design> Pipeline<D> {

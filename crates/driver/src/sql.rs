@@ -9,8 +9,7 @@ use pgloop_base::{Diagnostic, Error};
 use pgloop_catalog::Catalog;
 use pgloop_workload::{Client, QueryMode, Reason, Sent, Statement, Stratum, Workload};
 
-use crate::pipeline::has_portals;
-use crate::plan_cache::FIRST_CUSTOM_PLANS;
+use crate::pipeline::{has_portals, runs_to_settle};
 use crate::transaction::{Needs, Snapshot, Transaction, Transactions};
 use crate::triggers::AfterTriggers;
 use crate::{
@@ -147,9 +146,7 @@ impl Sql {
             probe.warming_up();
         }
         for (index, statement, _) in self.mix() {
-            // The execution after the first custom plans makes the generic one, and so settles the choice.
-            let has_choice = has_portals && self.mode == QueryMode::Prepared && !statement.parameters.is_empty();
-            for _ in 0..if has_choice { FIRST_CUSTOM_PLANS + 1 } else { 1 } {
+            for _ in 0..runs_to_settle(statement, self.mode, variant.setup) {
                 engine.server.serve_sample(statement.sample(index), &mut |_| {})?;
             }
         }

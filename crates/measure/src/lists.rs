@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pgloop_base::Result;
 use pgloop_catalog::Catalog;
-use pgloop_driver::{Failure, Phase, Probe, Session, Setup, Sql, Variant};
+use pgloop_driver::{Failure, Phase, Probe, Setup, Sql, StatementServer, Variant};
 use pgloop_inspector::recording;
 use pgloop_list::{Erased, Methods, Operation, OwnedList, Record, Using};
 use pgloop_memory::{Allocator, Context, Event, Mcx, Meter, Observer};
@@ -51,26 +51,19 @@ pub fn record_lists(sql: &Sql, setup: Setup) -> Result<PhaseLists, Failure> {
 
 /// Records statements one at a time.
 pub struct StatementRecorder {
-    session: Box<dyn Session>,
+    server: StatementServer,
     recorder: Rc<Recorder>,
 }
 
 impl StatementRecorder {
-    pub fn new(catalog: Arc<Catalog>, setup: Setup) -> Self {
-        let recorder = Rc::new(Recorder::default());
-        StatementRecorder {
-            session: recording().open(catalog, setup, QueryMode::Simple, Some(recorder.clone())),
-            recorder,
-        }
+    pub fn new(catalog: Arc<Catalog>, setup: Setup, mode: QueryMode) -> Self {
+        let (recorder, variant) = (Rc::new(Recorder::default()), Variant { front_end: recording(), setup });
+        StatementRecorder { server: StatementServer::new(catalog, variant, mode, recorder.clone()), recorder }
     }
 
-    pub fn record(&mut self, statement: &Statement) -> Result<PhaseLists> {
-        self.session.use_statement(statement);
-        // The first run fills the caches of catalog text, whose lists are recorded like any others.
-        for _ in 0..2 {
-            self.recorder.warmed_up();
-            self.session.run(&statement.text)?;
-        }
+    /// The lists of one run of `statement`, whose index in its workload is `index`.
+    pub fn record(&mut self, index: usize, statement: &Statement) -> Result<PhaseLists> {
+        self.server.serve(index, statement)?;
         Ok(self.recorder.phases.take())
     }
 }

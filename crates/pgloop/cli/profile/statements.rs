@@ -16,12 +16,12 @@ use crate::cli::{Exit, Outcome};
 pub(super) fn execute(inputs: &InputArgs, variant: Variant, out: &mut Output) -> Outcome {
     let Loaded { catalog, mut workload } = inputs.load_for(variant)?;
     let mut session = variant.front_end.open(catalog.clone(), variant.setup, QueryMode::Simple, None);
-    let mut recorder = StatementRecorder::new(catalog.clone(), variant.setup);
-    let (mut counter, mut counted) = (StatementCounter::new(catalog.clone(), variant), Vec::new());
+    let mut recorder = StatementRecorder::new(catalog.clone(), variant.setup, inputs.mode);
+    let (mut counter, mut counted) = (StatementCounter::new(catalog.clone(), variant, inputs.mode), Vec::new());
     let outcome = for_each_statement(inputs, &mut workload, &mut *session, None, out, |passed, out| {
         let Passed { index, statement, .. } = passed;
-        match counter.count(statement) {
-            Ok(counts) if out.is_json() => match recorder.record(statement) {
+        match counter.count(index, statement) {
+            Ok(counts) if out.is_json() => match recorder.record(index, statement) {
                 Ok(lists) => out.line(json_line(statement, &counts, &lists))?,
                 Err(error) => return Ok(Err(error)),
             },

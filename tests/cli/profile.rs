@@ -149,3 +149,15 @@ fn a_statements_line_is_its_part_of_the_whole_in_every_mode() {
         }
     }
 }
+
+#[test]
+fn a_result_names_the_flags_that_bear_on_it() {
+    let heading = |flags: &str| words(&format!("profile {flags}")).ok().lines().next().unwrap().to_owned();
+    assert_eq!(heading("real-select-only"), "One transaction of real-select-only, with --alloc aset");
+    assert_eq!(heading("queue --rows 10"), "One transaction of queue, with --alloc slab");
+    let flags = "--first-block 65536 --chunk-limit 0 --xact eager --extra-pallocs 2";
+    assert!(heading(flags).contains("with --list ") && heading(flags).ends_with(flags), "{}", heading(flags));
+    assert_eq!(words(&format!("profile {flags} --format json")).json()["first_block"], 65536);
+    let text = words("compare real-select-only --first-block 64kB --alloc aset,bump -T 0.1").ok();
+    assert!(text.contains("\nall arms   --palloc function --first-block 65536\n"), "{text}");
+}

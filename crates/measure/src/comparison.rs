@@ -18,6 +18,9 @@ pub struct Comparison {
     pub workload: String,
     #[serde(flatten)]
     pub scope: Scope,
+    /// The design flags that all arms have alike.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub shared_design: String,
     /// What the nanoseconds, pallocs and bytes are for: a `statement`, a `row` or a `change`.
     pub unit: String,
     pub margin_percent: f64,

@@ -9,6 +9,7 @@
 #![forbid(unsafe_code)]
 
 mod comparison;
+mod design;
 mod experiments;
 mod gate;
 mod lists;
@@ -23,6 +24,7 @@ mod sweep;
 mod timing;
 
 pub use comparison::{ArmResult, Cause, Comparison, Machine, TimedArm};
+pub use design::Settings;
 pub use experiments::{Agreement, Check, Claimed, Experiments, Finding};
 pub use gate::{Gate, Growth};
 pub use lists::{LayoutCost, ListUse, PhaseLists, StatementRecorder, layout_costs, record_lists};

@@ -8,7 +8,7 @@ use pgloop_list::Methods;
 use pgloop_list::Operation;
 use serde::{Deserialize, Serialize};
 
-use crate::{Counts, ListUse, PhaseLists, Scope, Site, Sites, StatementName, layout_costs};
+use crate::{Counts, ListUse, PhaseLists, Scope, Settings, Site, Sites, StatementName, layout_costs};
 use pgloop_driver::{count_parts, whole_if_it_is};
 
 /// A profile names at most this many statements.
@@ -22,6 +22,8 @@ pub struct Profile {
     pub scope: Scope,
     pub list: String,
     pub alloc: String,
+    #[serde(flatten)]
+    pub settings: Settings,
     pub stages: IndexMap<String, Counts>,
     /// The subtotal that leaves out the planner, which is the least exact stage.
     pub through_rewrite: Counts,
@@ -123,6 +125,7 @@ impl Profile {
             scope: Scope::new(job, variant),
             list: variant.front_end.list.into(),
             alloc: variant.setup.allocator.name().into(),
+            settings: Settings::new(variant.setup),
             stages: counts.iter().map(|(phase, counts)| (phase.name().into(), *counts)).collect(),
             through_rewrite: counts.through(Phase::Stage(Stage::Rewrite)),
             total: counts.total(),
@@ -134,6 +137,13 @@ impl Profile {
     /// `sort` and `queue` have none.
     pub fn has_stages(&self) -> bool {
         self.stages.contains_key(Stage::Parse.name())
+    }
+
+    /// The flags that bear on it. A trace has its server's lists, and `sort` and `queue` have none.
+    pub fn design(&self) -> String {
+        let list = (self.has_stages() && self.scope.trace_of.is_none()).then(|| format!("--list {}", self.list));
+        let flags = list.into_iter().chain([format!("--alloc {}", self.alloc)]).chain(self.settings.flags());
+        Vec::from_iter(flags).join(" ")
     }
 
     pub fn set_sites(&mut self, Sites { sites, stacks }: Sites) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Comparison, Counts, Interruptions, Machine, Samples, Scope, Stack};
+use crate::{Change, Comparison, Counts, Interruptions, Machine, Samples, Scope, Settings, Stack};
 use pgloop_driver::whole_if_it_is;
 
 /// Some servers, the later ones against the first, and perhaps pgloop beside them.
@@ -87,6 +87,8 @@ pub struct Model {
     pub list: String,
     pub alloc: String,
     pub palloc: String,
+    #[serde(flatten)]
+    pub settings: Settings,
     #[serde(flatten)]
     pub side: Side,
     pub sites: Vec<ModelSite>,

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pgloop_driver::{Failure, Job, Sql, Stage, Variant};
 use pgloop_measure::{
-    BuildResult, CountChanges, Counts, Judge, Model, ModelSite, Server, ServerReport, ServerSite, Side, Split, Stack,
-    StageTime, StatementCounts, Usage, Verdict, count_json, count_transaction, redact, trace_sites,
+    BuildResult, CountChanges, Counts, Judge, Model, ModelSite, Server, ServerReport, ServerSite, Settings, Side,
+    Split, Stack, StageTime, StatementCounts, Usage, Verdict, count_json, count_transaction, redact, trace_sites,
 };
 
 use crate::allocations::STAGES;
@@ -55,6 +55,7 @@ pub fn model(job: &Job, variant: Variant, executes: bool, server: Option<&Alloca
         list: variant.front_end.list.into(),
         alloc: variant.setup.allocator.name().into(),
         palloc: variant.front_end.palloc.into(),
+        settings: Settings::new(variant.setup),
         side: side(&own, stages.len()),
         sites: sites.into_iter().map(|(_, site)| site).collect(),
         counterparts: server.map(|server| side_by_side(&server.stacks, &traced.stacks)).unwrap_or_default(),

@@ -204,7 +204,7 @@ fn statements(profile: &Profile) -> Markup {
 
 fn profile(profile: &Profile) -> Result<Markup, Error> {
     Ok(html! {
-        p { (redact::words(&profile.workload)) ", with the list " (profile.list) " and the allocator " (profile.alloc) "." }
+        p { (redact::words(&profile.workload)) ", with " code { (profile.design()) } "." }
         (scope(&profile.scope))
         h3 { "Pallocs in a transaction, by stage" }
         (PreEscaped(plots::stages(profile)?))

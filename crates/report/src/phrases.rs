@@ -121,7 +121,8 @@ pub(crate) fn method(comparison: &Comparison) -> Vec<(&'static str, String)> {
     let [machine, command] = [&comparison.machine.to_string(), &comparison.command].map(|text| redact::words(text));
     let facts =
         [("control", control), ("placement", placement), ("sample", sample)].into_iter().chain(state).chain(set_aside);
-    facts.chain([("machine", machine), ("command", command)]).collect()
+    let shared = Some(("all arms", comparison.shared_design.clone())).filter(|(_, flags)| !flags.is_empty());
+    shared.into_iter().chain(facts).chain([("machine", machine), ("command", command)]).collect()
 }
 
 pub(crate) fn set_aside(lost: Interruptions) -> (&'static str, String) {

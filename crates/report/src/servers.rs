@@ -87,15 +87,13 @@ pub(crate) fn facts(report: &ServerReport) -> Vec<(&'static str, String)> {
         let level: String = level.iter().map(|flag| format!(" {flag}")).collect();
         facts.push(("server", format!("{number}{}: {}, {}{level}", build.name, build.version, build.compiler)));
     }
-    facts.extend(
-        report
-            .pgloop
-            .iter()
-            .map(|own| ("pgloop", format!("--list {} --alloc {} --palloc {}", own.list, own.alloc, own.palloc))),
-    );
+    if let Some(own) = &report.pgloop {
+        let design = format!("--list {} --alloc {} --palloc {}", own.list, own.alloc, own.palloc);
+        facts.push(("pgloop", [vec![design], own.settings.flags()].concat().join(" ")));
+    }
     let own = report.pgloop.iter().filter_map(|model| model.comparison.as_deref()).flat_map(phrases::method);
     facts.extend(
-        own.filter(|(label, _)| !matches!(*label, "machine" | "command"))
+        own.filter(|(label, _)| !matches!(*label, "all arms" | "machine" | "command"))
             .map(|(label, fact)| ("pgloop", format!("{label}: {fact}"))),
     );
     facts.push(match report.executes {

@@ -9,6 +9,7 @@ use super::causes::causes;
 use super::schedule::WANTED_SAMPLES;
 use super::verdict::{placement_noise, round_up, unexplained};
 use super::{Figure, Judge, Lineup, Pace, Sample, Samples, Schedule, Verdict};
+use crate::design::shared_flags;
 use crate::{ArmResult, Comparison, Machine, PhaseCounts, Scope, TimedArm, count_transaction};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(5);
@@ -198,6 +199,7 @@ impl<'t> Trial<'t> {
             results: (1..=*judged).map(result).collect(),
             control,
             scope: Scope::new(self.job, arms[0].variant),
+            shared_design: shared_flags(self.job, &self.lineup.variants()),
             unit: unit.into(),
             margin_percent: self.margin_percent,
             placement_percent: 100.0 * (1..=*judged).map(placement).fold(0.0, f64::max),

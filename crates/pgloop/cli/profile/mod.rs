@@ -108,7 +108,7 @@ impl Profile {
         self.store(&saved, gate.as_ref())?;
         let printed = out.result(&Printed { saved: &saved, against: gate.as_ref() }, || self.text(&profile));
         let Some((gate, baseline)) = gate.zip(baseline) else { return printed };
-        let flags = |profile: &pgloop_measure::Profile| format!("{} with --list {}", profile.workload, profile.list);
+        let flags = |profile: &pgloop_measure::Profile| format!("{} with {}", profile.workload, profile.design());
         if flags(&baseline) != flags(&profile) {
             warn(format_args!("the saved profile is of {}, and this one of {}", flags(&baseline), flags(&profile)));
         }

@@ -26,7 +26,7 @@ pub enum Grouping {
 }
 
 pub fn profile(profile: &Profile, by: Grouping) -> String {
-    let Profile { workload, list, alloc, scope, .. } = profile;
+    let Profile { workload, scope, .. } = profile;
     let tables = match by {
         Grouping::Stage if profile.statements.is_empty() => stages(profile).to_string(),
         Grouping::Stage => format!("{}\n{}", stages(profile), leading_statements(profile)),
@@ -34,7 +34,7 @@ pub fn profile(profile: &Profile, by: Grouping) -> String {
         Grouping::Length => format!("{}\nTo build those lists by appending:\n{}", lengths(profile), layouts(profile)),
         Grouping::Operation => operations(profile).to_string(),
     };
-    format!("One transaction of {workload}, with --list {list} --alloc {alloc}\n{}\n{tables}", super::scope(scope))
+    format!("One transaction of {workload}, with {}\n{}\n{tables}", profile.design(), super::scope(scope))
 }
 
 /// Counts are whole unless they are the means of a mix; flame graph tools take decimals too.

@@ -32,6 +32,7 @@ fn facts(result: &RunResult) -> Table {
             facts.row(["workload", &in_a_transaction(sql.statements_per_transaction)]);
             phrases::scope(&sql.scope).iter().for_each(|scope| facts.row(["measured", scope]));
             design = format!("--list {list} {design} --xact {}", sql.xact);
+            design.extend((sql.extra_pallocs > 0).then(|| format!(" --extra-pallocs {}", sql.extra_pallocs)));
         }
         Details::Sort {
             rows,

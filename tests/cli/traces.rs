@@ -106,3 +106,11 @@ fn allocators_are_compared_on_a_trace_and_the_result_is_drawn() {
     folder.run("profile -f mine.trace --save p.json").ok();
     assert!(folder.run("report r.json p.json").ok().contains("btbeginscan"));
 }
+
+#[test]
+fn a_small_part_of_the_pallocs_is_not_shown_as_none() {
+    let command = "run real-tpcb-like --alloc slab -t 1";
+    let percent = words(&format!("{command} --format json")).json()["alloc_percent"].as_f64().unwrap();
+    assert!((0.1..1.0).contains(&percent), "{percent}");
+    assert!(words(command).ok().contains(&format!("for 0.{}% of the pallocs", (percent * 10.0).floor())));
+}

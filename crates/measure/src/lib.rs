@@ -32,7 +32,9 @@ pub use pgloop_driver::{Counts, PhaseCounts, StatementCounter, count_json, count
 pub use profile::{LayoutSpend, Length, OperationUse, Profile, Stack, StatementShare};
 pub use run::{Details, Looping, Row, RunResult, SqlDetails};
 pub use saved::{FORMAT_VERSION, Saved, SavedError, SavedResult, check_writable, write_atomically};
-pub use scope::{Coverage, DEFAULT_MIN_COVERAGE, LeftOut, Scope, StatementName, partly_on_allocator, tuning_keys};
+pub use scope::{
+    Coverage, DEFAULT_MIN_COVERAGE, LeftOut, Scope, StatementName, partly_on_allocator, shown_percent, tuning_keys,
+};
 pub use servers::*;
 pub use sites::{Site, Sites, trace_sites};
 pub use sweep::{Exponents, GrowingSite, Point, Reading, SiteTraffic, Sweep};

@@ -105,9 +105,10 @@ pub fn tuning_keys(tuning: pgloop_memory::Tuning) -> indexmap::IndexMap<String, 
 /// Says so if some of a trace's pallocs are not on the allocator that was asked for.
 pub fn partly_on_allocator(job: &Job, variant: Variant) -> Option<String> {
     let (Job::Trace(replay), allocator) = (job, variant.setup.allocator) else { return None };
-    let percent = (100.0 * replay.share_on(allocator)).floor();
+    let percent = 100.0 * replay.share_on(allocator);
     (percent < 100.0).then(|| {
-        format!("{allocator} serves {percent}% of the pallocs; the others' contexts keep the server's allocator")
+        let part = shown_percent(percent);
+        format!("{allocator} serves {part} of the pallocs; the others' contexts keep the server's allocator")
     })
 }
 
@@ -131,10 +132,15 @@ impl From<pgloop_workload::Coverage> for Coverage {
 }
 
 impl Coverage {
-    /// To one decimal, and rounded down, so that 100% means all.
     pub fn shown_percent(&self) -> String {
-        format!("{:.1}%", (self.percent * 10.0).floor() / 10.0)
+        shown_percent(self.percent)
     }
+}
+
+/// To one decimal, and rounded down, so that 100% means all. 0% means none.
+pub fn shown_percent(percent: f64) -> String {
+    let tenths = (percent * 10.0).floor();
+    if tenths == 0.0 && percent > 0.0 { "under 0.1%".into() } else { format!("{:.1}%", tenths / 10.0) }
 }
 
 /// How a result points at a statement.

@@ -1,6 +1,6 @@
 //! A run as text.
 
-use pgloop_measure::{Details, Row, RunResult};
+use pgloop_measure::{Details, Row, RunResult, shown_percent};
 
 use super::wrap;
 use crate::Table;
@@ -55,7 +55,7 @@ fn facts(result: &RunResult) -> Table {
             facts.row(["workload", &in_a_transaction(statements_per_transaction)]);
             phrases::scope(scope).iter().for_each(|scope| facts.row(["measured", scope]));
             if alloc_percent < 100.0 {
-                design += &format!(", for {}% of the pallocs", alloc_percent.floor());
+                design += &format!(", for {} of the pallocs", shown_percent(alloc_percent));
             }
         }
         Details::Queue { changes } => {

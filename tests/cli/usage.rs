@@ -20,6 +20,9 @@ fn a_combination_that_cannot_work_says_why() {
         ("check queue", "the queue workload has no statements"),
         ("show plan --stage parse", "stops before that tree is made"),
         ("run nothing", "no built-in workload is named \"nothing\""),
+        ("run nothing", "sort, queue, real-select-only, real-tpcb-like"),
+        ("run real", "it may be real-select-only, real-tpcb-like"),
+        ("run -b real-select-only@2", "real-select-only runs no SQL, so it cannot be part of a mix"),
         ("run README.md", "pass it with -f"),
         ("run -f missing.sql", "missing.sql"),
         ("check --schema missing.sql", "missing.sql"),
@@ -80,5 +83,12 @@ fn a_full_disk_is_an_error() {
         let output = command(arguments).stdout(std::fs::File::create("/dev/full").unwrap()).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
         assert!(String::from_utf8_lossy(&output.stderr).starts_with("error: cannot write the results"));
+    }
+}
+
+#[test]
+fn a_prefix_names_any_built_in_workload() {
+    for (prefix, name) in [("sor --rows 9", "sort"), ("real-sel", "real-select-only"), ("se", "select-only")] {
+        assert_eq!(words(&format!("run {prefix} -t 1 --format json")).json()["workload"], name);
     }
 }

@@ -6,6 +6,7 @@ use clap::Args;
 use pgloop_workload::{Define, Input, InputFormat, QueryMode, Seed};
 
 use super::design_args::one_of;
+use super::workload_names::find_weighted_script;
 use crate::builtin::Builtin;
 
 const MAX_SIZE: i64 = 1_000_000;
@@ -24,7 +25,7 @@ pub(super) struct InputArgs {
     pub(super) files: Vec<Input>,
 
     /// Add a built-in workload to the mix
-    #[arg(short, long = "builtin", value_name = "NAME[@WEIGHT]", value_parser = Builtin::find_weighted)]
+    #[arg(short, long = "builtin", value_name = "NAME[@WEIGHT]", value_parser = find_weighted_script)]
     pub(super) builtins: Vec<(&'static Builtin, u32)>,
 
     /// The same as `-b select-only`

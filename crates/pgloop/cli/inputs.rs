@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::input_args::InputArgs;
 use super::output::{note, warn};
+use super::workload_names::find_script;
 use super::{Exit, Outcome};
 use crate::builtin::{BUILTINS, Builtin, BuiltinSchema, PGBENCH_SCHEMA};
 
@@ -225,7 +226,7 @@ impl InputArgs {
 }
 
 fn find_builtin(name: &str) -> Outcome<&'static Builtin> {
-    Builtin::find(name).map_err(|cause| match std::path::Path::new(name).is_file() {
+    find_script(name).map_err(|cause| match std::path::Path::new(name).is_file() {
         true => Exit::usage(format_args!("\"{name}\" is a file, not a built-in workload; pass it with -f")),
         false => Exit::Usage(cause),
     })

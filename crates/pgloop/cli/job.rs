@@ -8,6 +8,7 @@ use pgloop_workload::{LoadError, QueryMode};
 
 use super::input_args::InputArgs;
 use super::inputs::{Loaded, ReadSchema, refuse_unused};
+use super::workload_names::find_memory_workload;
 use super::{Exit, Outcome};
 
 /// The workloads that are no SQL, with a line on each.
@@ -59,8 +60,7 @@ impl InputArgs {
 
     /// The name of a built-in workload that has no statements.
     pub(super) fn memory_workload(&self) -> Option<&str> {
-        let mut names = MEMORY_WORKLOADS.iter().map(|(name, _)| *name).chain(TRACES.iter().map(|trace| trace.name));
-        self.workload.as_deref().filter(|given| names.any(|name| name == *given))
+        self.workload.as_deref().and_then(find_memory_workload)
     }
 
     pub(super) fn memory_job(&self, name: &str, variants: &[Variant]) -> Outcome<Job> {

@@ -20,6 +20,7 @@ mod show;
 mod statements;
 mod sweep;
 mod values;
+mod workload_names;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -80,3 +80,13 @@ fn designs_are_compared_in_the_servers_rounds() {
     }
     bench.run("--alloc aset,bump --counts-only").fails(2, "--counts-only does not go with a list for --alloc");
 }
+
+#[test]
+fn advice_on_the_time_of_designs_allows_for_the_servers_part() {
+    let Some(bench) = Bench::new() else { return };
+    let report = bench.run("--extra-pallocs 0,64 -T 2").json();
+    let warnings = report["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    for advice in warnings.filter_map(|warning| warning.split_once("samples were taken; -T ")) {
+        assert!(advice.1.split(' ').next().unwrap().parse::<f64>().unwrap() >= 4.0, "{advice:?}");
+    }
+}

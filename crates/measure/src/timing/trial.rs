@@ -94,8 +94,9 @@ impl BegunTrial<'_> {
         }
     }
 
-    pub fn finish(self, sampler: &dyn Sampler) -> Comparison {
-        self.trial.judge(self.samples, &self.counts, sampler, self.spent.as_secs_f64())
+    /// `whole` is the time that `-T` stood for, with the others' samples. Advice on `-T` is in proportion to that.
+    pub fn finish(self, sampler: &dyn Sampler, whole: Duration) -> Comparison {
+        self.trial.judge(self.samples, &self.counts, sampler, [self.spent, whole].map(|time| time.as_secs_f64()))
     }
 
     fn take(&self, sampler: &mut dyn Sampler, pace: Pace) -> Result<Sample, Failure> {
@@ -114,8 +115,8 @@ impl<'t> Trial<'t> {
             (begun.samples.shares().to_vec(), |samples: &Samples| begun.trial.is_precise(samples));
         begun.samples =
             begun.schedule.collect_until(shares, &mut |pace| begun.take(sampler, pace), &is_enough, progress)?;
-        begun.spent = start.elapsed();
-        Ok(begun.finish(sampler))
+        let spent = start.elapsed();
+        Ok(BegunTrial { spent, ..begun }.finish(sampler, spent))
     }
 
     /// Counts the arms. The caller then decides when samples are taken.
@@ -152,7 +153,13 @@ impl<'t> Trial<'t> {
         self.precision.is_some_and(|wanted| (1..=self.lineup.judged).all(|arm| reached(arm) <= wanted))
     }
 
-    fn judge(self, samples: Samples, counts: &[PhaseCounts], sampler: &dyn Sampler, seconds: f64) -> Comparison {
+    fn judge(
+        self,
+        samples: Samples,
+        counts: &[PhaseCounts],
+        sampler: &dyn Sampler,
+        [seconds, whole]: [f64; 2],
+    ) -> Comparison {
         let why_not_relinked = sampler.why_placement_is_fixed();
         let (Lineup { arms, judged, control, counts_for, .. }, rules, baseline) =
             (self.lineup, self.rules(), self.ns(&samples, 0));
@@ -187,7 +194,7 @@ impl<'t> Trial<'t> {
                 return result;
             }
             if result.change.verdict == Verdict::Inconclusive {
-                result.advice = Some(rules.advice(&ns, &baseline, allowance, seconds));
+                result.advice = Some(rules.advice(&ns, &baseline, allowance, whole));
             }
             if let Job::Sql(sql) = self.job {
                 result.statements = causes(&samples, self.lineup, sql, arm, units);
@@ -208,7 +215,7 @@ impl<'t> Trial<'t> {
             why_not_relinked,
             processes: samples.count(),
             interruptions: Some(samples.interruptions()),
-            warnings: self.warnings(&samples, seconds),
+            warnings: self.warnings(&samples, whole),
             seconds,
             seed: self.seed,
             workload: self.workload,

@@ -42,7 +42,7 @@ impl Twins<'_> {
         let mut processes = Processes::new(self.arguments, Subject::new(job, self.schema), None)?;
         let (mut trial, start) = (trial.begin()?, Instant::now());
         let timed = time_servers(&mut || trial.catch_up(&mut processes, start.elapsed().mul_f64(PART_OF_THE_TIME)))?;
-        let comparison = trial.finish(&processes);
+        let comparison = trial.finish(&processes, start.elapsed());
         comparison.warnings.iter().for_each(|warning| caution(report, warning.clone()));
         model.comparison = Some(Box::new(comparison));
         report.pgloop = Some(model);

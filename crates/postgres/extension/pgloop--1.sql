@@ -30,6 +30,8 @@ CREATE FUNCTION pgloop.record_all() RETURNS void
 LANGUAGE c AS 'MODULE_PATHNAME', 'pgloop_record_all';
 CREATE FUNCTION pgloop.recorded() RETURNS SETOF pgloop.stack
 LANGUAGE c AS 'MODULE_PATHNAME', 'pgloop_recorded';
+CREATE FUNCTION pgloop.is_stripped() RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'pgloop_is_stripped';
 CREATE FUNCTION pgloop.sample_stages() RETURNS void
 LANGUAGE c AS 'MODULE_PATHNAME', 'pgloop_sample_stages';
 CREATE FUNCTION pgloop.sampled_stages() RETURNS text

@@ -1,6 +1,6 @@
 /*
  * Names code addresses. dladdr() knows only exported functions, and most of the
- * planner is static, so this reads the symbol table of the server's own binary.
+ * planner is static, so this reads the symbol tables of the server's binary and its modules.
  */
 #include "postgres.h"
 
@@ -11,10 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fmgr.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "pgloop.h"
+
+PG_FUNCTION_INFO_V1(pgloop_is_stripped);
 
 typedef struct Function
 {
@@ -23,9 +26,18 @@ typedef struct Function
 	const char *name;
 } Function;
 
-/* Sorted by address; read once for each backend. */
-static Function *functions;
-static size_t function_count;
+/* The program or a library. Each is read once for each backend. */
+typedef struct Binary
+{
+	uintptr_t	base;
+	Function   *functions;		/* sorted by address; NULL if it could not be read */
+	size_t		function_count;
+	bool		is_stripped;
+	struct Binary *next;
+} Binary;
+
+static Binary *server;
+static Binary *libraries;
 
 /* The first object that the loader reports is the program. */
 static int
@@ -35,10 +47,11 @@ note_load_address(struct dl_phdr_info *object, size_t size, void *address)
 	return 1;
 }
 
+/* NULL if it cannot be read. */
 static char *
-map_binary(size_t *size)
+map_binary(const char *path, size_t *size)
 {
-	int			file = open("/proc/self/exe", O_RDONLY);
+	int			file = open(path, O_RDONLY);
 	struct stat status;
 	char	   *image = MAP_FAILED;
 
@@ -47,14 +60,12 @@ map_binary(size_t *size)
 	if (file >= 0)
 		close(file);
 	if (image == MAP_FAILED)
-		ereport(ERROR,
-				(errcode_for_file_access(),
-				 errmsg("could not read the symbols of \"%s\": %m", my_exec_path)));
+		return NULL;
 	*size = status.st_size;
 	return image;
 }
 
-/* The full symbol table or, in a stripped binary, that of the exported symbols. */
+/* The full symbol table or, in a stripped binary, that of the exported symbols. NULL if it has neither. */
 static const ElfW(Shdr) *
 best_symbol_table(const ElfW(Shdr) * sections, int count)
 {
@@ -63,8 +74,6 @@ best_symbol_table(const ElfW(Shdr) * sections, int count)
 	for (int i = 0; i < count; i++)
 		if (sections[i].sh_type == SHT_SYMTAB || (sections[i].sh_type == SHT_DYNSYM && best == NULL))
 			best = &sections[i];
-	if (best == NULL)
-		ereport(ERROR, (errmsg("\"%s\" has no symbol table", my_exec_path)));
 	return best;
 }
 
@@ -78,38 +87,84 @@ by_start(const void *left, const void *right)
 }
 
 static void
-read_functions(void)
+read_functions(Binary *binary, const char *image)
 {
-	size_t		size;
-	char	   *image = map_binary(&size);
 	const		ElfW(Ehdr) * header = (const void *) image;
 	const		ElfW(Shdr) * sections = (const void *) (image + header->e_shoff);
 	const		ElfW(Shdr) * table = best_symbol_table(sections, header->e_shnum);
-	const		ElfW(Sym) * symbols = (const void *) (image + table->sh_offset);
-	const char *names = image + sections[table->sh_link].sh_offset;
-	size_t		symbol_count = table->sh_size / sizeof(*symbols);
-	MemoryContext outer = MemoryContextSwitchTo(TopMemoryContext);
-	Function   *found = palloc(symbol_count * sizeof(Function));
+	const		ElfW(Sym) * symbols;
+	const char *names;
+	size_t		symbol_count;
+	Function   *found;
 	size_t		count = 0;
-	uintptr_t	base = 0;
 
-	dl_iterate_phdr(note_load_address, &base);
+	if (table == NULL)
+		return;
+	symbols = (const void *) (image + table->sh_offset);
+	names = image + sections[table->sh_link].sh_offset;
+	symbol_count = table->sh_size / sizeof(*symbols);
+	found = palloc(symbol_count * sizeof(Function));
 	for (size_t i = 0; i < symbol_count; i++)
 	{
 		const char *name = names + symbols[i].st_name;
 
 		if (ELF64_ST_TYPE(symbols[i].st_info) != STT_FUNC || symbols[i].st_size == 0)
 			continue;
-		found[count].start = base + symbols[i].st_value;
+		found[count].start = binary->base + symbols[i].st_value;
 		found[count].end = found[count].start + symbols[i].st_size;
 		/* Compilers call their variants of a function f.isra.0, f.part.0 and the like. */
 		found[count++].name = pnstrdup(name, strcspn(name, "."));
 	}
 	qsort(found, count, sizeof(Function), by_start);
+	binary->functions = found;
+	binary->function_count = count;
+	binary->is_stripped = table->sh_type != SHT_SYMTAB;
+}
+
+static Binary *
+read_binary(const char *path, uintptr_t base)
+{
+	MemoryContext outer = MemoryContextSwitchTo(TopMemoryContext);
+	Binary	   *binary = palloc0(sizeof(Binary));
+	size_t		size;
+	char	   *image = map_binary(path, &size);
+
+	binary->base = base;
+	if (image != NULL)
+	{
+		read_functions(binary, image);
+		munmap(image, size);
+	}
 	MemoryContextSwitchTo(outer);
-	munmap(image, size);
-	functions = found;
-	function_count = count;
+	return binary;
+}
+
+static const Binary *
+server_binary(void)
+{
+	if (server == NULL)
+	{
+		uintptr_t	base = 0;
+
+		dl_iterate_phdr(note_load_address, &base);
+		server = read_binary("/proc/self/exe", base);
+	}
+	if (server->functions == NULL)
+		ereport(ERROR, (errmsg("could not read the symbols of \"%s\"", my_exec_path)));
+	return server;
+}
+
+static const Binary *
+library_binary(const Dl_info *library)
+{
+	Binary	   *binary;
+
+	for (binary = libraries; binary != NULL; binary = binary->next)
+		if (binary->base == (uintptr_t) library->dli_fbase)
+			return binary;
+	binary = read_binary(library->dli_fname, (uintptr_t) library->dli_fbase);
+	binary->next = libraries;
+	return libraries = binary;
 }
 
 static int
@@ -121,16 +176,31 @@ by_containment(const void *key, const void *element)
 	return (address >= function->end) - (address < function->start);
 }
 
-const char *
-pgloop_server_function_at(void *return_address)
+static const char *
+function_in(const Binary *binary, void *return_address)
 {
 	const Function *function;
 
-	if (functions == NULL)
-		read_functions();
+	if (binary->functions == NULL)
+		return NULL;
 	/* A call can be the last instruction of its function. */
-	function = bsearch((char *) return_address - 1, functions, function_count, sizeof(Function), by_containment);
+	function = bsearch((char *) return_address - 1, binary->functions, binary->function_count, sizeof(Function),
+					   by_containment);
 	return function != NULL ? function->name : NULL;
+}
+
+static bool
+holds(const Dl_info *library, const void *address)
+{
+	Dl_info		other;
+
+	return dladdr(address, &other) && other.dli_fbase == library->dli_fbase;
+}
+
+const char *
+pgloop_server_function_at(void *return_address)
+{
+	return function_in(server_binary(), return_address);
 }
 
 const char *
@@ -138,13 +208,19 @@ pgloop_function_at(void *return_address)
 {
 	const char *name = pgloop_server_function_at(return_address);
 	Dl_info		library;
-	Dl_info		extension;
 
 	if (name != NULL)
 		return name;
-	if (!dladdr((char *) return_address - 1, &library))
+	if (!dladdr((char *) return_address - 1, &library) || holds(&library, &TopMemoryContext))
 		return UNNAMED;
-	if (dladdr(&functions, &extension) && extension.dli_fbase == library.dli_fbase)
+	if (holds(&library, &libraries))
 		return NULL;
-	return library.dli_sname != NULL ? library.dli_sname : UNNAMED;
+	name = library.dli_sname != NULL ? library.dli_sname : function_in(library_binary(&library), return_address);
+	return name != NULL ? name : UNNAMED;
+}
+
+Datum
+pgloop_is_stripped(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(server_binary()->is_stripped);
 }

@@ -22,8 +22,6 @@ pub struct Allocations {
     /// Pallocs by their frames, from the stage down.
     pub(crate) stacks: BTreeMap<String, f64>,
     pub(crate) lengths: BTreeMap<(StageIndex, u32), f64>,
-    /// The server is stripped, so its static functions' requests appear under their callers.
-    pub has_unnamed_callers: bool,
 }
 
 impl Allocations {
@@ -39,7 +37,6 @@ impl Allocations {
         merge(&mut self.stacks, &other.stacks, add_number);
         merge(&mut self.lengths, &other.lengths, add_number);
         self.held_in_all = self.held_in_all.max(other.held_in_all);
-        self.has_unnamed_callers |= other.has_unnamed_callers;
     }
 
     /// The sum over the first `count` stages.

@@ -174,6 +174,11 @@ impl Cluster {
         self.0.lack.borrow().clone()
     }
 
+    /// Whether the server's binary lacks the names of its static functions. It takes the extension to tell.
+    pub fn is_stripped(&self) -> Result<bool, Error> {
+        self.answer(self.open()?.value("pgloop.is_stripped()"))
+    }
+
     /// Starts the server anew, which ends its backends. If it can be linked anew, `seed` orders its code.
     ///
     /// Backends are forks, so all of one server's have their code and heap at the same addresses. Only a restart

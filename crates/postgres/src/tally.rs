@@ -144,7 +144,6 @@ impl<'s> Tally<'s> {
             *found.callers.entry(stack.asker.clone()).or_default() += pallocs;
             *found.stacks.entry(stack.frames()).or_default() += pallocs;
             stack.list_lengths.iter().for_each(|length| *found.lengths.entry((*stage, *length)).or_default() += 1.0);
-            found.has_unnamed_callers |= stack.own_callers().iter().any(|caller| caller == UNNAMED);
         }
         found
     }
@@ -192,6 +191,5 @@ mod tests {
         assert_eq!((found.contexts["Message Context"].peak_bytes, found.contexts["scratch"].peak_bytes), (56.0, 264.0));
         assert_eq!((found.held["scratch"], found.held_in_all), (2048, 8192 + 2048));
         assert_eq!((found.sites[&(3, "geqo_eval".into())].pallocs, found.stacks["plan;geqo_eval;palloc"]), (4.0, 4.0));
-        assert!(!found.has_unnamed_callers);
     }
 }

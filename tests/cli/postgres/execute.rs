@@ -155,3 +155,14 @@ fn an_experiment_on_releases_names_the_one_that_is_missing() {
         bench.finish(bench.pgloop("experiments --thread 001 -T 0.01 --execute --server").arg(&bench.server)).ok();
     assert!(text.contains("Name a server of version 1"), "{text}");
 }
+
+#[test]
+fn a_modules_static_function_does_not_make_a_server_stripped() {
+    let Some(bench) = Bench::new() else { return };
+    let reports =
+        ["select-1", "queue --rows 50"].map(|name| bench.run(&format!("{name} --execute --counts-only")).json());
+    let stacks = reports[0]["servers"][0]["stacks"].to_string();
+    for report in &reports {
+        assert_eq!(report["warnings"].to_string().contains("is stripped"), !stacks.contains("exec_simple_query"));
+    }
+}

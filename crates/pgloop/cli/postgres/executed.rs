@@ -66,7 +66,7 @@ impl Study<'_> {
             match transactions.count(self.record.is_some())? {
                 Some((means, trace)) => {
                     findings::add_counts(report, &means, None);
-                    caution_if_stripped(report, &means);
+                    caution_if_stripped(report, clusters)?;
                     return Ok(trace);
                 }
                 None if needs_counts => return Err(Exit::failed(too_many)),

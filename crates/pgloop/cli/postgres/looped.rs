@@ -49,7 +49,7 @@ impl Study<'_> {
         report.pgloop = (!self.servers.servers_only).then_some(variant).map(model).transpose()?;
         if self.wanted != Wanted::Times {
             findings::add_counts(report, &means, Some(through));
-            caution_if_stripped(report, &means);
+            caution_if_stripped(report, &clusters)?;
             findings::misfits(report).into_iter().for_each(|warning| caution(report, warning));
         }
         Ok(Prepared { clusters, ready: Ready::Loop(sql), schema, trace: None })

@@ -7,7 +7,7 @@ use clap::Args;
 use pgloop_driver::{Sql, Variant};
 use pgloop_measure::{Scope, ServerReport};
 use pgloop_postgres::transactions::Transactions;
-use pgloop_postgres::{Allocations, Cluster, Contents, Installation, findings};
+use pgloop_postgres::{Cluster, Contents, Installation, findings};
 use pgloop_report::counted;
 use pgloop_schema::SchemaFile;
 use pgloop_trace::Trace;
@@ -158,9 +158,12 @@ pub(super) fn caution(report: &mut ServerReport, warning: String) {
     report.warnings.push(warning);
 }
 
-pub(super) fn caution_if_stripped(report: &mut ServerReport, means: &[Allocations]) {
-    for (at, _) in means.iter().enumerate().filter(|(_, mean)| mean.has_unnamed_callers) {
-        let name = &report.servers[at].build.name;
-        caution(report, format!("{name} is stripped, so its static functions' pallocs appear under their callers"));
+pub(super) fn caution_if_stripped(report: &mut ServerReport, clusters: &[Cluster]) -> Outcome {
+    for cluster in clusters {
+        if cluster.is_stripped()? {
+            let name = cluster.name();
+            caution(report, format!("{name} is stripped, so its static functions' pallocs appear under their callers"));
+        }
     }
+    Ok(())
 }

@@ -58,6 +58,8 @@ pub struct Contents<'c> {
     pub schema: &'c [SchemaFile],
     /// With these, transactions are to be executed: the tables get rows, the schema's too, and are analyzed.
     pub rows: Option<&'c [SchemaFile]>,
+    /// More rows, written for another schema. Each file is loaded if it fits this one.
+    pub spare_rows: &'c [SchemaFile],
     /// That of the workload.
     pub search_path: &'c str,
     /// The one whose policies apply to the workload. The default is each table's owner.
@@ -105,6 +107,13 @@ impl Cluster {
             let loaded = schema::load(&mut connection, rows, contents.search_path, Purpose::Data);
             if let Some(Warning { origin, message }) = loaded.map_err(|cause| cluster.lost(&cause))?.refused.pop() {
                 return Err(Error::Unusable(format!("{origin}: {} cannot load this: {message}", cluster.name())));
+            }
+            for file in contents.spare_rows.chunks(1) {
+                let loaded = schema::load(&mut connection, file, contents.search_path, Purpose::Data);
+                if let Some(Warning { origin, message }) = loaded.map_err(|cause| cluster.lost(&cause))?.refused.pop() {
+                    warnings
+                        .push(format!("{}: its rows do not fit this schema, and are left out: {message}", origin.file));
+                }
             }
             cluster.0.prewarming.replace(cluster.answer(tables::analyze(&mut connection))?);
         }

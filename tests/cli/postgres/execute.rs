@@ -166,3 +166,12 @@ fn a_modules_static_function_does_not_make_a_server_stripped() {
         assert_eq!(report["warnings"].to_string().contains("is stripped"), !stacks.contains("exec_simple_query"));
     }
 }
+
+#[test]
+fn a_schema_may_share_a_name_with_pgbenchs() {
+    let Some(bench) = Bench::new() else { return };
+    bench.write("s.sql", "CREATE TABLE pgbench_accounts (aid int PRIMARY KEY)");
+    bench.write("q.sql", "TABLE pgbench_accounts");
+    let report = bench.run("--execute --counts-only --schema s.sql -f q.sql").json();
+    assert!(report["warnings"].to_string().contains("there are no rows in pgbench_accounts"), "{report}");
+}

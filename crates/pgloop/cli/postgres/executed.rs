@@ -25,13 +25,15 @@ struct Subject {
     workload: Workload,
     schema: ReadSchema,
     rows: Vec<SchemaFile>,
+    /// The built-in ones, if the schema is the user's. Its tables may share only their names with the built-in ones.
+    spare_rows: Vec<SchemaFile>,
     settings: Vec<String>,
 }
 
 impl Study<'_> {
     pub(super) fn prepare_transactions(&mut self, report: &mut ServerReport) -> Outcome<Prepared> {
-        let Subject { workload, schema, rows, settings } = self.subject()?;
-        let clusters = self.start(report, &schema, Some(&rows), &settings)?;
+        let Subject { workload, schema, rows, spare_rows, settings } = self.subject()?;
+        let clusters = self.start(report, &schema, Some(&rows), &spare_rows, &settings)?;
         let transactions = Transactions::rehearse(&clusters, workload)?;
         self.inputs.account_for(&transactions.workload)?;
         report.scope = Scope::of(&transactions.workload, None);
@@ -91,8 +93,11 @@ impl Study<'_> {
         let mut rows = self.servers.data.iter().map(|path| read_rows(path)).collect::<Outcome<Vec<_>>>()?.concat();
         let filled =
             self.inputs.expected_schemas()?.into_iter().map(|it| it.rows(self.inputs.scale, self.inputs.size()));
-        rows.extend(filled.map(SchemaFile::builtin));
-        Ok(Subject { workload, schema, rows, settings: Vec::new() })
+        let mut spare_rows = Vec::from_iter(filled.map(SchemaFile::builtin));
+        if self.inputs.schemas.is_empty() {
+            rows.append(&mut spare_rows);
+        }
+        Ok(Subject { workload, schema, rows, spare_rows, settings: Vec::new() })
     }
 }
 
@@ -142,6 +147,7 @@ impl Subject {
     fn builtin(name: &str, rows: String, script: String, settings: Vec<String>, options: &Options) -> Outcome<Subject> {
         let script = Input::Script { source: SourceFile::new(name, script), weight: 1 };
         let (workload, rows) = (Workload::load(&[script], options).map_err(Exit::usage)?, SourceFile::new(name, rows));
-        Ok(Subject { workload, schema: ReadSchema::default(), rows: vec![SchemaFile::builtin(rows)], settings })
+        let (rows, spare_rows) = (vec![SchemaFile::builtin(rows)], Vec::new());
+        Ok(Subject { workload, schema: ReadSchema::default(), rows, spare_rows, settings })
     }
 }

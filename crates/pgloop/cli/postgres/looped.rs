@@ -29,7 +29,7 @@ impl Study<'_> {
         if self.servers.servers_only && scope.coverage.is_some() {
             caution(report, WITHOUT_A_CATALOG.into());
         }
-        let clusters = self.start(report, &schema, None, &[])?;
+        let clusters = self.start(report, &schema, None, &[], &[])?;
 
         let mut workload = Workload::clone(&sql.workload);
         let counted = clusters.iter().map(|cluster| self.count(cluster, &sql, through, &mut workload));

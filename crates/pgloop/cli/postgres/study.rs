@@ -117,6 +117,7 @@ impl Study<'_> {
         report: &mut ServerReport,
         schema: &ReadSchema,
         rows: Option<&[SchemaFile]>,
+        spare_rows: &[SchemaFile],
         settings: &[String],
     ) -> Outcome<Vec<Cluster>> {
         let (Study { servers, inputs, .. }, all_rows) = (&*self, rows.unwrap_or_default());
@@ -127,7 +128,7 @@ impl Study<'_> {
         let search_path = inputs.search_path.as_deref().unwrap_or("public");
         let zone = Some(&inputs.time_zone.0).filter(|zone| *zone != "UTC").map(|zone| format!("timezone={zone}"));
         let (settings, role) = ([settings, zone.as_slice()].concat(), inputs.role.as_deref());
-        let contents = Contents { schema: &schema.files, rows, search_path, role, settings: &settings };
+        let contents = Contents { schema: &schema.files, rows, spare_rows, search_path, role, settings: &settings };
         if self.installations.is_empty() {
             let decoder = (inputs.memory_workload() == Some("queue")).then(|| super::executed::DECODER.to_owned());
             let extensions =

@@ -10,7 +10,7 @@ use crate::connection::{Connection, literal};
 use crate::{Cluster, Error};
 
 /// About as long as one line of the file.
-pub(crate) const BYTES_FOR_AN_EVENT: u64 = 80;
+const BYTES_FOR_AN_EVENT: u64 = 80;
 
 pub(crate) struct EventFile {
     file: File,
@@ -86,6 +86,16 @@ impl EventFile {
 
     pub(crate) fn clear(&self) -> Result<(), Error> {
         self.file.set_len(0).map_err(Error::io("cannot empty the backend's events"))
+    }
+
+    /// How many lie between two places.
+    pub(crate) fn count(&self, places: [u64; 2]) -> Result<u64, Error> {
+        let mut count = 0;
+        self.read(places, |_| {
+            count += 1;
+            Some(())
+        })?;
+        Ok(count)
     }
 
     /// Gives `each` the events between two places. It returns `None` for one that makes no sense.

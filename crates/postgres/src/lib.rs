@@ -26,6 +26,7 @@ mod installation;
 mod isolation;
 mod pin;
 mod recorder;
+mod sampling;
 mod schema;
 mod scratch;
 mod session;

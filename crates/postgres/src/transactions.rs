@@ -12,8 +12,9 @@ use pgloop_trace::Trace;
 use pgloop_workload::{QueryMode, Reason, Seed, Stratum, Workload, is_query, verb};
 
 use crate::allocations::STAGES;
-use crate::events::{BYTES_FOR_AN_EVENT, EventFile, Stack};
+use crate::events::{EventFile, Stack};
 use crate::recorder::Recorder;
+use crate::sampling::{Estimate, MOST_EVENTS, Sampling};
 use crate::session::{Session, Stop};
 use crate::{Allocations, Cluster, Refusal, Timed, Timer, tables, tally};
 
@@ -24,15 +25,19 @@ const REHEARSALS: u64 = 2;
 /// Passes that show how many statements a script with branches sends, if they are quick.
 const PASSES_FOR_BRANCHES: u64 = 200;
 const QUICK: Duration = Duration::from_millis(5);
-/// Counting takes some microseconds for each call of an allocator. It stops after about so many in all.
+/// Counting takes some microseconds for each call of an allocator. Even transactions get about so many in all.
 const EVENTS_COUNTED: u64 = 200_000;
-const MOST_TRANSACTIONS_COUNTED: u64 = 200;
-const MOST_EVENTS: u64 = 5_000_000;
 /// What the extension's timer waits between two looks at the stack.
 const SAMPLING_INTERVAL: Duration = Duration::from_micros(50);
 
-/// Each cluster's mean transaction, and any trace.
-pub type Counted = (Vec<Allocations>, Option<Trace>);
+/// What a sample of the transactions allocates.
+pub struct Counted {
+    /// Each cluster's mean transaction.
+    pub means: Vec<Allocations>,
+    /// If the transactions are too uneven for the sample, the percentage that a mean may be off by, at 95%.
+    pub doubt_percent: Option<f64>,
+    pub trace: Option<Trace>,
+}
 
 /// A workload that every cluster has been seen to execute.
 pub struct Transactions {
@@ -97,16 +102,16 @@ impl Transactions {
         let files = arms.iter_mut().zip(&self.clusters);
         let files = files.map(|(arm, cluster)| EventFile::new(cluster, arm.session.connection(), MOST_EVENTS));
         let files = files.collect::<Result<Vec<_>, _>>()?;
+        let mut estimate = Estimate::default();
         for kind in &kinds {
-            let (mut transactions, mut is_whole) = (None, true);
+            let (mut sampling, mut is_whole) = (Sampling::new(EVENTS_COUNTED / kinds.len() as u64), true);
             for (at, ((arm, file), mean)) in arms.iter_mut().zip(&files).zip(&mut means).enumerate() {
                 arm.warm(kind)?;
-                let Some(Watched { stacks, borders, counted }) =
-                    arm.watch(file, &mut transactions, EVENTS_COUNTED / kinds.len() as u64)?
-                else {
+                let Some(Watched { stacks, borders }) = arm.watch(file, &mut sampling)? else {
                     is_whole = false;
                     continue;
                 };
+                let counted = sampling.counted();
                 mean.add(
                     &tally::count(file, &stacks, &borders[borders.len() - 1 - counted..])?,
                     kind.share / counted as f64,
@@ -118,9 +123,11 @@ impl Transactions {
             if !is_whole {
                 return Ok(None);
             }
+            estimate.add(sampling.estimate(), kind.share);
         }
         let (server, mode) = (&self.clusters[0].installation().build.version, self.workload.mode().name());
-        Ok(Some((means, recorder.map(|recorder| recorder.into_trace(server, mode, self.statements_per_transaction)))))
+        let trace = recorder.map(|recorder| recorder.into_trace(server, mode, self.statements_per_transaction));
+        Ok(Some(Counted { means, doubt_percent: estimate.doubt().map(|part| 100.0 * part), trace }))
     }
 
     /// Times the backends by their CPU clocks. Where all have the extension, some rounds also sample the stages.
@@ -211,8 +218,6 @@ struct Watched {
     stacks: Vec<Stack>,
     /// Where in the file each transaction starts, and the last ends.
     borders: Vec<u64>,
-    /// How many of the last ones count.
-    counted: usize,
 }
 
 /// One cluster's session.
@@ -234,28 +239,23 @@ impl Arm {
         self.execute(if self.workload.mode() == QueryMode::Prepared { RUNS_TO_A_GENERIC_PLAN } else { 1 })
     }
 
-    /// Runs some transactions under the extension's eye. The first arm sets their number, to make about so many `events`.
-    fn watch(
-        &mut self,
-        file: &EventFile,
-        transactions: &mut Option<u64>,
-        events: u64,
-    ) -> Result<Option<Watched>, Failure> {
+    /// Runs some transactions under the extension's eye. The first arm's set their number, and the others follow.
+    fn watch(&mut self, file: &EventFile, sampling: &mut Sampling) -> Result<Option<Watched>, Failure> {
         file.clear()?;
         self.ask::<serde::de::IgnoredAny>("pgloop.record_all()::text")?;
-        let mut borders = vec![file.end()?];
-        self.execute(1)?;
-        borders.push(file.end()?);
-        let first = borders[1].map_or(u64::MAX, |end| end / BYTES_FOR_AN_EVENT);
-        let count = *transactions.get_or_insert((events / 2 / first.max(1)).min(MOST_TRANSACTIONS_COUNTED));
-        // As many again come before, for the branches that have not been taken yet. A huge one is its own mean.
-        for _ in 0..2 * count {
+        let (mut borders, leads, mut goes_on) = (vec![file.end()?], sampling.transactions() == 0, true);
+        while goes_on {
             self.execute(1)?;
             borders.push(file.end()?);
+            goes_on = match borders[..] {
+                _ if !leads => borders.len() <= sampling.transactions(),
+                [.., Some(start), Some(end)] => sampling.goes_on_after(file.count([start, end])?),
+                _ => sampling.goes_on_after(MOST_EVENTS),
+            };
         }
         let stacks: Vec<Stack> = self.ask("ARRAY(SELECT pgloop.recorded())")?;
         let borders: Option<Vec<u64>> = borders.into_iter().collect();
-        Ok(borders.map(|borders| Watched { stacks, borders, counted: count.max(1) as usize }))
+        Ok(borders.map(|borders| Watched { stacks, borders }))
     }
 
     fn ask<T: serde::de::DeserializeOwned>(&mut self, expression: &str) -> Result<T, Failure> {

@@ -175,3 +175,21 @@ fn a_schema_may_share_a_name_with_pgbenchs() {
     let report = bench.run("--execute --counts-only --schema s.sql -f q.sql").json();
     assert!(report["warnings"].to_string().contains("there are no rows in pgbench_accounts"), "{report}");
 }
+
+#[test]
+fn a_cheap_first_transaction_does_not_size_the_sample() {
+    let Some(bench) = Bench::new() else { return };
+    // After the rehearsals and the first that are watched, every second is large.
+    bench.write("s.sql", "CREATE SEQUENCE s");
+    bench.write(
+        "q.sql",
+        "SELECT sum(x::numeric) FROM nextval('s') n, generate_series(1, CASE WHEN n > 9 AND n % 2 = 0 THEN 6000 ELSE 1 END) x",
+    );
+    let report = bench.run("--execute --counts-only --schema s.sql -f q.sql").json();
+    let pallocs = number(&report["servers"][0]["total"]["pallocs"]);
+    assert!(report["warnings"].to_string().contains("the transactions are uneven"), "{}", report["warnings"]);
+    bench.write("q.sql", "SELECT sum(x::numeric) FROM generate_series(1, 3000) x");
+    let even = bench.run("--execute --counts-only -f q.sql").json();
+    assert!((pallocs / number(&even["servers"][0]["total"]["pallocs"]) - 1.0).abs() < 0.1, "{pallocs}");
+    assert!(!even["warnings"].to_string().contains("uneven"));
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use pgloop_base::SourceFile;
 use pgloop_driver::{Job, Queue, Sort};
 use pgloop_measure::{Scope, ServerReport};
-use pgloop_postgres::transactions::Transactions;
+use pgloop_postgres::transactions::{Counted, Transactions};
 use pgloop_postgres::{Cluster, findings};
 use pgloop_schema::SchemaFile;
 use pgloop_trace::Trace;
@@ -66,9 +66,13 @@ impl Study<'_> {
             note("counting");
             let too_many = "a transaction calls the allocator too many millions of times to be counted";
             match transactions.count(self.record.is_some())? {
-                Some((means, trace)) => {
+                Some(Counted { means, doubt_percent, trace }) => {
                     findings::add_counts(report, &means, None);
                     caution_if_stripped(report, clusters)?;
+                    if let Some(percent) = doubt_percent {
+                        let why = "the counts are of a sample, and the transactions are uneven";
+                        caution(report, format!("{why}, so their means may be off by {percent:.0}%"));
+                    }
                     return Ok(trace);
                 }
                 None if needs_counts => return Err(Exit::failed(too_many)),

@@ -18,12 +18,15 @@ pub struct Scope {
     /// For a trace, the version of its server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_of: Option<String>,
+    /// For a trace that was cut down, its part of the recorded transactions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_percent: Option<f64>,
     /// The utility statements among those left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub left_out: Option<Vec<LeftOut>>,
-    /// Only exports and logs have one.
+    /// Only exports, logs and their traces have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
     /// The planner's thresholds that statements crossed, each as its warning.
@@ -76,6 +79,10 @@ impl Scope {
                 stage: Some("execute".into()),
                 mode: Some(trace.mode.clone()),
                 trace_of: Some(trace.server.clone()),
+                kept_percent: trace.kept_percent,
+                coverage: trace.coverage.map(|pgloop_trace::Coverage { calls, covered_calls }| {
+                    pgloop_workload::Coverage { calls, covered_calls, ..Default::default() }.into()
+                }),
                 ..Scope::default()
             },
             Job::Sort(_) | Job::Queue(_) => Scope::default(),
@@ -89,6 +96,7 @@ impl Scope {
             stage: Some(stage.map_or("execute", Stage::name).into()),
             mode: Some(workload.mode().name().into()),
             trace_of: None,
+            kept_percent: None,
             skipped: Some(workload.omissions().iter().filter(is_utility).count()),
             left_out: Some(workload.omissions().iter().map(|omission| LeftOut::new(omission, workload)).collect()),
             coverage: workload.coverage().map(Coverage::from),

@@ -5,10 +5,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
-use pgloop_trace::{Call, Context, Site, Trace, Transaction};
+use pgloop_trace::{Call, Context, Coverage, Site, Trace, Transaction};
 
-use crate::Error;
 use crate::events::{Event, EventFile, Operation, Stack};
+use crate::{Error, Recording};
 
 const ZEROING: [&str; 3] = ["palloc0", "MemoryContextAllocZero", "MemoryContextAllocZeroAligned"];
 
@@ -17,8 +17,8 @@ pub(crate) struct Recorder {
     /// Each with what tells it from others like it: a lasting one's address, or a passing one's number among those alive.
     contexts: IndexSet<(Context, u64)>,
     sites: IndexSet<Site>,
-    /// With their shares.
-    transactions: IndexMap<Vec<pgloop_trace::Event>, f64>,
+    /// Each with its share, and that times its statements.
+    transactions: IndexMap<Vec<pgloop_trace::Event>, (f64, f64)>,
 }
 
 /// The lives of the contexts in one file of events.
@@ -45,14 +45,15 @@ struct Draft {
 }
 
 impl Recorder {
-    /// Adds the last `count` transactions between `borders`, which together have this `share`.
+    /// Adds the last transactions between `borders`, which sent these `statements` and together have this `share`.
     pub(crate) fn add(
         &mut self,
         events: &EventFile,
         stacks: &[Stack],
-        (borders, count): (&[u64], usize),
+        (borders, statements): (&[u64], &[u64]),
         share: f64,
     ) -> Result<(), Error> {
+        let count = statements.len();
         let (stacks, first) =
             (HashMap::<_, _>::from_iter(stacks.iter().map(|it| (it.id, it))), borders.len() - 1 - count);
         let mut lives = Lives::default();
@@ -66,7 +67,7 @@ impl Recorder {
                 Some(())
             })?;
         }
-        for &[start, end] in borders[first..].array_windows() {
+        for (&[start, end], &sent) in borders[first..].array_windows().zip(statements) {
             let mut draft = Draft::default();
             events.read([start, end], |event| {
                 if event.operation != Operation::Release {
@@ -75,23 +76,27 @@ impl Recorder {
                 }
                 Some(())
             })?;
-            *self.transactions.entry(self.finish(draft)).or_default() += share / count as f64;
+            let (sum, share) = (self.transactions.entry(self.finish(draft)).or_default(), share / count as f64);
+            *sum = (sum.0 + share, sum.1 + share * sent as f64);
         }
         Ok(())
     }
 
-    pub(crate) fn into_trace(mut self, server: &str, mode: &str, statements_per_transaction: f64) -> Trace {
-        self.transactions.sort_by(|_, one, _, two| two.total_cmp(one));
-        let mut trace = Trace {
+    pub(crate) fn into_recording(mut self, server: &str, mode: &str, coverage: Option<Coverage>) -> Recording {
+        self.transactions.sort_by(|_, one, _, two| two.0.total_cmp(&one.0));
+        let parts = self.transactions.into_iter().map(|(events, (share, sent))| (Transaction { share, events }, sent));
+        let (transactions, statements) = parts.unzip();
+        let trace = Trace {
             server: server.into(),
             mode: mode.into(),
-            statements_per_transaction,
+            statements_per_transaction: 0.0,
+            kept_percent: None,
+            coverage,
             contexts: self.contexts.into_iter().map(|(context, _)| context).collect(),
             sites: self.sites.into_iter().collect(),
-            transactions: self.transactions.into_iter().map(|(events, share)| Transaction { share, events }).collect(),
+            transactions,
         };
-        trace.keep_most_common(usize::MAX);
-        trace
+        Recording { trace, statements }
     }
 
     /// `None` if the event makes no sense. `place` is that of its transaction.
@@ -225,8 +230,8 @@ mod tests {
         let (events, borders) = EventFile::of(&[&transaction(1, 2), &transaction(2, 3), &transaction(3, 4)]);
         let stacks = [Stack::of(1, "parse", "makeA_Expr", "palloc0"), Stack::of(2, "portal", "PortalDrop", "palloc")];
         let mut recorder = Recorder::default();
-        recorder.add(&events, &stacks, (&borders, 2), 1.0).unwrap();
-        let trace = recorder.into_trace("18.6", "extended", 1.0);
+        recorder.add(&events, &stacks, (&borders, &[1, 1]), 1.0).unwrap();
+        let trace = recorder.into_recording("18.6", "extended", None).into_trace(usize::MAX);
 
         let contexts = Vec::from_iter(trace.contexts.iter().map(|context| (context.name.as_str(), context.lasts)));
         assert_eq!(contexts, [("Unnamed", false), ("Top", true), ("Scratch", false)]);

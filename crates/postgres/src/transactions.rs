@@ -8,7 +8,7 @@ use std::time::Duration;
 use pgloop_driver::{Engine, Failure, Items, Lap};
 use pgloop_measure::{Engines, Split};
 use pgloop_parser::split::tokens;
-use pgloop_trace::Trace;
+use pgloop_trace::Coverage;
 use pgloop_workload::{QueryMode, Reason, Seed, Stratum, Workload, is_query, verb};
 
 use crate::allocations::STAGES;
@@ -16,7 +16,7 @@ use crate::events::{EventFile, Stack};
 use crate::recorder::Recorder;
 use crate::sampling::{Estimate, MOST_EVENTS, Sampling};
 use crate::session::{Session, Stop};
-use crate::{Allocations, Cluster, Refusal, Timed, Timer, tables, tally};
+use crate::{Allocations, Cluster, Recording, Refusal, Timed, Timer, tables, tally};
 
 /// A prepared statement gets five custom plans, and the sixth run may make a generic one.
 const RUNS_TO_A_GENERIC_PLAN: u64 = 7;
@@ -36,7 +36,7 @@ pub struct Counted {
     pub means: Vec<Allocations>,
     /// If the transactions are too uneven for the sample, the percentage that a mean may be off by, at 95%.
     pub doubt_percent: Option<f64>,
-    pub trace: Option<Trace>,
+    pub recording: Option<Recording>,
 }
 
 /// A workload that every cluster has been seen to execute.
@@ -107,7 +107,7 @@ impl Transactions {
             let (mut sampling, mut is_whole) = (Sampling::new(EVENTS_COUNTED / kinds.len() as u64), true);
             for (at, ((arm, file), mean)) in arms.iter_mut().zip(&files).zip(&mut means).enumerate() {
                 arm.warm(kind)?;
-                let Some(Watched { stacks, borders }) = arm.watch(file, &mut sampling)? else {
+                let Some(Watched { stacks, borders, statements }) = arm.watch(file, &mut sampling)? else {
                     is_whole = false;
                     continue;
                 };
@@ -117,7 +117,7 @@ impl Transactions {
                     kind.share / counted as f64,
                 );
                 if let Some(recorder) = recorder.as_mut().filter(|_| at == 0) {
-                    recorder.add(file, &stacks, (&borders, counted), kind.share)?;
+                    recorder.add(file, &stacks, (&borders, &statements[statements.len() - counted..]), kind.share)?;
                 }
             }
             if !is_whole {
@@ -126,8 +126,9 @@ impl Transactions {
             estimate.add(sampling.estimate(), kind.share);
         }
         let (server, mode) = (&self.clusters[0].installation().build.version, self.workload.mode().name());
-        let trace = recorder.map(|recorder| recorder.into_trace(server, mode, self.statements_per_transaction));
-        Ok(Some(Counted { means, doubt_percent: estimate.doubt().map(|part| 100.0 * part), trace }))
+        let coverage = self.workload.coverage().map(|it| Coverage { calls: it.calls, covered_calls: it.covered_calls });
+        let recording = recorder.map(|recorder| recorder.into_recording(server, mode, coverage));
+        Ok(Some(Counted { means, doubt_percent: estimate.doubt().map(|part| 100.0 * part), recording }))
     }
 
     /// Times the backends by their CPU clocks. Where all have the extension, some rounds also sample the stages.
@@ -218,6 +219,8 @@ struct Watched {
     stacks: Vec<Stack>,
     /// Where in the file each transaction starts, and the last ends.
     borders: Vec<u64>,
+    /// How many each sent.
+    statements: Vec<u64>,
 }
 
 /// One cluster's session.
@@ -244,8 +247,11 @@ impl Arm {
         file.clear()?;
         self.ask::<serde::de::IgnoredAny>("pgloop.record_all()::text")?;
         let (mut borders, leads, mut goes_on) = (vec![file.end()?], sampling.transactions() == 0, true);
+        let mut statements = Vec::new();
         while goes_on {
+            let sent = self.session.statements();
             self.execute(1)?;
+            statements.push(self.session.statements() - sent);
             borders.push(file.end()?);
             goes_on = match borders[..] {
                 _ if !leads => borders.len() <= sampling.transactions(),
@@ -255,7 +261,7 @@ impl Arm {
         }
         let stacks: Vec<Stack> = self.ask("ARRAY(SELECT pgloop.recorded())")?;
         let borders: Option<Vec<u64>> = borders.into_iter().collect();
-        Ok(borders.map(|borders| Watched { stacks, borders }))
+        Ok(borders.map(|borders| Watched { stacks, borders, statements }))
     }
 
     fn ask<T: serde::de::DeserializeOwned>(&mut self, expression: &str) -> Result<T, Failure> {

@@ -2,6 +2,7 @@
 
 use pgloop_measure::{
     Cause, Change, Check, Claimed, Comparison, Coverage, Interruptions, LeftOut, Scope, StatementName, redact,
+    shown_percent,
 };
 
 /// What every reader of the experiments must know.
@@ -63,6 +64,7 @@ pub(crate) fn scope(scope: &Scope) -> Option<String> {
             None => format!("through {stage}"),
         }),
         scope.mode.as_ref().map(|mode| format!("-M {mode}")),
+        scope.kept_percent.map(|percent| format!("the most common {} of its transactions", shown_percent(percent))),
         scope.coverage.as_ref().map(coverage),
         left_out.map(|left_out| format!("{} left out", counted(left_out.len() as u64, "statement"))),
     ];

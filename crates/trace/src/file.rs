@@ -9,7 +9,7 @@ use pgloop_base::SourceFile;
 use pgloop_memory::replay::Program;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, STAGES, Site, Trace, Transaction};
+use crate::{Context, Coverage, STAGES, Site, Trace, Transaction};
 
 const FORMAT_VERSION: u64 = 1;
 /// The value of `kind`, by which a trace is told from other inputs.
@@ -108,6 +108,12 @@ impl Trace {
         let mut sum = Sum(fnv::FnvHasher::default());
         let mut add = |part: std::fmt::Arguments<'_>| writeln!(sum, "{part}").expect("a sum takes any text");
         add(format_args!("{} {} {}", self.server, self.mode, rounded(self.statements_per_transaction)));
+        if let Some(percent) = self.kept_percent {
+            add(format_args!("kept {}", rounded(percent)));
+        }
+        if let Some(Coverage { calls, covered_calls }) = self.coverage {
+            add(format_args!("covers {covered_calls} {calls}"));
+        }
         for Context { name, kind, first_block, max_block, lasts } in &self.contexts {
             add(format_args!("{name} {} {first_block} {max_block} {lasts}", *kind as u8));
         }

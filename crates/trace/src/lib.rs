@@ -29,10 +29,23 @@ pub struct Trace {
     /// The value of `-M`.
     pub mode: String,
     pub statements_per_transaction: f64,
+    /// The part of the recorded transactions that it has, if `--keep` dropped some.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_percent: Option<f64>,
+    /// Only the trace of an export or a log has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     pub contexts: Vec<Context>,
     pub sites: Vec<Site>,
     /// All different, the most common first.
     pub transactions: Vec<Transaction>,
+}
+
+/// How many of an export's or a log's calls the server could execute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub calls: u64,
+    pub covered_calls: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -74,13 +87,6 @@ pub struct Transaction {
 }
 
 impl Trace {
-    /// Drops all but the `count` most common transactions.
-    pub fn keep_most_common(&mut self, count: usize) {
-        self.transactions.truncate(count);
-        let total: f64 = self.transactions.iter().map(|transaction| transaction.share).sum();
-        self.transactions.iter_mut().for_each(|transaction| transaction.share /= total);
-    }
-
     /// Each palloc of a mean transaction: how often it is made, its site, its context and its size.
     pub fn pallocs(&self) -> impl Iterator<Item = (f64, &Site, usize, u32)> {
         self.transactions.iter().flat_map(move |Transaction { share, events }| {

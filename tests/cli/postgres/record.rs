@@ -90,3 +90,20 @@ fn advice_on_the_time_of_designs_allows_for_the_servers_part() {
         assert!(advice.1.split(' ').next().unwrap().parse::<f64>().unwrap() >= 4.0, "{advice:?}");
     }
 }
+
+#[test]
+fn a_trace_says_what_it_has_of_its_workload() {
+    let Some(bench) = Bench::new() else { return };
+    let replay = || bench.finish(&mut bench.pgloop("run -f k.trace -t 1 --format json")).json();
+    bench.write("one.sql", "SELECT 1");
+    bench.write("three.sql", "SELECT 1; SELECT 2; SELECT 3;");
+    bench.run("--record k.trace --keep 1 -f one.sql@3 -f three.sql").ok();
+    let result = replay();
+    assert_eq!(result["statements_per_transaction"], 1);
+    assert!((70.0..75.001).contains(&result["kept_percent"].as_f64().unwrap()), "{result}");
+
+    bench.write("export.csv", "query,calls\nSELECT 1,1\nBEGIN,3\n");
+    bench.run("--record k.trace -f export.csv --min-coverage 0").ok();
+    let result = replay();
+    assert!(result["coverage"]["percent"] == 25.0 && result["kept_percent"].is_null(), "{result}");
+}

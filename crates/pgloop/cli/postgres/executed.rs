@@ -6,9 +6,8 @@ use pgloop_base::SourceFile;
 use pgloop_driver::{Job, Queue, Sort};
 use pgloop_measure::{Scope, ServerReport};
 use pgloop_postgres::transactions::{Counted, Transactions};
-use pgloop_postgres::{Cluster, findings};
+use pgloop_postgres::{Cluster, Recording, findings};
 use pgloop_schema::SchemaFile;
-use pgloop_trace::Trace;
 use pgloop_workload::{Input, Options, Workload};
 
 use super::study::{Prepared, Ready, Study, Wanted, caution, caution_if_stripped};
@@ -45,8 +44,8 @@ impl Study<'_> {
             let names = empty[..empty.len().min(EMPTY_TABLES_NAMED)].join(", ");
             caution(report, format!("there are no rows in {names}{more}; --data loads some"));
         }
-        let trace = self.add_counts(report, &clusters, &transactions)?;
-        Ok(Prepared { clusters, ready: Ready::Transactions(Box::new(transactions)), schema, trace })
+        let recording = self.add_counts(report, &clusters, &transactions)?;
+        Ok(Prepared { clusters, ready: Ready::Transactions(Box::new(transactions)), schema, recording })
     }
 
     fn add_counts(
@@ -54,7 +53,7 @@ impl Study<'_> {
         report: &mut ServerReport,
         clusters: &[Cluster],
         transactions: &Transactions,
-    ) -> Outcome<Option<Trace>> {
+    ) -> Outcome<Option<Recording>> {
         let needs_counts = self.wanted == Wanted::Counts || self.record.is_some();
         if let Some((cluster, cause)) = clusters.iter().find_map(|cluster| Some((cluster, cluster.lack()?))) {
             if needs_counts {
@@ -66,14 +65,14 @@ impl Study<'_> {
             note("counting");
             let too_many = "a transaction calls the allocator too many millions of times to be counted";
             match transactions.count(self.record.is_some())? {
-                Some(Counted { means, doubt_percent, trace }) => {
+                Some(Counted { means, doubt_percent, recording }) => {
                     findings::add_counts(report, &means, None);
                     caution_if_stripped(report, clusters)?;
                     if let Some(percent) = doubt_percent {
                         let why = "the counts are of a sample, and the transactions are uneven";
                         caution(report, format!("{why}, so their means may be off by {percent:.0}%"));
                     }
-                    return Ok(trace);
+                    return Ok(recording);
                 }
                 None if needs_counts => return Err(Exit::failed(too_many)),
                 None => caution(report, too_many.into()),

@@ -52,7 +52,7 @@ impl Study<'_> {
             caution_if_stripped(report, &clusters)?;
             findings::misfits(report).into_iter().for_each(|warning| caution(report, warning));
         }
-        Ok(Prepared { clusters, ready: Ready::Loop(sql), schema, trace: None })
+        Ok(Prepared { clusters, ready: Ready::Loop(sql), schema, recording: None })
     }
 
     fn load(&mut self, variant: Variant) -> Outcome<(Sql, ReadSchema)> {

@@ -12,10 +12,9 @@ use std::time::Duration;
 
 use clap::Args;
 use pgloop_driver::{Failure, Stage};
-use pgloop_measure::{Saved, SavedResult, ServerReport, write_atomically};
-use pgloop_postgres::{Error, Timer, extension, findings, front_end};
+use pgloop_measure::{Saved, SavedResult, ServerReport, shown_percent, write_atomically};
+use pgloop_postgres::{Error, Recording, Timer, extension, findings, front_end};
 use pgloop_report::{counted, text};
-use pgloop_trace::Trace;
 
 use self::study::caution;
 pub(super) use self::study::{Prepared, Ready, ServerArgs, Study, Wanted};
@@ -165,9 +164,9 @@ impl Postgres {
             loaded: None,
             installations: &mut Vec::new(),
         };
-        let (mut report, Prepared { clusters, ready, schema, trace }) = study.prepare(arguments.clone())?;
+        let (mut report, Prepared { clusters, ready, schema, recording }) = study.prepare(arguments.clone())?;
         report.margin_percent = self.margin;
-        record.zip(trace).map_or(Ok(()), |(path, trace)| self.write_trace(path, trace))?;
+        record.zip(recording).map_or(Ok(()), |(path, recording)| self.write_trace(path, recording))?;
         if !self.counts_only {
             let has_verdicts = clusters.len() > 1 || lineup.is_some();
             let (time, seed) =
@@ -201,11 +200,13 @@ impl Postgres {
         Ok(report)
     }
 
-    fn write_trace(&self, path: &Path, mut trace: Trace) -> Outcome {
-        trace.keep_most_common(self.keep.map_or(usize::MAX, |count| count as usize));
+    fn write_trace(&self, path: &Path, recording: Recording) -> Outcome {
+        let trace = recording.into_trace(self.keep.map_or(usize::MAX, |count| count as usize));
         trace.programs().map_err(|cause| Exit::failed(format_args!("the trace could not be replayed: {cause}")))?;
         write_atomically(path, trace.to_json().as_bytes()).map_err(Exit::usage)?;
-        note(format_args!("{}: {}", path.display(), counted(trace.transactions.len() as u64, "different transaction")));
+        let mut content = counted(trace.transactions.len() as u64, "different transaction");
+        content.extend(trace.kept_percent.map(|percent| format!(", {} of those that ran", shown_percent(percent))));
+        note(format_args!("{}: {content}", path.display()));
         Ok(())
     }
 }

@@ -7,10 +7,9 @@ use clap::Args;
 use pgloop_driver::{Sql, Variant};
 use pgloop_measure::{Scope, ServerReport};
 use pgloop_postgres::transactions::Transactions;
-use pgloop_postgres::{Cluster, Contents, Installation, findings};
+use pgloop_postgres::{Cluster, Contents, Installation, Recording, findings};
 use pgloop_report::counted;
 use pgloop_schema::SchemaFile;
-use pgloop_trace::Trace;
 
 use super::arms::Arms;
 use crate::cli::Outcome;
@@ -67,8 +66,8 @@ pub(in crate::cli) struct Prepared {
     pub(in crate::cli) clusters: Vec<Cluster>,
     pub(in crate::cli) ready: Ready,
     pub(super) schema: ReadSchema,
-    /// If one is to be recorded.
-    pub(super) trace: Option<Trace>,
+    /// If a trace is to be written.
+    pub(super) recording: Option<Recording>,
 }
 
 /// What the clusters can be timed on.

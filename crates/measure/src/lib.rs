@@ -33,7 +33,8 @@ pub use profile::{LayoutSpend, Length, OperationUse, Profile, Stack, StatementSh
 pub use run::{Details, Looping, Row, RunResult, SqlDetails};
 pub use saved::{FORMAT_VERSION, Saved, SavedError, SavedResult, check_writable, write_atomically};
 pub use scope::{
-    Coverage, DEFAULT_MIN_COVERAGE, LeftOut, Scope, StatementName, partly_on_allocator, shown_percent, tuning_keys,
+    Coverage, DEFAULT_MIN_COVERAGE, LACKS_VALUES, LeftOut, Scope, StatementName, partly_on_allocator, shown_percent,
+    tuning_keys,
 };
 pub use servers::*;
 pub use sites::{Site, Sites, trace_sites};

@@ -54,6 +54,9 @@ pub struct Coverage {
 /// With less of the calls, a result is more likely to be of a mistake than of the workload.
 pub const DEFAULT_MIN_COVERAGE: f64 = 50.0;
 
+/// Why a statement of an export or a log is not executed.
+pub const LACKS_VALUES: &str = "it has parameters, and --execute has no values for them";
+
 impl Scope {
     /// Why a result would mislead, if less than `percent` of the calls is covered.
     pub fn shortfall(&self, percent: f64) -> Option<String> {
@@ -63,6 +66,24 @@ impl Scope {
             largest.map(|LeftOut { file, line, reason, .. }| format!("; the most are lost at {file}:{line}: {reason}"));
         let (covered, largest) = (coverage.shown_percent(), largest.unwrap_or_default());
         Some(format!("only {covered} of the calls can run, which is less than {percent}%{largest}"))
+    }
+
+    /// What would do most against a [`shortfall`](Self::shortfall), as the start of a sentence.
+    pub fn remedy(&self) -> &'static str {
+        let (mut never_run, mut failed) = (0, 0);
+        for LeftOut { reason, calls, .. } in self.left_out.iter().flatten() {
+            let is_never_run = reason == LACKS_VALUES || reason.ends_with(&Reason::Utility(String::new()).to_string());
+            *(if is_never_run { &mut never_run } else { &mut failed }) += calls.unwrap_or(0);
+        }
+        match self.stage.as_deref() {
+            _ if self.trace_of.is_some() => "Record the trace from a pgbench script",
+            _ if failed >= never_run => "Check that --schema and --search-path are the database's",
+            Some("execute") => {
+                "Each statement of an export or a log is executed alone and without values, which BEGIN, COMMIT and one \
+                 with $1 cannot be. Give a pgbench script, or a log of the simple protocol"
+            }
+            _ => "Most of the rest are utility statements, which are never measured. Take them out of the file",
+        }
     }
 
     pub fn new(job: &Job, variant: Variant) -> Self {

@@ -42,7 +42,7 @@ pub(super) struct CoverageFloor {
 
 impl CoverageFloor {
     pub(super) fn check(&self, scope: &Scope) -> Outcome {
-        let advice = "Check that --schema and --search-path are the database's, or go on with a lower --min-coverage.";
+        let advice = format!("{}, or go on with a lower --min-coverage.", scope.remedy());
         scope.shortfall(self.min_coverage).map_or(Ok(()), |why| Err(Exit::failed(format_args!("{why}\n{advice}"))))
     }
 }

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use pgloop_driver::{Engine, Failure, Items, Lap};
-use pgloop_measure::{Engines, Split};
-use pgloop_parser::split::tokens;
+use pgloop_measure::{Engines, LACKS_VALUES, Split};
+use pgloop_parser::split::{Token, tokens};
 use pgloop_trace::Coverage;
 use pgloop_workload::{QueryMode, Reason, Seed, Stratum, Workload, is_query, verb};
 
@@ -203,7 +203,7 @@ impl Transactions {
     }
 }
 
-/// A statement of an export or a log runs alone and again and again, which BEGIN or DROP TABLE cannot.
+/// A statement of an export or a log runs alone and again and again, which BEGIN or DROP TABLE cannot. Nor can `$1`.
 fn leave_out_all_but_queries(workload: &mut Workload) {
     for index in 0..workload.statements().len() {
         let statement = &workload.statements()[index];
@@ -211,6 +211,8 @@ fn leave_out_all_but_queries(workload: &mut Workload) {
             let first = verb(&statement.text).to_ascii_uppercase();
             let is_word = first.chars().all(|character| character.is_ascii_alphabetic());
             workload.leave_out(index, Reason::Utility(if is_word { first } else { "it".into() }));
+        } else if statement.calls.is_some() && tokens(&statement.text).any(|(token, _)| token == Token::Parameter) {
+            workload.leave_out(index, Reason::Unreadable(LACKS_VALUES.into()));
         }
     }
 }

@@ -193,3 +193,12 @@ fn a_cheap_first_transaction_does_not_size_the_sample() {
     assert!((pallocs / number(&even["servers"][0]["total"]["pallocs"]) - 1.0).abs() < 0.1, "{pallocs}");
     assert!(!even["warnings"].to_string().contains("uneven"));
 }
+
+#[test]
+fn the_schema_is_not_blamed_for_what_is_never_executed() {
+    let Some(bench) = Bench::new() else { return };
+    bench.write("export.csv", "query,calls\nSELECT $1,4\nBEGIN,3\nTABLE missing,2\nSELECT 1,1\n");
+    let ran = bench.run("--execute -f export.csv");
+    ran.fails(1, "export.csv:2: it has parameters, and --execute has no values for them\nEach statement");
+    assert!(!ran.stderr.contains("--schema"), "{ran:?}");
+}

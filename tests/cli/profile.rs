@@ -92,8 +92,8 @@ fn the_gate_fails_on_growth_and_names_the_sites() {
     profile(&["--against", saved], "SELECT 3, 4").ok();
     profile(&["--against", saved], "SELECT 1").ok();
     profile(&["--against", saved, "--max-increase", "200%"], "SELECT 1, 2, 3").ok();
-    let grown = profile(&["--against", saved, "--max-increase", "5"], "SELECT 1, 2, 3");
-    grown.fails(1, "pallocs and bytes grew by more than 5%");
+    let grown = profile(&["--against", saved, "--max-increase", "1"], "SELECT 1, 2, 3");
+    grown.fails(1, "pallocs and bytes grew by more than 1%");
     assert!(grown.stderr.contains("parse: parser::"), "{grown:?}");
 
     for (content, message) in

@@ -85,11 +85,14 @@ fn parsers() -> Vec<Side> {
                 time_warm(passes, || crate::libpg_query::raw_parse(&sql))
             }),
         ),
-        in_process("qusql-parse", move |sql| {
-            let mut issues = qusql_parse::Issues::new(sql);
-            black_box(qusql_parse::parse_statements(sql, &mut issues, &qusql_options));
-            issues.is_ok()
-        }),
+        Side {
+            is_partial: true,
+            ..in_process("qusql-parse", move |sql| {
+                let mut issues = qusql_parse::Issues::new(sql);
+                black_box(qusql_parse::parse_statements(sql, &mut issues, &qusql_options));
+                issues.is_ok()
+            })
+        },
         Side {
             is_partial: true,
             ..in_process("sqlglot-rust", |sql| {

@@ -63,12 +63,16 @@ impl Window {
     /// Takes `size` bytes, rounded up to 8, if they fit.
     #[inline(always)]
     pub(crate) fn take(&mut self, size: usize) -> Option<Chunk> {
-        // Wrapping sends a size of 0 to the slow path, so an empty window never hands out its null pointer.
-        if size.wrapping_sub(1) >= self.room() {
+        // A size of 0 takes the slow path, so an empty window never hands out its null pointer. So does one that could
+        // wrap around. For a node this is settled at compile time.
+        if size.wrapping_sub(1) >= u32::MAX as usize {
             return None;
         }
-        let chunk = self.next;
-        self.next = chunk.wrapping_add(round_up(size));
+        let (chunk, after) = (self.next, self.next.wrapping_add(round_up(size)));
+        if after > self.end {
+            return None;
+        }
+        self.next = after;
         // SAFETY: the window had room, so it lies in a block.
         Some(unsafe { NonNull::new_unchecked(chunk) })
     }

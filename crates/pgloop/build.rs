@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 fn main() {
-    // Not `.git`: a commit that changes no source must not compile every front end again.
+    // Not `.git`: a commit that changes no source must not compile the command line again.
     for sources in ["crates", "grammar", "workloads"].into_iter().filter(|sources| Path::new(sources).exists()) {
         println!("cargo::rerun-if-changed={sources}");
     }
@@ -18,6 +18,10 @@ fn main() {
     {
         for programs in ["bins", "benches", "examples"] {
             println!("cargo::rustc-link-arg-{programs}=-Wl,--emit-relocs");
+        }
+        // Line tables are read only to name sites, and would be a quarter of the file.
+        if variable("PROFILE") == "release" {
+            println!("cargo::rustc-link-arg-bins=-Wl,--compress-debug-sections=zlib");
         }
     }
     let compiler = output(&variable("RUSTC"), &["--version"]).unwrap_or_else(|| "unknown compiler".into());

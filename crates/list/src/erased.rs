@@ -19,6 +19,13 @@ type Memory<'m> = ListMemory<'m, Function>;
 type Keep<'k> = &'k mut dyn FnMut(Word) -> bool;
 type Change<'c> = &'c mut dyn FnMut(Word) -> Word;
 
+/// Keeps a method from ending in a jump. Its frame tells `profile` what was done to the list.
+#[inline(always)]
+fn on_the_stack<R>(result: R) -> R {
+    std::hint::black_box(());
+    result
+}
+
 macro_rules! methods {
     (
         reading { $($read:ident($($read_argument:ident: $read_type:ty),*) -> $found:ty;)* }
@@ -63,11 +70,11 @@ macro_rules! methods {
             const SUMMARY: &'static str = "any other layout, through a table of methods";
 
             fn one<C: Palloc>(memory: ListMemory<'_, C>, cell: Word) -> Handle {
-                (METHODS.get().one)(memory.by_function(), cell)
+                on_the_stack((METHODS.get().one)(memory.by_function(), cell))
             }
 
             fn make<C: Palloc>(memory: ListMemory<'_, C>, first: Word, rest: &[Word]) -> Handle {
-                (METHODS.get().make)(memory.by_function(), first, rest)
+                on_the_stack((METHODS.get().make)(memory.by_function(), first, rest))
             }
 
             unsafe fn retain<C: Palloc>(
@@ -76,7 +83,7 @@ macro_rules! methods {
                 mut keep: impl FnMut(Word) -> bool,
             ) -> Option<Handle> {
                 // SAFETY: the same contract.
-                unsafe { (METHODS.get().retain)(memory.by_function(), list, &mut keep) }
+                unsafe { on_the_stack((METHODS.get().retain)(memory.by_function(), list, &mut keep)) }
             }
 
             unsafe fn update<C: Palloc>(
@@ -85,7 +92,7 @@ macro_rules! methods {
                 mut change: impl FnMut(Word) -> Word,
             ) -> Handle {
                 // SAFETY: the same contract.
-                unsafe { (METHODS.get().update)(memory.by_function(), list, &mut change) }
+                unsafe { on_the_stack((METHODS.get().update)(memory.by_function(), list, &mut change)) }
             }
 
             $(unsafe fn $read($($read_argument: $read_type),*) -> $found {
@@ -95,7 +102,7 @@ macro_rules! methods {
 
             $(unsafe fn $change<C: Palloc>(memory: ListMemory<'_, C>, $($argument: $type),*) -> $changed {
                 // SAFETY: the same contract.
-                unsafe { (METHODS.get().$change)(memory.by_function(), $($argument),*) }
+                unsafe { on_the_stack((METHODS.get().$change)(memory.by_function(), $($argument),*)) }
             })*
         }
     };

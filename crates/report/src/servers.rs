@@ -215,7 +215,7 @@ fn busiest(heading: &str, sites: Vec<(&str, &str, f64, f64)>, shown: usize) -> G
 
 /// For each stage, the first `shown` of the functions in which the two differ.
 fn side_by_side(all: &[Counterpart], shown: usize) -> Grid {
-    let mut rows = vec![row("pallocs where they differ", ["server", "pgloop", "its counterpart"])];
+    let mut rows = vec![row("pallocs that differ", ["server", "pgloop", "its counterpart"])];
     let differing =
         Vec::from_iter(all.iter().filter(|pair| shown > 0 && figure(pair.pallocs) != figure(pair.server_pallocs)));
     for stage in differing.chunk_by(|one, two| one.stage == two.stage) {

@@ -14,7 +14,7 @@ use self::frame::{Frame, Names, Role};
 use pgloop_driver::whole_if_it_is;
 
 /// Enough to get out of the observer, the list code and a tree copy, also in a build that inlines nothing.
-const SITE_FRAMES: usize = if cfg!(debug_assertions) { 160 } else { 32 };
+const SITE_FRAMES: usize = if cfg!(debug_assertions) { 160 } else { 64 };
 /// Outer frames past this are cut off, so that a deep tree does not cost the square of its depth.
 const STACK_FRAMES: usize = 16 * SITE_FRAMES;
 

@@ -1,4 +1,4 @@
-//! The front end for `array` a second time: the same instructions at other addresses, as the control of a comparison.
+//! The front end for `array` a second time, as the control of a comparison. Only the compiler and the linker set it apart.
 //!
 //! It is compiled where `array` is, along with other code to compare it with.
 

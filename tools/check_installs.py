@@ -25,7 +25,8 @@ def install_from_git(scratch: Path) -> Path:
 def install_from_packages(scratch: Path) -> Path:
     """The member crates are not in a registry, so each is patched in from its unpacked package."""
     prefix, packaged, unpacked = scratch / "from-packages", scratch / "packaged", scratch / "unpacked"
-    cargo("package", "--no-verify", "--target-dir", packaged, cwd=ROOT)
+    examples = ["--exclude", "own-layout", "--exclude", "own-allocator"]
+    cargo("package", "--workspace", *examples, "--no-verify", "--target-dir", packaged, cwd=ROOT)
     for package in (packaged / "package").glob("*.crate"):
         with tarfile.open(package) as archive:
             archive.extractall(unpacked, filter="data")

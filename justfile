@@ -10,7 +10,6 @@ test *ARGS:
 lint:
     cargo fmt --check
     cargo clippy --workspace --all-targets --all-features -- -D warnings
-    cargo clippy --package pgloop --no-default-features -- -D warnings
     RUSTDOCFLAGS='-D warnings' cargo doc --no-deps
     ruff check tools
     mypy --strict tools

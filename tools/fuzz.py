@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "fuzz" / "target" / "inputs"
 SAVED = ROOT / "fuzz" / "saved"
 DATA = "crates/workload/tests/data"
+# A statement may use 2 GiB and a stack of 1 GiB before it is refused.
+MEMORY_LIMIT = "-rss_limit_mb=4096"
 # The longest input of each target.
 TARGETS = {
     "script": 1024,
@@ -33,7 +35,11 @@ COMMANDS = r"""\set \if \elif \else \endif \gset \aset \sleep \; :scale random( 
 
 
 def files(*patterns: str) -> Iterator[str]:
-    return (path.read_text() for pattern in patterns for path in sorted(ROOT.glob(pattern)))
+    for pattern in patterns:
+        paths = sorted(ROOT.glob(pattern))
+        if not paths:
+            raise SystemExit(f"no seeds match {pattern}")
+        yield from (path.read_text() for path in paths)
 
 
 def statements() -> Iterator[str]:
@@ -81,8 +87,6 @@ def seeded_corpus(target: str) -> Path:
     corpus.mkdir(parents=True, exist_ok=True)
     for seed in seeds(target):
         (corpus / hashlib.sha1(seed.encode()).hexdigest()).write_text(seed)
-    if not any(corpus.iterdir()):
-        raise SystemExit(f"{target} has no seeds")
     return corpus
 
 
@@ -96,10 +100,10 @@ def replay(targets: list[str]) -> None:
         program = ROOT / "target" / "fuzz-replay" / "debug" / target
         names = [os.path.relpath(path, WORK) for path in inputs]
         for start in range(0, len(names), 1000):
-            batch = names[start : start + 1000]
+            batch = ["-timeout=120", MEMORY_LIMIT, *names[start : start + 1000]]
             ended = subprocess.run([program, *batch], cwd=WORK, check=False, capture_output=True, errors="replace")
             if ended.returncode:
-                raise SystemExit(ended.stderr[ended.stderr.rfind("Running: ") :])
+                raise SystemExit(ended.stderr[max(0, ended.stderr.rfind("Running: ")) :])
         print(f"{target}: {len(inputs)} inputs")
 
 
@@ -109,8 +113,7 @@ def fuzz(target: str, seconds: int) -> None:
     (WORK / "words").write_text(dictionary())
     flags = [f"-max_total_time={seconds}", f"-max_len={TARGETS[target]}", f"-dict={WORK / 'words'}", "-timeout=20"]
     flags += [f"-artifact_prefix={SAVED}/{target}-"]
-    # A statement may use 2 GiB and a stack of 1 GiB before it is refused.
-    flags += ["-rss_limit_mb=4096", "-print_final_stats=1"]
+    flags += [MEMORY_LIMIT, "-print_final_stats=1"]
     # With this many features, the entropic schedule takes most of the time.
     flags += ["-entropic=0"]
     build = ["--dev", "--sanitizer", "none", "--no-trace-compares", "--codegen-units", "16"]

@@ -5,6 +5,8 @@ pub(crate) const MOST_EVENTS: u64 = 5_000_000;
 /// The rest of the file is for a larger transaction than any so far, and for a server that makes more calls.
 const EVENTS_PLANNED: u64 = MOST_EVENTS / 2;
 const MOST_TRANSACTIONS: usize = 200;
+/// Fewer can all be alike by chance, so that their spread says nothing.
+const FEWEST_TRANSACTIONS: usize = 12;
 /// Uneven transactions may take this many times their budget.
 const OVERDRAFT: u64 = 10;
 /// A mean is good enough if it is within this part of itself, at 95%.
@@ -45,7 +47,12 @@ impl Sampling {
             return true;
         };
         let is_wanted = self.counted() < before || self.estimate().doubt().is_some();
-        is_wanted && self.counted() < MOST_TRANSACTIONS && used < OVERDRAFT * self.budget
+        self.is_too_small() || is_wanted && self.counted() < MOST_TRANSACTIONS && used < OVERDRAFT * self.budget
+    }
+
+    /// Whether too few have run to tell how much they differ.
+    pub(crate) fn is_too_small(&self) -> bool {
+        self.sizes.len() < FEWEST_TRANSACTIONS
     }
 
     /// How many have run.
@@ -94,10 +101,17 @@ mod tests {
 
     #[test]
     fn even_transactions_keep_to_the_budget() {
-        for (size, counted) in [(100, 200), (10_000, 10), (500_000, 1), (4_000_000, 1)] {
+        for (size, counted) in [(100, 200), (10_000, 10), (150_000, 11), (500_000, 4), (4_000_000, 1)] {
             let sampling = sample(|_| size);
             assert_eq!((sampling.counted(), sampling.estimate().doubt()), (counted, None), "{size}");
+            assert_eq!(sampling.is_too_small(), size >= 500_000, "{size}");
         }
+    }
+
+    #[test]
+    fn two_large_transactions_in_a_row_do_not_settle_the_mean() {
+        let estimate = sample(|number| if number % 4 < 2 { 150_000 } else { 100 }).estimate();
+        assert!((estimate.mean / 75_050.0 - 1.0).abs() < 0.1 && estimate.doubt().is_some(), "{}", estimate.mean);
     }
 
     #[test]

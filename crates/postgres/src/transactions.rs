@@ -36,6 +36,8 @@ pub struct Counted {
     pub means: Vec<Allocations>,
     /// If the transactions are too uneven for the sample, the percentage that a mean may be off by, at 95%.
     pub doubt_percent: Option<f64>,
+    /// How many of some kind were counted, if no more fitted and they are too few to show any doubt.
+    pub too_few: Option<usize>,
     pub recording: Option<Recording>,
 }
 
@@ -102,7 +104,7 @@ impl Transactions {
         let files = arms.iter_mut().zip(&self.clusters);
         let files = files.map(|(arm, cluster)| EventFile::new(cluster, arm.session.connection(), MOST_EVENTS));
         let files = files.collect::<Result<Vec<_>, _>>()?;
-        let mut estimate = Estimate::default();
+        let (mut estimate, mut too_few) = (Estimate::default(), None);
         for kind in &kinds {
             let (mut sampling, mut is_whole) = (Sampling::new(EVENTS_COUNTED / kinds.len() as u64), true);
             for (at, ((arm, file), mean)) in arms.iter_mut().zip(&files).zip(&mut means).enumerate() {
@@ -124,11 +126,12 @@ impl Transactions {
                 return Ok(None);
             }
             estimate.add(sampling.estimate(), kind.share);
+            too_few = too_few.or(sampling.is_too_small().then(|| sampling.counted()));
         }
         let (server, mode) = (&self.clusters[0].installation().build.version, self.workload.mode().name());
         let coverage = self.workload.coverage().map(|it| Coverage { calls: it.calls, covered_calls: it.covered_calls });
         let recording = recorder.map(|recorder| recorder.into_recording(server, mode, coverage));
-        Ok(Some(Counted { means, doubt_percent: estimate.doubt().map(|part| 100.0 * part), recording }))
+        Ok(Some(Counted { means, doubt_percent: estimate.doubt().map(|part| 100.0 * part), too_few, recording }))
     }
 
     /// Times the backends by their CPU clocks. Where all have the extension, some rounds also sample the stages.

@@ -65,9 +65,14 @@ impl Study<'_> {
             note("counting");
             let too_many = "a transaction calls the allocator too many millions of times to be counted";
             match transactions.count(self.record.is_some())? {
-                Some(Counted { means, doubt_percent, recording }) => {
+                Some(Counted { means, doubt_percent, too_few, recording }) => {
                     findings::add_counts(report, &means, None);
                     caution_if_stripped(report, clusters)?;
+                    // Every sort, and every decoding, is the same.
+                    if let Some(count) = too_few.filter(|_| self.inputs.memory_workload().is_none()) {
+                        let sample = pgloop_report::counted(count as u64, "transaction");
+                        caution(report, format!("the counts are of {sample}, as no more fit; others may differ"));
+                    }
                     if let Some(percent) = doubt_percent {
                         let why = "the counts are of a sample, and the transactions are uneven";
                         caution(report, format!("{why}, so their means may be off by {percent:.0}%"));

@@ -11,6 +11,7 @@ pub(crate) struct Builtin {
     /// What `WORKLOAD` and `-b` call it.
     pub(crate) name: &'static str,
     /// One line.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) description: &'static str,
     /// A pgbench script, for when it is given no size. One without is always generated.
     script: Option<&'static str>,

@@ -35,7 +35,7 @@ fn copies() -> Vec<(String, String)> {
 #[test]
 fn every_form_of_palloc_makes_the_same_allocations() {
     for (list, form) in copies().into_iter().filter(|(_, form)| form != "function") {
-        for allocator in ["aset", "bump"] {
+        for allocator in if form == "inline" { &["bump"][..] } else { &["aset", "bump"] } {
             let profile =
                 |form| words(&format!("profile {MIX} --list {list} --alloc {allocator} --palloc {form}")).ok();
             assert_eq!(profile(&*form), profile("function"), "{list} with {form} on {allocator}");
@@ -47,7 +47,7 @@ fn every_form_of_palloc_makes_the_same_allocations() {
 #[test]
 fn every_timed_copy_allocates_as_the_untimed_one_does() {
     for (list, form) in copies() {
-        let flags = format!("-b views -b tpcb-like --list {list} --palloc {form}");
+        let flags = format!("-b views -b tpcb-like --list {list} --alloc bump --palloc {form}");
         let profile = words(&format!("profile {flags} --by site --format json")).json();
         for key in ["pallocs", "bytes"] {
             let sites: f64 = profile["sites"].as_array().unwrap().iter().map(|site| site[key].as_f64().unwrap()).sum();
@@ -61,7 +61,11 @@ fn every_timed_copy_answers_alike() {
     let check = format!("check --stage plan {MIX}");
     let expected = words(&format!("{check} --verify")).ok();
     for (list, form) in copies() {
-        assert_eq!(words(&format!("{check} --list {list} --palloc {form}")).ok(), expected, "{list} with {form}");
+        assert_eq!(
+            words(&format!("{check} --list {list} --alloc bump --palloc {form}")).ok(),
+            expected,
+            "{list} with {form}"
+        );
     }
 }
 

@@ -15,21 +15,22 @@ fn every_allocator_conforms() {
 }
 
 #[test]
-#[cfg_attr(miri, ignore = "it leaks on purpose")]
+#[cfg_attr(miri, ignore = "the suite leaves that check out")]
 fn an_allocator_that_never_gives_back_fails_the_suite() {
-    struct Leaky(usize, usize);
-    // SAFETY: each chunk is an allocation of its own, which is never freed.
+    struct Leaky(usize, usize, Vec<Vec<u64>>);
+    // SAFETY: each chunk is an allocation of its own, which lasts as long as the context.
     unsafe impl Allocate for Leaky {
         const NAME: &'static str = "leaky";
         const SUMMARY: &'static str = "";
         const REUSES_CHUNKS: bool = false;
 
         fn new(sizes: BlockSizes) -> Self {
-            Leaky(0, sizes.most_held)
+            Leaky(0, sizes.most_held, Vec::new())
         }
         fn alloc(&mut self, size: usize) -> Option<NonNull<u8>> {
             self.0 = self.0.checked_add(size)?.checked_add(8).filter(|held| *held <= self.1)?;
-            NonNull::new(vec![0_u64; size.div_ceil(8)].leak().as_mut_ptr().cast())
+            self.2.push(vec![0; size.div_ceil(8)]);
+            NonNull::new(self.2.last_mut()?.as_mut_ptr().cast())
         }
         unsafe fn free(&mut self, _: NonNull<u8>) {}
         fn reset(&mut self) {}

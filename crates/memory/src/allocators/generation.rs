@@ -119,7 +119,9 @@ pub(super) struct Search<const CACHED: bool> {
 
 impl<const CACHED: bool> Default for Search<CACHED> {
     fn default() -> Self {
-        let capacity = 16;
+        // Room for a full context of 8 MB blocks. An array that grew would lie above the blocks in the C library's heap, and
+        // keep them from going back to the kernel, which would spare this design alone its page faults.
+        let capacity = 320;
         Search { sorted: Libc::take(8 * capacity).cast().as_ptr(), len: 0, capacity, last_found: ptr::null_mut() }
     }
 }

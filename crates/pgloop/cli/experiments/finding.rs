@@ -105,7 +105,7 @@ fn why(Check { what, unit, claimed, measured, interval, agreement }: &Check, is_
     let excludes_zero = interval.is_some_and(|[low, high]| low * high > 0.0) && unit == "%";
     let size = claimed.value.or((ends.clone().count() == 2).then(|| ends.clone().sum::<f64>() / 2.0));
     let why = match (agreement, size) {
-        (Agreement::CannotSee, _) => "the loop makes no palloc here under either design".into(),
+        (Agreement::CannotSee, _) => "what is compared makes no palloc here under either design".into(),
         (Agreement::Undecided, _) => "the interval lies partly in the claim's range".into(),
         (Agreement::Disagrees, Some(size)) if excludes_zero && ends.clone().all(same_sign) => {
             format!("the direction is the same, and the size is {:.1} times the thread's", measured / size)

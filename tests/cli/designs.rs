@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use pgloop::layout::{Array, Cons, Prealloc4, Slim};
+use pgloop_list::Methods;
 use serde_json::Value;
 
 use crate::support::{listed, words};
@@ -97,6 +99,14 @@ fn a_sort_frees_its_tuples_only_as_15_does_and_only_to_write_them() {
     for flags in ["--rows 3000 --alloc generation-15", "--rows 20000 --alloc generation", "--rows 20000 --alloc slab"] {
         assert_eq!(frees(flags), 0, "{flags}");
     }
+}
+
+#[test]
+fn a_histogram_costs_the_sum_of_its_lists() {
+    let layouts = [Methods::of::<Cons>(), Methods::of::<Array>(), Methods::of::<Slim>(), Methods::of::<Prealloc4>()];
+    let costs = pgloop_measure::layout_costs(&layouts, &BTreeMap::from([(1, 10.0), (6, 0.5)]));
+    let pallocs = |layout| costs.iter().find(|cost| cost.layout == layout).unwrap().pallocs;
+    assert_eq!(["cons", "array", "slim", "prealloc4"].map(pallocs), [23.5, 11.0, 0.5, 11.5]);
 }
 
 #[test]
